@@ -1,0 +1,85 @@
+"""Array types, compiled kernels, and the threads that run them."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar, cast
+
+import numba.extending
+import numpy as np
+from numpy.typing import NDArray
+
+BoolArray = NDArray[np.bool_]
+IntArray = NDArray[np.integer]
+FloatArray = NDArray[np.floating]
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that allocates nothing: its caller hands it every array.
+
+    That lets Numba drop reference counting, which otherwise dominates short calls.
+    """
+    return cast(_Function, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """Compile a helper that only kernels call, into each of them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(_nrt=False, **options)(function))
+
+
+def _count_bits(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+count_bits: Callable[[int], int] = numba.extending.intrinsic(_count_bits)
+"""The number of ones in a word, for kernels."""
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Workers:
+    """Threads whose kernels can be stopped midway, by a time limit, an error or Ctrl-C.
+
+    A long kernel is given `halt`, and returns early once `halt[0]` is set.
+    """
+
+    def __init__(self, threads: int | None = None, seconds: float | None = None) -> None:
+        self.threads = threads or cores()
+        self.halt: BoolArray = np.zeros(1, np.bool_)
+        self._deadline = None if seconds is None else time.monotonic() + seconds
+        self._pool = ThreadPoolExecutor(self.threads)
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.halt[0] = True
+        self._pool.shutdown(cancel_futures=True)
+
+    @property
+    def out_of_time(self) -> bool:
+        return bool(self.halt[0])
+
+    def map(self, work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
+        """The results in the order of the tasks, less those that the time limit cut short."""
+
+        def whole(task: _Task) -> list[_Result]:
+            result = [] if self.out_of_time else [work(task)]
+            return [] if self.out_of_time else result
+
+        for future in [self._pool.submit(whole, task) for task in tasks]:
+            if self._deadline is not None:
+                left = max(0.0, self._deadline - time.monotonic())
+                if not wait([future], left).done or not left:
+                    self.halt[0] = True
+            yield from future.result()

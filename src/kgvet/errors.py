@@ -1,0 +1,20 @@
+"""The one error that users see."""
+
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+
+
+class KgvetError(Exception):
+    """Something that the user can put right. The message names the cause and a remedy."""
+
+
+def suggestion(word: str, spellings: Mapping[str, str]) -> str:
+    """' Did you mean X?' for the key nearest to `word`, where X is its value; or nothing."""
+    folded = {spelling.casefold(): meant for spelling, meant in spellings.items()}
+    nearest = get_close_matches(word.casefold(), folded, n=1, cutoff=0.5)
+    return f" Did you mean {folded[nearest[0]]}?" if nearest else ""
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise KgvetError(f"unknown {what} {value!r}. Choose from: {', '.join(choices)}.")

@@ -1,0 +1,1 @@
+"""Terms as integers, and sorted adjacency arrays."""

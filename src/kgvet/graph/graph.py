@@ -1,0 +1,172 @@
+"""A knowledge graph in memory: its terms, its facts as integers, and their index."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.graph.index import Index, build_index, find_edges, mark_known, offsets, read_only
+from kgvet.graph.terms import typed
+
+FACT = ("subject", "relation", "object")
+Triple = tuple[str, str, str]
+
+
+def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
+    return pl.DataFrame(list(triples), schema=dict.fromkeys(FACT, pl.String), orient="row")
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """Numbers terms by their row in `table`.
+
+    The graph's own terms come first, sorted, so that the numbers do not depend on the order of a
+    file. Terms that only a rule or a list of facts mentions may follow them.
+    """
+
+    table: pl.DataFrame
+    own: int
+
+    @classmethod
+    def of(cls, terms: pl.Series) -> "Vocabulary":
+        table = typed(terms.unique().sort())
+        return cls(table, len(table))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, number: int) -> str:
+        return str(self.table["term"][int(number)])
+
+    def terms(self, numbers: IntArray) -> pl.Series:
+        return self.table["term"].gather(numbers)
+
+    def numbers(self, terms: Iterable[str]) -> IntArray:
+        """The number of each term, or -1."""
+        wanted, column = pl.Series(values=terms, dtype=pl.String), self.table["term"]
+        if self.own < len(self) or len(wanted) > self.own // 16:
+            numbers = pl.int_range(len(self), dtype=pl.Int32, eager=True)
+            found = wanted.replace_strict(column, numbers, default=-1, return_dtype=pl.Int32)
+            return found.to_numpy(writable=True)
+        at = column.search_sorted(wanted).clip(upper_bound=self.own - 1)
+        return np.where(column.gather(at) == wanted, at.cast(pl.Int32), -1).astype(np.int32)
+
+    def including(self, terms: Iterable[str]) -> "Vocabulary":
+        wanted = pl.Series(values=terms, dtype=pl.String)
+        missing = wanted.filter(self.numbers(wanted) < 0).unique().sort()
+        if missing.is_empty():
+            return self
+        return Vocabulary(pl.concat([self.table, typed(missing)]), self.own)
+
+    @cached_property
+    def values(self) -> tuple[IntArray, FloatArray]:
+        """Each term's scale and value."""
+        scale, value = (self.table[c].to_numpy(writable=True) for c in ("scale", "value"))
+        return scale, value
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    entities: Vocabulary
+    relations: Vocabulary
+    facts: IntArray
+    """Rows of (subject, relation, object), sorted by relation, subject and object."""
+    index: Index
+    fingerprint: str
+    """Equal for two graphs exactly when they hold the same facts."""
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "Graph":
+        """From a table of facts, in any order and with any repeats."""
+        entities = Vocabulary.of(pl.concat([table["subject"], table["object"]]))
+        relations = Vocabulary.of(table["relation"])
+        numbered = pl.DataFrame(_encode(table, entities, relations), schema=FACT, orient="row")
+        facts = numbered.unique().sort("relation", "subject", "object").to_numpy(order="c")
+        digest = hashlib.sha256(facts.astype("<i4", copy=False).data)
+        for vocabulary in (entities, relations):
+            terms = vocabulary.table["term"]
+            digest.update(terms.str.len_bytes().to_numpy().astype("<u4").data)
+            digest.update(terms.str.join("").item().encode())
+        index = build_index(facts, len(entities), len(relations))
+        return cls(entities, relations, facts, index, digest.hexdigest()[:32])
+
+    def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> "Graph":
+        """The same facts, with numbers for further terms, which then have no edges."""
+        more = self.entities.including(entities), self.relations.including(relations)
+        if more == (self.entities, self.relations):
+            return self
+        index = self.index._replace(
+            entity_groups=_padded(self.index.entity_groups, len(more[0]) + 1),
+            link_sources=_padded(self.index.link_sources, 2 * len(more[1]) + 1),
+        )
+        return replace(self, entities=more[0], relations=more[1], index=read_only(index))
+
+    def encode(self, table: pl.DataFrame) -> IntArray:
+        """A table of facts as rows of numbers, with -1 for a term that has none."""
+        return _encode(table, self.entities, self.relations)
+
+    def decode(self, facts: IntArray) -> pl.DataFrame:
+        return pl.DataFrame(
+            {
+                "subject": self.entities.terms(facts[:, 0]),
+                "relation": self.relations.terms(facts[:, 1]),
+                "object": self.entities.terms(facts[:, 2]),
+            }
+        )
+
+    def triple(self, fact: IntArray) -> Triple:
+        return self.entities[fact[0]], self.relations[fact[1]], self.entities[fact[2]]
+
+    def knows(self, facts: IntArray) -> BoolArray:
+        """Whether the graph holds each fact; never where a term's number is -1."""
+        known = np.zeros(len(facts), np.bool_)
+        mark_known(self.index, np.maximum(facts, 0, dtype=np.int32, order="C"), known)
+        return known & (facts.min(axis=1) >= 0) if len(facts) else known
+
+    def spans(self, entities: IntArray, links: IntArray) -> IntArray:
+        """Where in `index.target` each entity's link leads, as rows of (start, end)."""
+        spans = np.empty((len(entities), 2), np.int64)
+        find_edges(self.index, entities.astype(np.int32), links.astype(np.int32), spans)
+        return spans
+
+    def all_targets(self, entities: IntArray, links: IntArray) -> tuple[IntArray, IntArray]:
+        """Every entity that each link reaches from its entity, and which of them it belongs to."""
+        starts, ends = self.spans(entities, links).T
+        rows = np.repeat(np.arange(len(entities)), ends - starts)
+        within = np.arange(len(rows)) - offsets(ends - starts)[rows]
+        return rows, self.index.target[starts[rows] + within]
+
+    def facts_of(self, relation: int) -> IntArray:
+        return self.facts[self._relation_starts[relation] : self._relation_starts[relation + 1]]
+
+    @cached_property
+    def _relation_starts(self) -> IntArray:
+        return np.searchsorted(self.facts[:, 1], np.arange(len(self.relations) + 1, dtype=np.int32))
+
+    @cached_property
+    def relation_sizes(self) -> IntArray:
+        return np.diff(self._relation_starts)
+
+    @cached_property
+    def source_counts(self) -> IntArray:
+        """How many entities have each link."""
+        return np.diff(self.index.link_sources)
+
+    @cached_property
+    def functional_links(self) -> IntArray:
+        """Each relation's link from its more functional side: the subject's on a tie."""
+        subjects, objects = self.source_counts[0::2], self.source_counts[1::2]
+        return (2 * np.arange(len(subjects)) + (objects > subjects)).astype(np.int32)
+
+
+def _encode(table: pl.DataFrame, entities: Vocabulary, relations: Vocabulary) -> IntArray:
+    ends = entities.numbers(pl.concat([table["subject"], table["object"]])).reshape(2, -1)
+    return np.column_stack([ends[0], relations.numbers(table["relation"]), ends[1]])
+
+
+def _padded(starts: IntArray, length: int) -> IntArray:
+    return np.pad(starts, (0, length - len(starts)), mode="edge")

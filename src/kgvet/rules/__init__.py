@@ -1,0 +1,1 @@
+"""The rule type, its text, its grounding and its measures."""

@@ -1,0 +1,115 @@
+"""A rule applied to a graph: its instances, and the witnesses of each."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from kgvet.compute import IntArray, Workers
+from kgvet.errors import KgvetError, suggestion
+from kgvet.graph.graph import Graph, Triple
+from kgvet.graph.names import Names
+from kgvet.graph.terms import NUMBER, NUMBERS
+from kgvet.rules.atoms import relation_text
+from kgvet.rules.join import START, Join, collect, new_join
+from kgvet.rules.plan import make_plan
+from kgvet.rules.rule import Rule
+from kgvet.rules.shape import Shape
+
+MAX_INSTANCES = 20_000_000
+_BATCH = 1 << 18
+
+
+class Grounding:
+    """`graph` has numbers for the rule's own terms too, so a head may name what the graph lacks."""
+
+    def __init__(self, rule: Rule, graph: Graph) -> None:
+        self.rule = rule
+        self.shape, relations, constants = Shape.of(rule)
+        constants = [_meaning(constant, graph) for constant in constants]
+        self.graph = graph.including(constants, relations)
+        links = 2 * self.graph.relations.numbers(relations)
+        self.row = np.concatenate([links, self.graph.entities.numbers(constants)])
+
+    def instances(self) -> IntArray:
+        """The distinct head facts that the body yields, sorted by subject and object."""
+        shape = self.shape
+        plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
+        wanted = np.array([plan.slots[end] for end in shape.atoms[0]])
+
+        def pairs(join: Join) -> IntArray:
+            batches: list[IntArray] = []
+            while not batches or len(batches[-1]) == _BATCH:
+                out = np.empty((_BATCH, 2), np.int32)
+                level = join.resume if batches else START
+                batches.append(out[: collect(self.graph.index, join, self.row, level, wanted, out)])
+                if sum(map(len, batches)) > MAX_INSTANCES:
+                    raise KgvetError(
+                        f"the rule has more than {MAX_INSTANCES:,} instances. Narrow it with "
+                        "another atom or a constant."
+                    )
+            return np.concatenate(batches)
+
+        with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
+            (found,) = workers.map(pairs, [new_join(self.graph, plan, shape.links, workers.halt)])
+        packed = np.sort(found[:, 0].astype(np.int64) << 32 | found[:, 1])
+        facts = np.full((len(packed), 3), self.row[0] // 2, np.int32)
+        facts[:, 0], facts[:, 2] = packed >> 32, packed & 0xFFFFFFFF
+        return facts
+
+    def witnesses(self, instance: IntArray, most: int) -> list[tuple[Triple, ...]]:
+        """Up to `most` ways in which the body yields an instance, each as the body's facts."""
+        join, wanted = self.witness_join
+        out = np.empty((most, len(wanted)), np.int32)
+        (row,) = self.witness_rows(instance[None])
+        found = out[: collect(self.graph.index, join, row, START, wanted, out)]
+        terms = self.graph.entities
+        return [
+            tuple(
+                (terms[subject], atom.relation, terms[object_])
+                for atom, (subject, object_) in zip(self.rule.body, ends, strict=True)
+            )
+            for ends in found.reshape(len(found), len(self.rule.body), 2)
+        ]
+
+    def witness_rows(self, instances: IntArray) -> IntArray:
+        """The row that `witness_join` takes for each instance."""
+        head = self.shape.atoms[0]
+        columns = [2 * head.index(variable) for variable in self.shape.head_variables]
+        return np.hstack([np.tile(self.row, (len(instances), 1)), instances[:, columns]]).copy("C")
+
+    @cached_property
+    def witness_join(self) -> tuple[Join, IntArray]:
+        """The body's join with the head's variables given, and the slots of its atoms' ends."""
+        shape = self.shape
+        plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)
+        join = new_join(self.graph, plan, shape.links, np.zeros(1, np.bool_))
+        return join, np.array([plan.slots[end] for ends in shape.atoms[1:] for end in ends])
+
+
+def require_relations(relations: Iterable[str], graph: Graph, names: Names) -> None:
+    """Refuse a relation that the graph lacks, and suggest the nearest by term or by name."""
+    relations = list(relations)
+    for relation, number in zip(relations, graph.relations.numbers(relations), strict=True):
+        if number < 0:
+            spellings = {}
+            for term in graph.relations.table["term"]:
+                text, name = relation_text(term), names.name(term)
+                spellings[term] = spellings[name] = text if name == term else f"{text} ({name})"
+            raise KgvetError(
+                f"the graph has no relation {relation_text(relation)}."
+                + suggestion(relation, spellings)
+            )
+
+
+def _meaning(term: str, graph: Graph) -> str:
+    """A constant's term or, if the graph lacks that, the literal that it is short for."""
+    spellings = [term, f'"{term}"']
+    for spelling, number in zip(spellings, graph.entities.numbers(spellings), strict=True):
+        if number >= 0:
+            return spelling
+    if re.fullmatch(NUMBER, term):
+        equal = graph.entities.table.filter(kind="literal", scale=NUMBERS, value=float(term))
+        return str(equal["term"].first() or term)
+    return term

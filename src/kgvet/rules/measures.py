@@ -1,0 +1,109 @@
+"""The counts behind a rule's measures, for many rules of one shape at a time.
+
+Rows are *turned* so that the head's link leads from the side that PCA confidence looks at: the
+more functional one, or the variable if the other is a constant.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, IntArray
+from kgvet.graph.graph import Graph
+from kgvet.rules.join import count_matches, new_join
+from kgvet.rules.paths import count_pairs, new_lanes
+from kgvet.rules.plan import SOURCE, Condition, make_plan
+from kgvet.rules.shape import Shape
+
+NO_LIMIT = np.iinfo(np.int64).max
+
+
+class Counter:
+    def __init__(self, graph: Graph, shape: Shape, halt: BoolArray) -> None:
+        self._graph, self._shape, self._halt = graph, shape, halt
+        self._path = _path(shape)
+
+    def supports(self, rows: IntArray) -> IntArray:
+        return self._by_join([self._shape.head()], rows, np.full(len(rows), NO_LIMIT))
+
+    def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
+        """Exact up to each row's limit; past it, only known to be larger."""
+        if self._path:
+            return self._by_lanes(self._links(rows), rows[:, 0], limits)
+        side = self._shape.atoms[0][0]
+        return self._by_join([Condition(SOURCE, side, side)], rows, limits)
+
+    def body_sizes(self, rows: IntArray) -> IntArray:
+        """A body that several rows share is counted once."""
+        bodies = rows.copy()
+        bodies[:, 0] = 0
+        for end in set(self._shape.atoms[0]) - {e for c in self._shape.body() for e in (c.x, c.y)}:
+            bodies[:, self._shape.links + ~end] = 0
+        bodies, back = distinct_rows(bodies)
+        limits = np.full(len(bodies), NO_LIMIT)
+        if not self._path:
+            return self._by_join([], bodies, limits)[back]
+        paths, starts = self._links(bodies), self._graph.source_counts
+        backwards = paths[:, ::-1] ^ 1
+        paths = np.where((starts[backwards[:, 0]] < starts[paths[:, 0]])[:, None], backwards, paths)
+        return self._by_lanes(paths, paths[:, 0], limits)[back]
+
+    def _links(self, rows: IntArray) -> IntArray:
+        return np.column_stack([rows[:, atom] ^ reverse for atom, reverse in self._path])
+
+    def _by_lanes(self, paths: IntArray, needs: IntArray, limits: IntArray) -> IntArray:
+        distinct = self._shape.bindings == "distinct"
+        lanes = new_lanes(len(self._graph.entities), distinct, self._halt)
+        counts = np.zeros(len(paths), np.int64)
+        count_pairs(self._graph.index, lanes, paths.copy("C"), needs.copy(), limits, counts)
+        return counts
+
+    def _by_join(self, more: Sequence[Condition], rows: IntArray, limits: IntArray) -> IntArray:
+        shape = self._shape
+        plan = make_plan(
+            [*shape.body(), *more], given=shape.constants, project=shape.head_variables
+        )
+        join = new_join(self._graph, plan, shape.links, self._halt)
+        counts = np.zeros(len(rows), np.int64)
+        count_matches(self._graph.index, join, np.ascontiguousarray(rows), limits, counts)
+        return counts
+
+
+def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
+    """The distinct rows, and where each row is among them."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    new = np.ones(len(rows), np.bool_)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    back = np.empty(len(rows), np.int64)
+    back[order] = np.cumsum(new) - 1
+    return ordered[new], back
+
+
+def with_measures(counts: pl.DataFrame) -> pl.DataFrame:
+    """Add the ratios to columns support, body_size, pca_body_size and head_size. 0 / 0 is 0."""
+
+    def share(whole: str) -> pl.Expr:
+        return (pl.col("support") / pl.col(whole)).fill_nan(0.0)
+
+    return counts.with_columns(
+        head_coverage=share("head_size"),
+        confidence=share("body_size"),
+        pca_confidence=share("pca_body_size"),
+    )
+
+
+def _path(shape: Shape) -> list[tuple[int, int]]:
+    """If the body is just a path of 2 or 3 links across the head: each step's (atom, reversed)."""
+    at, end = shape.atoms[0]
+    if shape.exceptions or shape.comparisons or shape.constants or at == end:
+        return []
+    if not 3 <= len(shape.atoms) == len(shape.variables) <= 4:
+        return []
+    steps, left = [], dict(enumerate(shape.atoms[1:], start=1))
+    while at != end and (onward := [atom for atom, ends in left.items() if at in ends]):
+        x, y = left.pop(onward[0])
+        steps.append((onward[0], int(y == at)))
+        at = x if y == at else y
+    return steps if at == end and not left else []

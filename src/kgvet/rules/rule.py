@@ -1,0 +1,82 @@
+"""The rule type."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kgvet.errors import KgvetError
+from kgvet.rules.atoms import Argument, Atom, Comparison, Variable, variables
+from kgvet.rules.canonical import canonical
+from kgvet.settings import Bindings
+
+MAX_PARTS = 64
+
+
+@dataclass(frozen=True)
+class Rule:
+    """body => head, held in its one spelling, so that equal rules compare equal.
+
+    `str(rule)` is text that parses back to the same rule.
+    """
+
+    head: Atom
+    body: tuple[Atom, ...]
+    exceptions: tuple[Atom, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    negative: bool = False
+    """Whether the rule concludes that its head is false."""
+    bindings: Bindings = "distinct"
+    """Whether two variables must stand for two entities, or may stand for any."""
+
+    def __post_init__(self) -> None:
+        self._check()
+        head, parts = canonical(self.head, (self.body, self.exceptions, self.comparisons))
+        fields = ("head", "body", "exceptions", "comparisons")
+        for name, value in zip(fields, (head, *parts), strict=True):
+            object.__setattr__(self, name, value)
+
+    def _check(self) -> None:
+        if not self.body:
+            raise KgvetError("a rule needs an atom in its body that is not negated.")
+        if len(self.body) + len(self.exceptions) + len(self.comparisons) > MAX_PARTS:
+            raise KgvetError(f"a rule's body has at most {MAX_PARTS} parts.")
+        bound = variables(*self.body)
+        for part in (self.head, *self.exceptions, *self.comparisons):
+            for variable in variables(part):
+                if variable not in bound:
+                    raise KgvetError(
+                        f"the rule is unsafe: nothing binds the variable {variable} of {part}.\n"
+                        "Use it in a body atom that is not negated, or put it in quotes if it is "
+                        "a constant."
+                    )
+
+    @property
+    def id(self) -> str:
+        return rule_id(str(self))
+
+    def __str__(self) -> str:
+        exceptions = (f"not {atom}" for atom in self.exceptions)
+        body = " & ".join(map(str, (*self.body, *exceptions, *self.comparisons)))
+        head = f"not {self.head}" if self.negative else self.head
+        return f"{body} => {head}{' [any]' if self.bindings == 'any' else ''}"
+
+    def in_words(self, name: Callable[[str], str] = str) -> str:
+        """The rule as a sentence, with `name` giving each term's name."""
+
+        def word(argument: Argument) -> str:
+            return argument.name.upper() if isinstance(argument, Variable) else name(argument.term)
+
+        def phrase(atom: Atom) -> str:
+            return f"{word(atom.subject)} –{name(atom.relation)}→ {word(atom.object)}"
+
+        compared = (f"{word(c.left)} {c.operator} {word(c.right)}" for c in self.comparisons)
+        words = "if " + " and ".join([*map(phrase, self.body), *compared])
+        words += f", then {'not ' if self.negative else ''}{phrase(self.head)}"
+        if self.exceptions:
+            words += ", unless " + " or ".join(map(phrase, self.exceptions))
+        return words
+
+
+def rule_id(text: str) -> str:
+    """The stable id of the rule that prints as `text`."""
+    return hashlib.blake2s(text.encode(), digest_size=6).hexdigest()

@@ -1,0 +1,136 @@
+"""Every setting, declared once for the API and the command line.
+
+This module imports nothing heavy, since `kgvet --help` reads it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from math import inf
+from numbers import Integral, Real
+from typing import Any, Literal, Self, TypeVar, cast, get_args
+
+from kgvet.errors import KgvetError, require_choice, suggestion
+
+Bindings = Literal["distinct", "any"]
+_Value = TypeVar("_Value")
+
+
+def _setting(
+    default: _Value,
+    meaning: str,
+    *,
+    between: tuple[float, float] | None = None,
+    choices: Sequence[str] = (),
+) -> _Value:
+    metadata = {"meaning": meaning, "between": between, "choices": choices}
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    @classmethod
+    def of(cls, *layers: Mapping[str, object]) -> Self:
+        """A later layer overrides an earlier one, and None leaves a setting as it is."""
+        names = {setting.name: setting.name for setting in fields(cls)}
+        for name in (name for layer in layers for name in layer if name not in names):
+            raise KgvetError(f"there is no setting {name}.{suggestion(name, names)}")
+        given = {k: v for layer in layers for k, v in layer.items() if v is not None}
+        return cls(**cast(dict[str, Any], given))
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value, kinds = getattr(self, setting.name), (setting.type, *get_args(setting.type))
+            if value is None:
+                continue
+            if choices := setting.metadata["choices"]:
+                require_choice(setting.name, value, choices)
+            elif between := setting.metadata["between"]:
+                _require_number(setting.name, value, *between, whole=int in kinds)
+                object.__setattr__(self, setting.name, int(value) if int in kinds else float(value))
+            elif setting.type == Sequence[str]:
+                items = (value,) if isinstance(value, str) else tuple(map(str, value))
+                object.__setattr__(self, setting.name, items)
+
+
+def _require_number(name: str, value: Any, low: float, high: float, *, whole: bool) -> None:
+    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
+        span = f"of {low} or more" if high == inf else f"from {low} to {high}"
+        raise KgvetError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+
+
+def _seed() -> int:
+    return _setting(0, "Seed of the random choices.", between=(0, 2**32 - 1))
+
+
+@dataclass(frozen=True)
+class ReadSettings(Settings):
+    columns: Sequence[str] = _setting(
+        (), "The subject, relation and object columns, by name or number: 1,3,2."
+    )
+    skip_bad_lines: bool = _setting(False, "Skip rows with too few or too many cells.")
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings(Settings):
+    model: str = _setting("complex", "The embedding model.", choices=("complex",))
+    seed: int = _seed()
+    dimensions: int = _setting(256, "Real numbers for each entity.", between=(2, 4096))
+    epochs: int = _setting(
+        100, "Most passes over the facts. Training stops when it stops gaining.", between=(1, inf)
+    )
+    time_limit: float | None = _setting(
+        None, "Stop after this many seconds, and keep the best so far.", between=(0, inf)
+    )
+    device: str = _setting("cpu", "The PyTorch device to train on.")
+
+
+@dataclass(frozen=True)
+class MiningSettings(Settings):
+    max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, 3))
+    bindings: Bindings = _setting(
+        "distinct", "Whether two variables may be one entity.", choices=get_args(Bindings)
+    )
+    min_head_size: int = _setting(1, "Fewest facts of a head relation.", between=(0, inf))
+    min_support: int | None = _setting(
+        None,
+        "Fewest known facts that a rule yields. Default: one per 1,000 facts, from 2 to 10.",
+        between=(1, inf),
+    )
+    min_head_coverage: float = _setting(0.01, "Least head coverage.", between=(0, 1))
+    min_confidence: float = _setting(0.0, "Least confidence.", between=(0, 1))
+    min_pca_confidence: float = _setting(0.1, "Least PCA confidence.", between=(0, 1))
+    measure: str = _setting(
+        "confidence", "What ranks the rules.", choices=("confidence", "pca_confidence")
+    )
+    prune: str = _setting(
+        "no_gain",
+        "Drop a rule that is no better than a sub-rule, or only one whose sub-rules are perfect.",
+        choices=("no_gain", "perfect", "none"),
+    )
+    threads: int | None = _setting(None, "Default: one for each core.", between=(1, 1024))
+
+
+PRESETS: dict[str, dict[str, object]] = {
+    "amie": {
+        "bindings": "any",
+        "min_head_size": 100,
+        "min_support": 1,
+        "measure": "pca_confidence",
+        "prune": "perfect",
+    },
+}
+
+
+@dataclass(frozen=True)
+class ReviewSettings(Settings):
+    method: str = _setting("evidence", "What learns from the answers.", choices=("evidence",))
+    strategy: str | None = _setting(
+        None,
+        "How to choose questions. Default: the method's own.",
+        choices=("balanced", "random", "uncertainty"),
+    )
+    reviewer_error: float = _setting(0.0, "The share of answers that are wrong.", between=(0, 0.49))
+    seed: int = _seed()
+    reviewer: str | None = _setting(
+        None, "Who answers. Default: $KGVET_REVIEWER, or your login name."
+    )
