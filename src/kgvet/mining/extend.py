@@ -1,0 +1,79 @@
+"""Support, in general: adds one atom to partial rules, counting all its labels at once."""
+
+import numpy as np
+
+from kgvet.compute import BoolArray, IntArray, kernel
+from kgvet.graph.graph import Graph
+from kgvet.graph.index import Index, all_edges, first_at_least
+from kgvet.mining.shapes import without_last_atom
+from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
+from kgvet.rules.join import START, Join, advance, load, new_join
+from kgvet.rules.plan import make_plan
+from kgvet.rules.shape import Shape
+
+_NEW_VARIABLE, _CONSTANT = -1, -2
+
+
+def extend(
+    graph: Graph, shape: Shape, rows: IntArray, thresholds: IntArray, most: int, halt: BoolArray
+) -> tuple[IntArray, IntArray]:
+    """The rows of `shape` that extend `rows` by its last atom and have enough support; and that.
+
+    After an atom with a new variable the support is an upper bound, as distinctness is not checked
+    for it yet. Such a rule is not closed, so it gets another atom and an exact count.
+    """
+    before, (x, y) = without_last_atom(shape), shape.atoms[-1]
+    head = before.head_variables
+    plan = make_plan([before.head(), *before.body()], given=before.constants, first=head)
+    join = new_join(graph, plan, before.links, halt)
+    y_slot = _CONSTANT if y < 0 else plan.slots.get(y, _NEW_VARIABLE)
+    slots = np.array([plan.slots[x], y_slot, len(head)])
+
+    def count(tally: Tally, first: int) -> int:
+        return _count_last_atoms(graph.index, join, rows, slots, thresholds, tally, first)
+
+    parent, key, support = tally_rows(count, len(rows), most, halt).T
+    links, constants = np.hsplit(rows[parent], [before.links])
+    more = [links, key >> 32, constants, *([key & 0xFFFFFFFF] if y < 0 else [])]
+    return np.column_stack(more).astype(np.int32), support
+
+
+@kernel
+def _count_last_atoms(
+    index: Index,
+    join: Join,
+    rows: IntArray,
+    slots: IntArray,
+    thresholds: IntArray,
+    tally: Tally,
+    first: int,
+) -> int:
+    """For every match of every row, tally the edges that could be its next atom.
+
+    `slots` gives the atom's two ends and the head's last variable. Keys are link << 32 | constant.
+    """
+    for row in range(first, len(rows)):
+        load(join, rows[row])
+        level = START
+        while not must_stop(tally) and advance(index, join, level):
+            level = join.resume
+            fact = np.int64(join.slots[1]) << 32 | join.slots[slots[2]]
+            x = join.slots[slots[0]]
+            if slots[1] >= 0:
+                y = join.slots[slots[1]]
+                low, high = all_edges(index, x)
+                at = first_at_least(index.near, low, high, y)
+                while at < high and index.near[at] == y:
+                    add(tally, np.int64(index.near_link[at]) << 32, fact)
+                    at += 1
+                continue
+            for group in range(index.entity_groups[x], index.entity_groups[x + 1]):
+                key = np.int64(index.group_link[group]) << 32
+                if slots[1] == _NEW_VARIABLE:
+                    add(tally, key, fact)
+                else:
+                    for edge in range(index.group_edges[group], index.group_edges[group + 1]):
+                        add(tally, key | index.target[edge], fact)
+        if not settle(tally, row, thresholds[row]):
+            return row
+    return len(rows)
