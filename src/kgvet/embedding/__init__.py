@@ -1,0 +1,1 @@
+"""Embedding models, their one trainer, and ranking. Importing any of them imports PyTorch."""

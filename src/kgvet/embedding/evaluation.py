@@ -1,0 +1,43 @@
+"""Link prediction, as the literature scores it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from kgvet.embedding.embedding import Embedding
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph
+from kgvet.graph.index import build_index
+
+
+@dataclass(frozen=True)
+class LinkPrediction:
+    """Filtered ranks over both directions, with ties averaged."""
+
+    mrr: float
+    hits_at_1: float
+    hits_at_10: float
+    facts: int
+    unseen: int
+    """The test facts with a term that the graph lacks. They count as misses."""
+
+
+def link_prediction(
+    embedding: Embedding, graph: Graph, test: pl.DataFrame, known: pl.DataFrame
+) -> LinkPrediction:
+    """`known` holds the facts to filter by besides the graph's, the test facts among them."""
+    tested, filters = (graph.encode(table) for table in (test, known))
+    seen, filters = (facts[(facts >= 0).all(axis=1)] for facts in (tested, filters))
+    if not len(seen):
+        raise KgvetError("no test fact has all three of its terms in the graph.")
+    facts = np.concatenate([graph.facts, filters])
+    index = build_index(facts, len(graph.entities), len(graph.relations))
+    ranks = embedding.ranks(seen, replace(graph, index=index))
+    return LinkPrediction(
+        mrr=float((1 / ranks).sum() / (2 * len(tested))),
+        hits_at_1=float((ranks <= 1).sum() / (2 * len(tested))),
+        hits_at_10=float((ranks <= 10).sum() / (2 * len(tested))),
+        facts=len(tested),
+        unseen=len(tested) - len(seen),
+    )
