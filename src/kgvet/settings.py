@@ -40,7 +40,7 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, kinds = getattr(self, setting.name), (setting.type, *get_args(setting.type))
-            if value is None:
+            if value is None and setting.default is None:
                 continue
             if choices := setting.metadata["choices"]:
                 require_choice(setting.name, value, choices)
@@ -121,16 +121,33 @@ PRESETS: dict[str, dict[str, object]] = {
 }
 
 
+STRATEGIES = {
+    "evidence": ("balanced", "random", "uncertainty", "ucb"),
+    "colt-gp": ("uncertainty", "random", "ucb"),
+    "colt-mc": ("coverage", "random"),
+    "logistic": ("uncertainty", "random"),
+    "svm": ("uncertainty", "random"),
+}
+"""Each method's strategies, its default first."""
+
+
 @dataclass(frozen=True)
 class ReviewSettings(Settings):
-    method: str = _setting("evidence", "What learns from the answers.", choices=("evidence",))
+    method: str = _setting("evidence", "What learns from the answers.", choices=tuple(STRATEGIES))
     strategy: str | None = _setting(
         None,
         "How to choose questions. Default: the method's own.",
-        choices=("balanced", "random", "uncertainty"),
+        choices=tuple(dict.fromkeys(name for names in STRATEGIES.values() for name in names)),
     )
     reviewer_error: float = _setting(0.0, "The share of answers that are wrong.", between=(0, 0.49))
     seed: int = _seed()
     reviewer: str | None = _setting(
         None, "Who answers. Default: $KGVET_REVIEWER, or your login name."
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.strategy is not None:
+            require_choice(f"{self.method} strategy", self.strategy, STRATEGIES[self.method])
+        if self.reviewer_error and self.method != "evidence":
+            raise KgvetError(f"the method {self.method} takes every answer as right. Use evidence.")

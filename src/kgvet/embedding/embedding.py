@@ -13,6 +13,7 @@ from kgvet.embedding.models import MODELS, Model
 from kgvet.graph.graph import Graph
 
 _SCORES_AT_ONCE = 1 << 23
+_RIVALS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,38 @@ class Embedding:
             above = (scores.sub_(own).sign_().sum(1) + len(self.entities)) / 2
             ranks[start : start + size] = 1 + above.cpu().numpy()
         return ranks.reshape(2, -1).T
+
+    def vectors(self, entities: IntArray) -> FloatArray:
+        """One more axis than `entities`. An entity that the graph lacks gets zeros."""
+        trained = entities < len(self.entities)
+        vectors = self.entities.numpy()[np.where(trained, entities, 0)]
+        vectors[~trained] = 0
+        return vectors
+
+    @torch.no_grad()
+    def standings(self, facts: IntArray, graph: Graph) -> FloatArray:
+        """Each fact's log rank from its subject and from its object, then its two scores.
+
+        The ranks are estimated among a bounded sample of the entities that fill that place of the
+        relation, so the cost does not grow with the graph. A fact with an unseen term ranks last.
+        """
+        asked = both_ways(facts)
+        standings = np.tile([np.log(_RIVALS), 0.0], (len(asked), 1))
+        for link in np.unique(asked[asked[:, 1] < len(self.model.links), 1]):
+            rows = np.flatnonzero(
+                (asked[:, 1] == link) & (asked[:, ::2] < len(self.entities)).all(1)
+            )
+            low, high = graph.index.link_sources[link ^ 1 :][:2]
+            stride = 1 + (high - low) // _RIVALS
+            rivals = self.entities[torch.tensor(graph.index.source[low:high:stride]).long()]
+            entities, links, targets = torch.as_tensor(asked[rows]).long().T
+            queries = self.model.queries(self.entities[entities], links)
+            own = self.model.scores(queries[:, None], self.entities[targets, None])[:, 0]
+            above = (self.model.scores(queries, rivals) > own + 1e-4).sum(1).numpy() * stride
+            known = np.diff(graph.spans(asked[rows, 0], asked[rows, 1]))[:, 0]
+            standings[rows, 0] = np.log1p(np.maximum(above - known, 0))
+            standings[rows, 1] = own[:, 0].numpy()
+        return standings.reshape(2, -1, 2).transpose(1, 2, 0).reshape(-1, 4)
 
 
 def both_ways(facts: IntArray) -> IntArray:

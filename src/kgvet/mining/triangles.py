@@ -25,6 +25,39 @@ def triangles(
     return np.column_stack([heads[head], key >> 32, key & 0xFFFFFFFF]).astype(np.int32), support
 
 
+def paths_between(graph: Graph, pairs: IntArray, halt: BoolArray) -> tuple[IntArray, IntArray]:
+    """The paths of one or two links that join each pair of distinct entities, each kind once.
+
+    Returns the pair that each belongs to, and rows of the links that lead from the pair's two
+    ends to the entity between them. The second is -1 where one link joins the pair.
+    """
+
+    def count(tally: Tally, first: int) -> int:
+        return _count_paths(graph.index, pairs, marks, tally, first)
+
+    marks = np.zeros(0, np.int64)
+    pair, key, _ = tally_rows(count, len(pairs), np.iinfo(np.int64).max, halt).T
+    return pair, np.column_stack([key >> 32, key]).astype(np.int32)
+
+
+@kernel
+def _count_paths(index: Index, pairs: IntArray, marks: IntArray, tally: Tally, first: int) -> int:
+    for row in range(first, len(pairs)):
+        x, y = pairs[row, 0], pairs[row, 1]
+        side = degree(index, y) > degree(index, x)
+        _add_fact(
+            index, pairs[row, int(side)], pairs[row, 1 - side], side, True, False, marks, tally
+        )
+        low, high = all_edges(index, x)
+        at = first_from(index.near, low, high, y)
+        while at < high and index.near[at] == y:
+            add(tally, np.int64(index.near_link[at]) << 32 | 0xFFFFFFFF, 0)
+            at += 1
+        if not settle(tally, row, 1):
+            return row
+    return len(pairs)
+
+
 @kernel
 def _count_triangles(
     index: Index,

@@ -12,7 +12,7 @@ from kgvet.graph.graph import Graph, Triple
 from kgvet.graph.names import Names
 from kgvet.graph.terms import NUMBER, NUMBERS
 from kgvet.rules.atoms import relation_text
-from kgvet.rules.join import START, Join, collect, new_join
+from kgvet.rules.join import START, Join, collect, count_matches, new_join
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
@@ -60,9 +60,9 @@ class Grounding:
 
     def witnesses(self, instance: IntArray, most: int) -> list[tuple[Triple, ...]]:
         """Up to `most` ways in which the body yields an instance, each as the body's facts."""
-        join, wanted = self.witness_join
+        join, wanted = self._witness_join
         out = np.empty((most, len(wanted)), np.int32)
-        (row,) = self.witness_rows(instance[None])
+        (row,) = self._witness_rows(instance[None])
         found = out[: collect(self.graph.index, join, row, START, wanted, out)]
         terms = self.graph.entities
         return [
@@ -73,14 +73,21 @@ class Grounding:
             for ends in found.reshape(len(found), len(self.rule.body), 2)
         ]
 
-    def witness_rows(self, instances: IntArray) -> IntArray:
-        """The row that `witness_join` takes for each instance."""
+    def witness_counts(self, instances: IntArray, most: int) -> IntArray:
+        """In how many ways the body yields each instance, up to `most`."""
+        counts, limits = np.zeros(len(instances), np.int64), np.full(len(instances), most - 1)
+        rows = self._witness_rows(instances)
+        count_matches(self.graph.index, self._witness_join[0], rows, limits, counts)
+        return counts
+
+    def _witness_rows(self, instances: IntArray) -> IntArray:
+        """The row that `_witness_join` takes for each instance."""
         head = self.shape.atoms[0]
         columns = [2 * head.index(variable) for variable in self.shape.head_variables]
         return np.hstack([np.tile(self.row, (len(instances), 1)), instances[:, columns]]).copy("C")
 
     @cached_property
-    def witness_join(self) -> tuple[Join, IntArray]:
+    def _witness_join(self) -> tuple[Join, IntArray]:
         """The body's join with the head's variables given, and the slots of its atoms' ends."""
         shape = self.shape
         plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)

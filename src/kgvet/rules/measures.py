@@ -34,14 +34,15 @@ class Counter:
         side = self._shape.atoms[0][0]
         return self._by_join([Condition(SOURCE, side, side)], rows, limits)
 
-    def body_sizes(self, rows: IntArray) -> IntArray:
-        """A body that several rows share is counted once."""
+    def body_sizes(self, rows: IntArray, limits: IntArray | int = NO_LIMIT) -> IntArray:
+        """Likewise. A body that several rows share is counted once."""
         bodies = rows.copy()
         bodies[:, 0] = 0
         for end in set(self._shape.atoms[0]) - {e for c in self._shape.body() for e in (c.x, c.y)}:
             bodies[:, self._shape.links + ~end] = 0
         bodies, back = distinct_rows(bodies)
-        limits = np.full(len(bodies), NO_LIMIT)
+        wanted, limits = limits, np.zeros(len(bodies), np.int64)
+        np.maximum.at(limits, back, wanted)
         if not self._path:
             return self._by_join([], bodies, limits)[back]
         paths, starts = self._links(bodies), self._graph.source_counts

@@ -1,0 +1,33 @@
+"""Mine a knowledge graph's rules, and learn from a few answers how far to trust them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from kgvet.errors import KgvetError
+
+if TYPE_CHECKING:
+    from kgvet.project import Project
+    from kgvet.rules.rule import Rule
+    from kgvet.validation.review import Question, Review
+    from kgvet.validation.validator import Estimate
+
+__all__ = ["Estimate", "KgvetError", "Project", "Question", "Review", "Rule"]
+
+# Imported on first use, so that `kgvet --help` does not wait for Polars and Numba.
+_MODULES = {
+    "Estimate": "kgvet.validation.validator",
+    "Project": "kgvet.project",
+    "Question": "kgvet.validation.review",
+    "Review": "kgvet.validation.review",
+    "Rule": "kgvet.rules.rule",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'kgvet' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from kgvet.cli import main
+
+main()

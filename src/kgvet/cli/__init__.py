@@ -1,0 +1,20 @@
+"""The command line: a thin client of `Project`. Heavy imports wait until a command needs them."""
+
+import os
+import sys
+import textwrap
+
+from kgvet.cli.commands import app
+from kgvet.cli.console import printable
+from kgvet.errors import KgvetError
+
+
+def main() -> None:
+    try:
+        app(prog_name="kgvet")
+    except KgvetError as error:
+        lines = "\n".join(printable(line) for line in str(error).split("\n"))
+        print("error:", textwrap.indent(lines, " " * 7).lstrip(), file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # As under `kgvet rules | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

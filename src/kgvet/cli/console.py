@@ -1,0 +1,24 @@
+"""Results go to standard output, and remarks to standard error."""
+
+import re
+import sys
+
+from rich.console import Console
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+out = Console(markup=False, emoji=False, highlight=False)
+remarks = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """Users' text without the characters that would steer a terminal."""
+    return _CONTROLS.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,101 @@
+"""Lists of rules, and choosing one."""
+
+import polars as pl
+from rich.table import Table
+from rich.text import Text
+
+from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.errors import KgvetError
+from kgvet.graph.names import Names
+from kgvet.project import Project
+from kgvet.rules.parser import parse_rule
+from kgvet.rules.rule import Rule
+
+_LISTED, _PAGE = 15, 8
+
+
+def print_rules(project: Project, top: int | None, as_json: bool) -> None:
+    rules = project.rules()
+    if as_json:
+        print(rules.head(top or len(rules)).write_json())
+    elif rules.is_empty():
+        remarks.print("The project has no rules. `kgvet mine` finds them.")
+    else:
+        shown = _numbered(rules).head(top or _LISTED)
+        out.print(_table(shown, project.names(), with_text=True))
+        more = " --top N shows more." if len(shown) < len(rules) else ""
+        remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
+
+
+def rule_words(rule: Rule, names: Names) -> Text:
+    words = Text(printable(rule.in_words(names.name)))
+    words.highlight_regex(r"–[^→]*→", "cyan")
+    return words
+
+
+def named_rule(project: Project, name: str) -> Rule:
+    """A rule by its text, its id, or its number in the listing."""
+    if not (name.isdecimal() and len(name) < 12):
+        return project.rule(name)
+    rules = project.rules()
+    if not 1 <= int(name) <= len(rules):
+        raise KgvetError(f"there is no rule {name}: the project has {counted(len(rules), 'rule')}.")
+    return parse_rule(rules["rule"][int(name) - 1])
+
+
+def default_rule(project: Project) -> Rule:
+    """The rule that was reviewed last, or else the best one that has something to add."""
+    if last := project.last_reviewed():
+        return last
+    if (rules := _numbered(project.rules())).is_empty():
+        raise KgvetError("the project has no rules. Run `kgvet mine`, or give a rule's text.")
+    return parse_rule(_promising_first(rules)["rule"][0])
+
+
+def pick_rule(project: Project) -> Rule | None:
+    """Page through the rules until the user chooses one. None if they quit."""
+    default, names = default_rule(project), project.names()
+    rules, start = _promising_first(_numbered(project.rules())), 0
+    out.print(_table(rules.head(_PAGE), names))
+    while True:
+        verb = "go on with" if default == project.last_reviewed() else "take"
+        out.print(Text.assemble(f"\nPress Enter to {verb}: ", rule_words(default, names)))
+        try:
+            reply = out.input("Or type a rule's number or text, m for more, q to quit: ").strip()
+        except EOFError:
+            return None
+        if reply.lower() == "q":
+            return None
+        if reply.lower() == "m":
+            start = start + _PAGE if start + _PAGE < len(rules) else 0
+            out.print(_table(rules.slice(start, _PAGE), names))
+            continue
+        try:
+            return named_rule(project, reply) if reply else default
+        except KgvetError as error:
+            out.print(*map(printable, str(error).split("\n")), sep="\n", style="red")
+
+
+def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
+    return rules.with_row_index("number", 1).with_columns(
+        new=pl.col("body_size") - pl.col("support")
+    )
+
+
+def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
+    return rules.sort(pl.col("new") == 0, maintain_order=True)
+
+
+def _table(rules: pl.DataFrame, names: Names, with_text: bool = False) -> Table:
+    table = Table(box=None, header_style="bold", pad_edge=False)
+    table.add_column("#", justify="right", style="bold")
+    table.add_column("rule", overflow="fold")
+    for heading in ("conf.", "PCA", "known", "new"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for row in rules.iter_rows(named=True):
+        words = rule_words(parse_rule(row["rule"]), names)
+        if with_text:
+            words.append(f"\n{row['id']}  {printable(row['rule'])}", "dim")
+        shares = f"{row['confidence']:.0%}", f"{row['pca_confidence']:.0%}"
+        table.add_row(str(row["number"]), words, *shares, f"{row['support']:,}", f"{row['new']:,}")
+    return table

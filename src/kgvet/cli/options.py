@@ -1,0 +1,94 @@
+"""The options that commands share, and options made from the classes in `kgvet.settings`."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import Field, fields
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from kgvet.settings import Settings
+
+Command = Callable[..., None]
+
+ProjectPath = Annotated[
+    Path | None,
+    typer.Option(
+        "--project",
+        "-p",
+        metavar="DIR",
+        help="The project folder. Default: $KGVET_PROJECT, or ./kgvet-project.",
+    ),
+]
+NamesFile = Annotated[
+    Path | None, typer.Option("--names", metavar="FILE", help="A table of terms and their names.")
+]
+DescriptionsFile = Annotated[
+    Path | None,
+    typer.Option("--descriptions", metavar="FILE", help="A table of terms and their descriptions."),
+]
+TypeRelation = Annotated[
+    str | None, typer.Option(help="The relation that gives types. Default: rdf:type, type or P31.")
+]
+AnswersFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--answers",
+        metavar="FILE",
+        help="Answer from a table of facts and verdicts; unsure where it has none.",
+    ),
+]
+Budget = Annotated[
+    int | None, typer.Option("--budget", min=0, metavar="N", help="Stop after N more answers.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Top = Annotated[
+    int | None,
+    typer.Option("--top", min=1, metavar="N", help="Print N rules. Default: 15; all with --json."),
+]
+
+
+def with_settings(**groups: type[Settings]) -> Callable[[Command], Command]:
+    """Give a command an option for each setting of each class.
+
+    The parameter that a group is named after receives the settings that the user gave, as a dict.
+    """
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            for name, group in groups.items():
+                given = ((setting, arguments.pop(setting.name)) for setting in fields(group))
+                arguments[name] = {s.name: _value(s, v) for s, v in given if v is not None}
+            command(**arguments)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
+        added = [_option(s, name) for name, group in groups.items() for s in fields(group)]
+        wrapper.__dict__["__signature__"] = inspect.Signature(own + added)
+        wrapper.__annotations__ = {p.name: p.annotation for p in own + added}
+        return wrapper
+
+    return decorate
+
+
+def _option(setting: Field[Any], group: str) -> inspect.Parameter:
+    kinds = (setting.type, *get_args(setting.type))
+    kind = next((kind for kind in (bool, int, float) if kind in kinds), str)
+    meaning = setting.metadata["meaning"]
+    if choices := setting.metadata["choices"]:
+        meaning += f" One of: {', '.join(choices)}."
+    option = typer.Option(
+        f"--{setting.name.replace('_', '-')}",
+        help=meaning,
+        show_default=str(setting.default) if setting.default else False,
+        rich_help_panel=group.capitalize(),
+    )
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(setting.name, keyword, default=None, annotation=annotation)
+
+
+def _value(setting: Field[Any], given: Any) -> object:
+    return [item.strip() for item in given.split(",")] if setting.type == Sequence[str] else given

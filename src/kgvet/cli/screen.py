@@ -1,0 +1,120 @@
+"""What the reviewer sees. The model's guess for a fact is never shown: it would sway the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from kgvet.cli.console import counted, out, printable
+from kgvet.cli.listing import rule_words
+from kgvet.graph.graph import Triple
+from kgvet.graph.names import Names
+from kgvet.validation.review import Question, Review
+from kgvet.validation.validator import Estimate
+
+_KEYS = {"y": "yes", "n": "no", "s": "unsure", "u": "undo", "q": "quit"}
+_MARKS = {True: ("yes   ", "green"), False: ("no    ", "red"), None: ("unsure", "yellow")}
+_WIDTH, _BAR = 100, 30
+
+
+@dataclass(frozen=True)
+class Step:
+    """An answer, and the estimate after it."""
+
+    question: Question
+    verdict: bool | None
+    estimate: Estimate
+
+
+def question_screen(
+    review: Review, question: Question, names: Names, steps: Sequence[Step], footer: str
+) -> RenderableType:
+    roomy = out.height >= 32
+    heading = Text.assemble(
+        ("Rule  ", "bold"), rule_words(review.rule, names) if review.rule else ""
+    )
+    panel = Panel(
+        _question(question, names, 3 if roomy else 2),
+        title="Is this true?",
+        title_align="left",
+        border_style="blue",
+        padding=(int(roomy), 2),
+        width=min(_WIDTH, out.width),
+    )
+    keys = Text("  ").join(
+        Text.assemble((f" {key} ", "reverse bold"), f" {meaning}") for key, meaning in _KEYS.items()
+    )
+    recent = (step_line(step, names) for step in steps[-(5 if roomy else 2) :][::-1])
+    return Group("", heading, panel, keys, "", estimate_line(review), Text(footer, "dim"), *recent)
+
+
+def estimate_line(review: Review) -> Text:
+    estimate = review.estimate()
+    point, low, high = (
+        round((_BAR - 1) * (estimate.confidence if share is None else share))
+        for share in (estimate.confidence, estimate.low, estimate.high)
+    )
+    bar = Text("─" * low, "dim")
+    bar = Text.assemble(bar, ("━" * (point - low) + "●" + "━" * (high - point), "bold blue"))
+    bar.append("─" * (_BAR - 1 - high), "dim")
+    return Text.assemble(("Confidence  ", "bold"), bar, "  ", estimate_words(estimate))
+
+
+def estimate_words(estimate: Estimate) -> str:
+    if estimate.low is None or estimate.high is None:
+        return f"{estimate.confidence:.1%}"
+    return f"{estimate.confidence:.1%} (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
+
+
+def progress_words(review: Review) -> str:
+    return (
+        f"{review.answered:,} answered of {counted(review.size, 'instance')} ({review.new:,} new)"
+    )
+
+
+def step_line(step: Step, names: Names) -> Text:
+    line = Text.assemble(_MARKS[step.verdict], f" {step.estimate.confidence:6.1%}  ")
+    line += _fact(step.question.fact, names)
+    line.truncate(out.width - 1, overflow="ellipsis")
+    return line
+
+
+def _question(question: Question, names: Names, paths: int) -> RenderableType:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim", no_wrap=True)
+    table.add_column(overflow="fold")
+    for role, term in (("subject", question.subject), ("object", question.object)):
+        about = [term] if names.name(term) != term else []
+        if about := about + [text for text in [names.description(term)] if text]:
+            table.add_row(role, Text(_short(": ".join(about), 130), "dim"))
+    for number, path in enumerate(question.paths[:paths]):
+        facts = Text(", ").join(_fact(fact, names) for fact in path)
+        table.add_row("or" if number else "because", facts)
+    if len(question.paths) > paths:
+        table.add_row("", Text("and in other ways", "dim"))
+
+    objects = [_short(names.name(term), 40) for term in question.objects[:6]]
+    if question.object_count > len(objects):
+        objects.append(f"and {question.object_count - len(objects):,} more")
+    says = Text(", ".join(objects)) if objects else Text("nothing yet", "italic")
+    table.add_row("graph says", _arrow(question.subject, question.relation, names) + says)
+    table.add_row("", Text(f"This fact is {'in the graph' if question.known else 'new'}.", "dim"))
+    fact = _fact(question.fact, names, longest=300)
+    fact.stylize("bold")
+    return Group(fact, "", table)
+
+
+def _fact(fact: Triple, names: Names, longest: int = 60) -> Text:
+    return _arrow(*fact[:2], names, longest) + _short(names.name(fact[2]), longest)
+
+
+def _arrow(subject: str, relation: str, names: Names, longest: int = 60) -> Text:
+    label = printable(names.name(relation))
+    return Text.assemble(_short(names.name(subject), longest), (f" –{label}→ ", "cyan"))
+
+
+def _short(text: str, longest: int) -> str:
+    return printable(text if len(text) <= longest else text[: longest - 1] + "…")

@@ -1,0 +1,74 @@
+"""A project's state in words."""
+
+from typing import TYPE_CHECKING, Any
+
+from rich.table import Table
+
+from kgvet.cli.console import counted, printable, remarks
+
+if TYPE_CHECKING:
+    from kgvet.project import Project
+
+Details = dict[str, Any]
+
+
+def graph(details: Details) -> str:
+    words = (
+        f"{counted(details['facts'], 'fact')}, {counted(details['entities'], 'entity', 'entities')}"
+        f" and {counted(details['relations'], 'relation')}"
+    )
+    if details["duplicates"]:
+        words += f"; {counted(details['duplicates'], 'duplicate')} dropped"
+    if details["skipped"]:
+        words += f"; {counted(details['skipped'], 'bad line')} skipped"
+        words += f" (the first: {details['first_skipped'][0]})"
+    return words
+
+
+def embedding(details: Details) -> str:
+    words = (
+        f"{details['model']}: {counted(details['epochs'], 'epoch')} in {details['seconds']:.0f} s"
+    )
+    if details["held_out_mrr"]:
+        words += f", held-out MRR {details['held_out_mrr']:.3f}"
+    return words
+
+
+def status_table(status: Details) -> Table:
+    rows = {"project": status["path"], "graph": graph(status["graph"])}
+    rows["names"] = "{names:,} names and {descriptions:,} descriptions".format(**status["names"])
+
+    if not (trained := status["embedding"]):
+        rows["embedding"] = "none; `kgvet embed` trains one"
+    elif trained["stale"]:
+        rows["embedding"] = "of an earlier graph, so not used; `kgvet embed` trains it again"
+    else:
+        rows["embedding"] = embedding(trained)
+
+    if not (mined := status["rules"]):
+        rows["rules"] = "none; `kgvet mine` finds them"
+    elif mined["stale"]:
+        rows["rules"] = f"{mined['count']:,}, which are counted on the new graph when next used"
+    else:
+        rows["rules"] = f"{mined['count']:,}" + (f". {mined['remark']}" if mined["remark"] else "")
+
+    rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
+        f"{count:,} {word}" for word, count in status["verdicts"].items()
+    )
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold")
+    table.add_column(overflow="fold")
+    for name, words in rows.items():
+        table.add_row(name, printable(words))
+    return table
+
+
+def prepare(project: "Project", *, embed: bool) -> None:
+    """Embed and mine, unless the project has done so for its graph, and say what came of it."""
+    status = project.status()
+    if embed and (not status["embedding"] or status["embedding"]["stale"]):
+        project.embed()
+        remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
+    if not (mined := status["rules"]) or mined["stale"] or not mined["count"]:
+        rules = project.mine(**(mined["settings"] if mined else {}))
+        remarks.print(f"Mined {counted(len(rules), 'rule')}.")

@@ -1,0 +1,38 @@
+"""`kgvet demo`."""
+
+import shlex
+from pathlib import Path
+
+from kgvet import demo
+from kgvet.cli.console import interactive, out, printable
+from kgvet.cli.listing import print_rules
+from kgvet.cli.sitting import Sitting
+from kgvet.cli.summaries import prepare
+
+_QUESTIONS = 20
+
+
+def tour(path: Path, budget: int | None) -> None:
+    world = demo.World.load()
+    project = world.project(path)
+    notice = f"Demo: {world.withheld} true facts are withheld, and {world.planted} errors planted."
+    out.print(f"A graph of countries and large cities, from GeoNames (CC BY 4.0).\n{notice}\n")
+    prepare(project, embed=False)
+    print_rules(project, 5, as_json=False)
+
+    budget = _QUESTIONS if budget is None else budget
+    if interactive():
+        Sitting(demo.RULE, budget, None, notice=notice).hold(project)
+    else:
+        out.print("\nThere is no terminal, so the answer key replies.")
+        Sitting(demo.RULE, budget, world.is_true, {"reviewer": "answer key"}).hold(project)
+
+    instances = project.instances(demo.RULE)
+    truth = sum(world.is_true(row[:3]) for row in instances.iter_rows()) / len(instances)
+    out.print(
+        f"The graph alone says {instances['known'].mean():.1%}. The answer key says {truth:.1%}."
+    )
+    where = printable(f"-p {shlex.quote(str(path))}")
+    out.print(
+        f"\nNext: `kgvet review {where}` for other rules, `kgvet export {where}` for the patch."
+    )

@@ -1,0 +1,60 @@
+"""A small real graph with gaps and errors, and its answer key.
+
+`geography.tsv` comes from GeoNames (CC BY 4.0) by way of `scripts/make_demo.py`.
+"""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import FACT, Triple
+from kgvet.project import Project
+from kgvet.store.folder import Folder
+
+RULE = "borders(a, c) & continent(c, b) => continent(a, b)"
+_NAMES = {
+    "continent": "is in continent",
+    "country": "is in country",
+    "capital": "has capital",
+    "currency": "pays in",
+    "language": "has main language",
+    "timeZone": "has time zone",
+}
+
+
+@dataclass(frozen=True)
+class World:
+    shown: frozenset[Triple]
+    true: frozenset[Triple]
+
+    @classmethod
+    def load(cls) -> "World":
+        table = pl.read_csv(files(__name__).joinpath("geography.tsv").read_bytes(), separator="\t")
+
+        def without(status: str) -> frozenset[Triple]:
+            return frozenset(table.filter(pl.col("status") != status).select(FACT).iter_rows())
+
+        return cls(shown=without("withheld"), true=without("planted"))
+
+    @property
+    def withheld(self) -> int:
+        return len(self.true - self.shown)
+
+    @property
+    def planted(self) -> int:
+        return len(self.shown - self.true)
+
+    def is_true(self, fact: Triple) -> bool:
+        return fact in self.true
+
+    def project(self, path: Path) -> Project:
+        """The demo's project: a new one, or the one that an earlier demo left."""
+        if not Folder.exists(path):
+            return Project.create(path, self.shown, names=_NAMES)
+        project = Project.open(path)
+        if set(project.facts().iter_rows()) != self.shown:
+            raise KgvetError(f"{path} holds another project. Give the demo its own folder with -p.")
+        return project

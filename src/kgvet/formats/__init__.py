@@ -1,0 +1,1 @@
+"""Users' files: graphs, names and answers in, and patches out."""

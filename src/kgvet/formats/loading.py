@@ -1,0 +1,43 @@
+"""From a user's sources to a graph and its names."""
+
+from collections.abc import Sequence
+
+from kgvet.errors import KgvetError
+from kgvet.formats.sources import Source, TextSource, read_facts, read_texts
+from kgvet.graph.graph import Graph
+from kgvet.graph.names import Names
+from kgvet.rules.grounding import require_relations
+from kgvet.settings import ReadSettings
+
+_TYPE_RELATIONS = (
+    "http://www.w3.org/1999/02/22-rdf-syntax-ns#type",
+    "http://www.wikidata.org/prop/direct/P31",
+    *("rdf:type", "wdt:P31", "P31", "type"),
+)
+_SKIPPED_LISTED = 10
+
+
+def load_graph(
+    sources: Sequence[Source], settings: ReadSettings, type_relation: str | None
+) -> tuple[Graph, dict[str, object]]:
+    """The graph, and what there is to say about its loading."""
+    facts = read_facts(sources, settings)
+    if facts.table.is_empty():
+        raise KgvetError("the graph has no facts.")
+    graph = Graph.of(facts.table)
+    if type_relation is not None:
+        require_relations([type_relation], graph, Names())
+    usual = zip(_TYPE_RELATIONS, graph.relations.numbers(_TYPE_RELATIONS), strict=True)
+    return graph, {
+        "type_relation": type_relation or next((term for term, at in usual if at >= 0), None),
+        "duplicates": len(facts.table) - len(graph.facts),
+        "skipped": len(facts.skipped),
+        "first_skipped": facts.skipped[:_SKIPPED_LISTED],
+    }
+
+
+def load_names(old: Names, names: TextSource | None, descriptions: TextSource | None) -> Names:
+    for column, source in (("name", names), ("description", descriptions)):
+        if source is not None:
+            old = old.updated(column, read_texts(source, column))
+    return old

@@ -1,0 +1,159 @@
+"""Finds the wanted columns in a table as people save it: with a header or none, under a title."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.formats.rows import read_rows
+from kgvet.settings import ReadSettings
+
+Roles = Mapping[str, Sequence[str]]
+"""Each wanted column, and the headings that it goes by, the surest first."""
+
+_TOP_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    cells: pl.DataFrame
+    """The line, and a column of trimmed text for each role."""
+    skipped: list[int]
+    """The lines that were left out as bad, on request."""
+
+
+def read_table(path: Path, roles: Roles, required: int, settings: ReadSettings | None) -> Table:
+    """The first `required` roles must be filled in each row.
+
+    `settings` is None where the user has no options to steer the reading by.
+    """
+    rows = read_rows(path).filter(~_is_comment())
+    top = [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
+    chosen = settings.columns if settings else ()
+    header, columns = _layout(path, top, roles, chosen)
+    if header is None:
+        rows = rows.slice(_title_rows(top))
+    else:
+        rows = rows.slice(header + 1).filter(pl.col("cells") != rows["cells"][header].to_list())
+    if rows.is_empty():
+        raise KgvetError(f"{path.name} has no rows below its heading.")
+
+    def cell(column: int) -> pl.Expr:
+        return pl.col("cells").list.get(column, null_on_oob=True).fill_null("").str.strip_chars()
+
+    if header is not None:
+        surplus = pl.col("cells").list.slice(len(top[header])).list.join("")
+    elif chosen:
+        surplus = pl.lit("")
+    else:
+        gaps = (cell(column) for column in range(max(columns)) if column not in columns)
+        surplus = pl.concat_str(pl.col("cells").list.slice(max(columns) + 1).list.join(""), *gaps)
+    table = rows.select("line", **dict(zip(roles, map(cell, columns), strict=True)))
+    lacks = table.select(pl.any_horizontal(pl.col(list(roles)[:required]) == "")).to_series()
+    bad = lacks | rows.select(surplus.str.contains(r"[^\s.]")).to_series()
+    if bad.any() and not (settings and settings.skip_bad_lines):
+        line, cells = rows.filter(bad).row(0)
+        width = len(roles) if header is None else len(top[header])
+        raise _bad_row(f"{path.name}, line {line}", cells, list(roles), width, settings is not None)
+    return Table(table.filter(~bad), table["line"].filter(bad).to_list())
+
+
+def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
+    """The column of each role, if the headings name them all."""
+    plain = [_plain(heading) for heading in headings]
+    columns: list[int] = []
+    for spellings in roles.values():
+        found = (
+            column
+            for spelling in spellings
+            for column, heading in enumerate(plain)
+            if re.fullmatch(f"{_plain(spelling)}(?:id|iri|uri|entity)?", heading)
+        )
+        column = next((column for column in found if column not in columns), None)
+        if column is None:
+            return None
+        columns.append(column)
+    return columns
+
+
+def _layout(
+    path: Path, top: list[list[str]], roles: Roles, chosen: Sequence[str]
+) -> tuple[int | None, list[int]]:
+    """Which of the top rows is the header, if any; and the column of each role."""
+    if chosen and len(chosen) != len(roles):
+        raise KgvetError(f"--columns takes {len(roles)} columns: {', '.join(roles)}.")
+    numbered = bool(chosen) and all(name.isdecimal() and int(name) > 0 for name in chosen)
+    if chosen and not numbered:
+        roles = {role: [name] for role, name in zip(roles, chosen, strict=True)}
+    picked = [int(name) - 1 for name in chosen] if numbered else None
+
+    for row, cells in enumerate(top):
+        if (columns := find_columns(cells, roles)) and _is_header(top, row, columns):
+            return row, picked or columns
+    if chosen and not numbered:
+        raise KgvetError(f"{path.name} has no header with the columns {', '.join(chosen)}.")
+
+    filled = Counter(column for cells in top for column, cell in enumerate(cells) if cell)
+    used = sorted(column for column, count in filled.items() if 2 * count >= len(top))
+    columns = picked or (used if len(used) == len(roles) else list(range(len(roles))))
+    first = _title_rows(top)
+    if "relation" in roles and first < len(top) and len(top[first]) > max(columns):
+        # Whatever it calls the two ends, "person, relation, value" is no fact.
+        headings = [top[first][column] for column in columns]
+        unmistakable = {"relation": ("relation", "predicate", "relationship", "property")}
+        if find_columns(headings[1:2], unmistakable) and _is_header(top, first, columns):
+            return first, columns
+        if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns):
+            raise KgvetError(
+                f"{path.name}: cannot tell the subject from the object in the header "
+                f"({', '.join(headings)}). Rename them to subject and object, or use --columns."
+            )
+    return None, columns
+
+
+def _is_header(top: list[list[str]], row: int, columns: list[int]) -> bool:
+    """A row that reads like headings is data if other rows use its words, or data lies above."""
+    words = {top[row][column] for column in columns}
+    others = [cells for cells in top[row + 1 :] if cells != top[row]]
+    reused = {cells[c] for cells in others for c in columns if c < len(cells)} & words
+    below_data = any(all(c < len(cells) and cells[c] for c in columns) for cells in top[:row])
+    if all(len(word) > 2 for word in words):
+        return len(reused) < 2 and (row < 10 or not below_data)
+    return not reused and not below_data
+
+
+def _title_rows(top: list[list[str]]) -> int:
+    """Without a header, only leading rows of one cell are taken for a title."""
+    sizes = [sum(map(bool, cells)) for cells in top]
+    return next((row for row, size in enumerate(sizes) if size > 1), 0)
+
+
+def _is_comment() -> pl.Expr:
+    return pl.col("cells").list.first().str.contains(r"^\s*#(?:\s|$)") & (
+        pl.col("cells").list.len() < 3
+    )
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def _bad_row(
+    place: str, cells: list[str], roles: list[str], width: int, has_options: bool
+) -> KgvetError:
+    found = sum(bool(cell.strip()) for cell in cells)
+    if width > len(roles) and found <= width:
+        cause = f"expected a value for each of {', '.join(roles)}, and one is empty."
+    else:
+        cause = f"expected {width} columns ({', '.join(roles)}), found {found}."
+    if not has_options:
+        remedy = f"Mend the line, or add a header that names the columns {', '.join(roles)}."
+    elif found > width:
+        remedy = "Choose three with --columns, or skip such lines with --skip-bad-lines."
+    else:
+        remedy = "Mend the line, or skip such lines with --skip-bad-lines."
+    return KgvetError(f"{place}: {cause}\n{remedy}")

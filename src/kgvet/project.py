@@ -1,0 +1,233 @@
+"""The public face of kgvet. It only wires the parts together."""
+
+import logging
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.loading import load_graph, load_names
+from kgvet.formats.patches import write_patch
+from kgvet.formats.sources import Source, TextSource, read_facts
+from kgvet.graph.graph import fact_table
+from kgvet.graph.names import Names
+from kgvet.mining.search import mine
+from kgvet.progress import progress_bar
+from kgvet.repair.patch import confirmed_patch
+from kgvet.rules.grounding import Grounding, require_relations
+from kgvet.rules.parser import parse_rule
+from kgvet.rules.rule import Rule
+from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
+from kgvet.store.contents import Contents, embedding_part, graph_part, names_part, rules_part
+from kgvet.store.folder import Folder
+from kgvet.store.log import SqliteLog, default_reviewer
+from kgvet.validation.methods import make_validator
+from kgvet.validation.review import Review
+from kgvet.validation.task import Task
+from kgvet.validation.verdicts import current
+
+if TYPE_CHECKING:
+    from kgvet.embedding.evaluation import LinkPrediction
+    from kgvet.embedding.trainer import Training
+
+_Path = str | os.PathLike[str]
+_log = logging.getLogger("kgvet")
+
+
+class Project:
+    """A graph, what was learned from it, and the verdicts on its facts, kept in one folder.
+
+    Further `settings` of a call are the fields of its class in `kgvet.settings`.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        """Use `Project.create` or `Project.open`."""
+        self._folder, self._contents = folder, Contents(folder)
+
+    @classmethod
+    def create(
+        cls,
+        path: _Path,
+        *sources: Source,
+        names: TextSource | None = None,
+        descriptions: TextSource | None = None,
+        type_relation: str | None = None,
+        **settings: object,
+    ) -> "Project":
+        """Start a project from files, frames or lists of triples. Never overwrites one."""
+        Folder.require_absent(Path(path))
+        texts = load_names(Names(), names, descriptions)
+        graph = graph_part(*load_graph(sources, ReadSettings.of(settings), type_relation))
+        return cls(Folder.create(Path(path), {"graph": graph, "names": names_part(texts)}))
+
+    @classmethod
+    def open(cls, path: _Path) -> "Project":
+        return cls(Folder.open(Path(path)))
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def __repr__(self) -> str:
+        return f"Project.open({str(self.path)!r})"
+
+    def load(
+        self,
+        *sources: Source,
+        names: TextSource | None = None,
+        descriptions: TextSource | None = None,
+        type_relation: str | None = None,
+        **settings: object,
+    ) -> None:
+        """Replace the graph, and keep rules, verdicts and names. Names alone may be given too."""
+        parts = {}
+        if names is not None or descriptions is not None:
+            parts["names"] = names_part(load_names(self._contents.names(), names, descriptions))
+        if sources or not parts:
+            graph, details = load_graph(sources, ReadSettings.of(settings), type_relation)
+            earlier = self._folder.parts()["graph"].details["type_relation"]
+            if type_relation is None and earlier and graph.relations.numbers([earlier])[0] >= 0:
+                details["type_relation"] = earlier
+            parts["graph"] = graph_part(graph, details)
+        self._folder.save(parts)
+
+    def status(self) -> dict[str, Any]:
+        """What the project holds, as `kgvet status --json` prints it."""
+        return self._folder.status()
+
+    def names(self) -> Names:
+        """Gives each term's `name(term)` and `description(term)`."""
+        return self._contents.names()
+
+    def facts(self) -> pl.DataFrame:
+        graph = self._contents.graph()
+        return graph.decode(graph.facts)
+
+    def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> "Training":
+        """Train the project's embedding, which then informs its reviews."""
+        chosen = EmbeddingSettings.of({"model": model, "seed": seed}, settings)
+        graph = self._contents.graph()
+        with progress_bar("Embedding") as report:
+            from kgvet.embedding.trainer import train
+
+            embedding, training = train(graph, chosen, report)
+        details = asdict(training) | {"settings": asdict(chosen)}
+        self._folder.save({"embedding": embedding_part(embedding, graph, details)})
+        return training
+
+    def link_prediction(
+        self, test: Source, known: _Path | Sequence[Source] = ()
+    ) -> "LinkPrediction":
+        """Score the embedding on `test`, filtering by the graph, `test` and the `known` sources."""
+        graph = self._contents.graph()
+        if (embedding := self._contents.embedding(graph)) is None:
+            raise KgvetError("the project has no embedding of its present graph. Run embed first.")
+        from kgvet.embedding.evaluation import link_prediction
+
+        tested = read_facts([test]).table
+        others = [known] if isinstance(known, str | os.PathLike | pl.DataFrame) else known
+        return link_prediction(embedding, graph, tested, read_facts([tested, *others]).table)
+
+    def mine(
+        self, preset: str | None = None, max_atoms: int | None = None, **settings: object
+    ) -> pl.DataFrame:
+        """Mine the rules, store them in place of the earlier ones, and return them, best first."""
+        if preset is not None:
+            require_choice("preset", preset, PRESETS)
+        chosen = MiningSettings.of(
+            PRESETS.get(preset or "", {}), {"max_atoms": max_atoms}, settings
+        )
+        graph = self._contents.graph()
+        with progress_bar("Mining") as report:
+            mined = mine(graph, chosen, report)
+        details = {"settings": asdict(chosen), "remark": mined.remark}
+        self._folder.save({"rules": rules_part(mined.rules, graph, details)})
+        if mined.remark:
+            _log.warning(mined.remark)
+        return mined.rules
+
+    def rules(self) -> pl.DataFrame:
+        """The stored rules, best first, with their counts on the present graph."""
+        return self._contents.rules()
+
+    def rule(self, rule: str | Rule) -> Rule:
+        """The rule that a text spells, or the stored rule with an id."""
+        if isinstance(rule, Rule):
+            return rule
+        if not isinstance(rule, str):
+            raise KgvetError(f"give one rule, as its text or its id, not {rule!r}.")
+        if not re.fullmatch(r"\s*\w+\s*", rule):
+            return parse_rule(rule)
+        stored = self.rules().filter(id=rule.strip().lower())["rule"]
+        if stored.is_empty():
+            raise KgvetError(f"no stored rule has the id {rule}. `kgvet rules` lists them.")
+        return parse_rule(stored[0])
+
+    def instances(self, rule: str | Rule) -> pl.DataFrame:
+        """The distinct head facts that the rule yields, and whether each is `known`."""
+        grounding = self._grounding(rule)
+        facts = grounding.instances()
+        return grounding.graph.decode(facts).with_columns(known=grounding.graph.knows(facts))
+
+    def review(
+        self,
+        rule: str | Rule | None = None,
+        method: str = "evidence",
+        strategy: str | None = None,
+        reviewer_error: float = 0,
+        seed: int = 0,
+        persist: bool = True,
+        *,
+        facts: Source | None = None,
+        reviewer: str | None = None,
+    ) -> Review:
+        """Review a rule's instances, or `facts`. With `persist=False`, the log is not touched."""
+        chosen = ReviewSettings(method, strategy, reviewer_error, seed, reviewer)
+        if rule is not None and facts is None:
+            task = Task.of_rule(self._grounding(rule))
+        elif facts is not None and rule is None:
+            task = Task.of_facts(self._contents.graph(), read_facts([facts]).table)
+        else:
+            raise KgvetError("review either a rule, or a list given as facts=.")
+        validator = make_validator(task, self._contents.embedding(task.graph), chosen)
+        log = self._folder.log if persist else SqliteLog.in_memory()
+        return Review(task, validator, log, reviewer or default_reviewer(), chosen.seed)
+
+    def verdicts(self) -> pl.DataFrame:
+        """Each reviewer's verdict on each fact (null for unsure), with its reviewer and time."""
+        answers = current(self._folder.log.since(0))
+        times = pl.Series([answer.time for answer in answers], dtype=pl.String)
+        return fact_table(answer.fact for answer in answers).with_columns(
+            verdict=pl.Series([answer.verdict for answer in answers], dtype=pl.Boolean),
+            reviewer=pl.Series([answer.reviewer for answer in answers], dtype=pl.String),
+            time=times.str.to_datetime("%+", time_zone="UTC"),
+        )
+
+    def last_reviewed(self) -> Rule | None:
+        """The rule under which the latest answer was given."""
+        texts = [line.rule for line in self._folder.log.since(0) if line.rule]
+        return parse_rule(texts[-1]) if texts else None
+
+    def patch(self) -> pl.DataFrame:
+        """The new facts that were confirmed and the known ones that were denied, by `action`."""
+        return confirmed_patch(self._contents.graph(), current(self._folder.log.since(0)))
+
+    def export(self, path: _Path, format: str | None = None) -> pl.DataFrame:
+        """Write the patch as "tsv", "csv" or "parquet" (by default, by extension), and return it."""
+        if self._folder.owns(Path(path)):
+            raise KgvetError(f"{path} is one of the project's own files. Export to another file.")
+        patch = self.patch()
+        write_patch(patch, Path(path), format)
+        return patch
+
+    def _grounding(self, rule: str | Rule) -> Grounding:
+        parsed, graph = self.rule(rule), self._contents.graph()
+        require_relations(
+            (a.relation for a in parsed.body + parsed.exceptions), graph, self.names()
+        )
+        return Grounding(parsed, graph)

@@ -1,0 +1,1 @@
+"""From verdicts to changes of the graph."""

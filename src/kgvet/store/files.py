@@ -1,0 +1,68 @@
+"""The files of each part. Nothing is pickled, and arrays are mapped, not read."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph, Vocabulary
+from kgvet.graph.index import Index
+from kgvet.store.folder import Part
+
+Arrays = Mapping[str, NDArray[np.generic]]
+
+
+def write_graph(graph: Graph, folder: Path) -> None:
+    write_table(graph.entities.table, folder, "entities")
+    write_table(graph.relations.table, folder, "relations")
+    write_arrays({"facts": graph.facts, **graph.index._asdict()}, folder)
+
+
+def read_graph(part: Part) -> Graph:
+    entities, relations = (read_table(part, name) for name in ("entities", "relations"))
+    facts, *index = (_read_array(part.path / f"{name}.npy") for name in ("facts", *Index._fields))
+    vocabularies = Vocabulary(entities, len(entities)), Vocabulary(relations, len(relations))
+    return Graph(*vocabularies, facts, Index(*index), str(part.graph))
+
+
+def write_table(table: pl.DataFrame, folder: Path, name: str = "table") -> None:
+    try:
+        table.write_parquet(folder / f"{name}.parquet", compression="lz4")
+    except pl.exceptions.PolarsError as error:  # This is how Polars reports a full disk.
+        raise OSError(str(error)) from None
+
+
+def read_table(part: Part, name: str = "table") -> pl.DataFrame:
+    path = part.path / f"{name}.parquet"
+    with _intact(path), path.open("rb") as file:
+        return pl.read_parquet(file).rechunk()
+
+
+def write_arrays(arrays: Arrays, folder: Path) -> None:
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def read_arrays(part: Part) -> Arrays:
+    with _intact(part.path):
+        return {path.stem: _read_array(path) for path in part.path.iterdir()}
+
+
+def _read_array(path: Path) -> NDArray[np.integer]:
+    with _intact(path):
+        return np.asarray(np.load(path, mmap_mode="r"))
+
+
+@contextmanager
+def _intact(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+        raise KgvetError(
+            f"{path} is missing or damaged. Your verdicts are not in it.\n"
+            "Load, embed or mine again to rebuild it."
+        ) from None

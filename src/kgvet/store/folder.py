@@ -1,0 +1,158 @@
+"""The project folder: a database, and a folder of files for each *part* (graph, names, ...).
+
+A part's files never change. A new version is written beside the old one, and one commit in the
+database makes it current, so a crash leaves the old state or the new one.
+"""
+
+import json
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from kgvet.errors import KgvetError
+from kgvet.store.database import FORMAT, Database, create_schema
+from kgvet.store.log import SqliteLog
+from kgvet.validation.verdicts import current
+
+_DATABASE = "project.sqlite"
+_PART_FOLDER = re.compile(r"[a-z]+-[0-9a-f]{32}")
+_ABANDONED_AFTER = 24 * 60 * 60
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    graph: str | None
+    """The fingerprint of the graph that it holds or was derived from."""
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class NewPart:
+    write: Callable[[Path], object]
+    """Puts the part's files into an empty folder."""
+    graph: str | None
+    details: Mapping[str, object]
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        """Use `open` or `create`."""
+        self.path = path.absolute()
+        self._database = Database(self.path / _DATABASE)
+        self.log = SqliteLog(self._database)
+
+    @staticmethod
+    def exists(path: Path) -> bool:
+        return (path / _DATABASE).is_file() and Database(path / _DATABASE).format() > 0
+
+    @classmethod
+    def open(cls, path: Path) -> "Folder":
+        if not cls.exists(path):
+            raise KgvetError(
+                f"there is no project in {path}.\n"
+                "Start one with `kgvet run GRAPH`, or name another folder with -p."
+            )
+        folder = cls(path)
+        if (format := folder._database.format()) > FORMAT:
+            raise KgvetError(
+                f"the project in {path} has format {format}, and this kgvet reads up to format "
+                f"{FORMAT}. Upgrade kgvet to open it."
+            )
+        return folder
+
+    @classmethod
+    def require_absent(cls, path: Path) -> None:
+        if cls.exists(path):
+            raise _taken(path)
+
+    @classmethod
+    def create(cls, path: Path, parts: Mapping[str, NewPart]) -> "Folder":
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise KgvetError(f"cannot make the folder {path}: {error.strerror}.") from None
+        folder = cls(path)
+        folder.save(parts, first=True)
+        return folder
+
+    def parts(self) -> dict[str, Part]:
+        with self._database.transaction() as connection:
+            rows = connection.execute("SELECT name, folder, graph, details FROM parts").fetchall()
+        return {
+            name: Part(self.path / Path(folder).name, graph, json.loads(details))
+            for name, folder, graph, details in rows
+        }
+
+    def owns(self, path: Path) -> bool:
+        own = [self.path / _DATABASE, *(part.path for part in self.parts().values())]
+        return any(path.resolve().is_relative_to(place.resolve()) for place in own)
+
+    def save(self, parts: Mapping[str, NewPart], *, first: bool = False) -> None:
+        """Replace all of these parts, or none."""
+        paths = {name: self.path / f"{name}-{uuid4().hex}" for name in parts}
+        replaced = []
+        try:
+            for name, part in parts.items():
+                paths[name].mkdir()
+                part.write(paths[name])
+                for path in (*paths[name].iterdir(), paths[name], self.path):
+                    _flush(path)
+            with self._database.transaction(write=True) as connection:
+                if first and not create_schema(connection):
+                    raise _taken(self.path)
+                for name, part in parts.items():
+                    old = connection.execute("SELECT folder FROM parts WHERE name = ?", (name,))
+                    replaced += [folder for (folder,) in old]
+                    row = name, paths[name].name, part.graph, json.dumps(part.details)
+                    connection.execute("REPLACE INTO parts VALUES (?, ?, ?, ?)", row)
+        except OSError as error:
+            raise KgvetError(f"cannot write to {self.path}: {error.strerror or error}.") from None
+        finally:
+            self._sweep({*replaced, *(path.name for path in paths.values())})
+
+    def status(self) -> dict[str, Any]:
+        """What the project holds. Reads the database only, so it is quick for any graph."""
+        parts, verdicts = self.parts(), [answer.verdict for answer in current(self.log.since(0))]
+        status: dict[str, Any] = {"path": str(self.path), "format": self._database.format()}
+        for name in ("graph", "names", "embedding", "rules"):
+            status[name] = parts[name].details if name in parts else None
+            if name in parts and name in ("embedding", "rules"):
+                status[name]["stale"] = parts[name].graph != parts["graph"].graph
+        words = {"yes": True, "no": False, "unsure": None}
+        return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
+
+    def _sweep(self, done_with: set[str]) -> None:
+        """Remove the folders that are not current, unless another process may be writing them."""
+        in_use = (
+            {part.path.name for part in self.parts().values()} if self._database.format() else ()
+        )
+        for path in self.path.iterdir():
+            if _PART_FOLDER.fullmatch(path.name) and path.name not in in_use:
+                if path.name in done_with or time.time() - _changed(path) > _ABANDONED_AFTER:
+                    shutil.rmtree(path, ignore_errors=True)
+
+
+def _changed(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:  # Another process has just swept it.
+        return time.time()
+
+
+def _taken(path: Path) -> KgvetError:
+    return KgvetError(f"{path} already holds a project. Open it, or choose another folder.")
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

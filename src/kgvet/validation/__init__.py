@@ -1,0 +1,1 @@
+"""Learning from a few answers which facts are true."""

@@ -1,0 +1,60 @@
+"""The graph's evidence on a fact, and how much that looks like the relation's known facts."""
+
+import numpy as np
+
+from kgvet.compute import FloatArray, IntArray
+from kgvet.graph.graph import Graph
+from kgvet.validation.evidence.other_rules import OtherRules
+from kgvet.validation.evidence.peers import peer_evidence
+from kgvet.validation.evidence.regression import Logistic
+
+_RIDGE = 10.0
+_TEMPERING = 0.5
+"""Random mismatches are easier to tell from facts than a rule's wrong instances are."""
+
+
+class RelationModel:
+    """Learns to tell a relation's facts from mismatched pairs of its subjects and objects.
+
+    Each known fact is described as if it alone had been hidden from the graph. So the known facts
+    show what the missing ones look like, and no label is needed.
+    """
+
+    def __init__(self, graph: Graph, relation: int, size: int, rng: np.random.Generator) -> None:
+        self._graph, self._relation = graph, relation
+        self._rules = OtherRules(graph, relation)
+        facts = graph.facts_of(relation)
+        size = size if len(facts) else 0
+        shown = facts[rng.choice(len(facts), min(size, len(facts)), replace=False)]
+        wrong, others = facts[rng.integers(max(len(facts), 1), size=(2, 2 * size))]
+        wrong[:, 2] = others[:, 2]
+        wrong = wrong[~graph.knows(wrong) & (wrong[:, 0] != wrong[:, 2])]
+
+        features = self.evidence(np.concatenate([shown, wrong]))
+        self.examples = features[: len(shown)]
+        """The evidence on a sample of the known facts."""
+        self._likeness = Logistic.fit(features, np.arange(len(features)) < len(shown), _RIDGE)
+
+    def evidence(self, facts: IntArray) -> FloatArray:
+        """Shape (facts, features). Nothing here depends on whether the fact itself is known."""
+        graph, link = self._graph, 2 * self._relation
+        known, groups, starts = (
+            graph.knows(facts),
+            graph.index.entity_groups,
+            graph.index.group_edges,
+        )
+        loop = known & (facts[:, 0] == facts[:, 2])
+        columns = [self._rules.evidence(facts, known)]
+        for ends, others, side in (
+            (facts[:, 0], facts[:, 2], link),
+            (facts[:, 2], facts[:, 0], link + 1),
+        ):
+            values = np.diff(graph.spans(ends, np.full(len(facts), side)))[:, 0]
+            other_edges = starts[groups[ends + 1]] - starts[groups[ends]] - values - loop
+            counts = [values == known, np.log1p(values - known), np.log1p(other_edges)]
+            columns += [np.column_stack(counts), peer_evidence(graph, ends, side, others)]
+        return np.hstack(columns)
+
+    def likeness(self, evidence: FloatArray) -> FloatArray:
+        """The log odds of being a fact rather than a mismatch, up to a constant."""
+        return _TEMPERING * self._likeness(evidence)

@@ -1,0 +1,57 @@
+"""What a review is about: a rule's instances, or a list of facts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, IntArray
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.rule import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    graph: Graph
+    """With a number for every term of the facts."""
+    facts: IntArray
+    """Distinct, and sorted by subject, relation and object."""
+    grounding: Grounding | None = None
+
+    @classmethod
+    def of_rule(cls, grounding: Grounding) -> "Task":
+        facts = grounding.instances()
+        if not len(facts):
+            raise KgvetError(
+                "the rule has no instances in this graph, so there is nothing to review.\n"
+                f"Nothing meets the whole body of {grounding.rule}"
+            )
+        return cls(grounding.graph, facts, grounding)
+
+    @classmethod
+    def of_facts(cls, graph: Graph, table: pl.DataFrame) -> "Task":
+        if table.is_empty():
+            raise KgvetError("the list of facts is empty, so there is nothing to review.")
+        graph = graph.including(pl.concat([table["subject"], table["object"]]), table["relation"])
+        return cls(graph, np.unique(graph.encode(table), axis=0))
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.grounding.rule if self.grounding else None
+
+    @cached_property
+    def known(self) -> BoolArray:
+        return self.graph.knows(self.facts)
+
+    def positions(self, table: pl.DataFrame) -> IntArray:
+        """Where each fact of a table stands among the task's facts, or -1."""
+        row = np.dtype([("", np.int32)] * 3)
+        own, wanted = (
+            np.ascontiguousarray(facts, np.int32).view(row).ravel()
+            for facts in (self.facts, self.graph.encode(table))
+        )
+        at = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
+        return np.where(own[at] == wanted, at, -1)

@@ -1,0 +1,43 @@
+"""What the review loop asks of a method."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from kgvet.compute import BoolArray, FloatArray
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A true confidence, with its 95% interval where the method has one."""
+
+    confidence: float
+    low: float | None
+    high: float | None
+
+    def complement(self) -> "Estimate":
+        if self.low is None or self.high is None:
+            return Estimate(1 - self.confidence, None, None)
+        return Estimate(1 - self.confidence, 1 - self.high, 1 - self.low)
+
+
+class Validator(Protocol):
+    """Learns which of a fixed list of facts are true, one answer at a time.
+
+    Its state depends only on the answers observed since the last `reset`, and on their order.
+    """
+
+    def observe(self, fact: int, true: bool) -> None: ...
+
+    def reset(self) -> None:
+        """Forget every answer."""
+
+    def probabilities(self) -> FloatArray:
+        """P(true) for each fact, shape (facts,)."""
+
+    def estimate(self) -> Estimate:
+        """The share of the facts that are true."""
+
+    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
+        """The fact to ask about next. At least one is unasked."""
