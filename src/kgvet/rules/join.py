@@ -34,12 +34,12 @@ class Join(NamedTuple):
     """For each test that can supply candidates, its list as (start, end)."""
     cursor: IntArray
     """For each level: its next candidate, the end of its list, and the test that supplies it."""
-    blocked: BoolArray
-    """Whether distinctness from an earlier variable cut the search below a level's value."""
+    blocker: IntArray
+    """For each level, the deepest earlier one whose value cut the search below it."""
+    turns: IntArray
+    """For each level, a number that stands for its present value: count << 8 | level."""
     spent: IntArray
-    """Holds `turn` for the values that have nothing more to give."""
-    turn: IntArray
-    """Counts the values that level 1 has taken."""
+    """For a value that has nothing more to give, the turn during which that stays so."""
     halt: BoolArray
 
 
@@ -60,9 +60,9 @@ def new_join(graph: Graph, plan: Plan, links: int, halt: BoolArray) -> Join:
         value=value,
         spans=np.zeros((len(plan.tests), 2), np.int64),
         cursor=np.zeros((levels, 3), np.int64),
-        blocked=np.zeros(levels, np.bool_),
+        blocker=np.zeros(levels, np.int64),
+        turns=np.arange(levels) + 256,
         spent=np.zeros((plan.remembers.sum(), len(graph.entities)), np.int64),
-        turn=np.zeros(1, np.int64),
         halt=halt,
     )
 
@@ -81,9 +81,9 @@ def load(join: Join, row: IntArray) -> None:
 def advance(index: Index, join: Join, level: int) -> bool:
     """Move to the next match, going on from `level`: `START`, or `join.resume` after a match.
 
-    The match is then in `join.slots`. A value is marked as spent only if the search below it
-    would go the same way whatever the levels between 1 and it held, so a long path costs about
-    one visit of each edge for each value of level 1.
+    The match is then in `join.slots`. Once the search below a value is over, the value is skipped
+    for as long as the variables that affected that search keep their values. So a long path costs
+    a few visits of each edge for each value of level 1, however many ways there are to walk it.
     """
     cursor, slots, last = join.cursor, join.slots, len(join.cursor) - 1
     if level == START:
@@ -93,8 +93,8 @@ def advance(index: Index, join: Join, level: int) -> bool:
         at = cursor[level, 0]
         if at == cursor[level, 1]:
             level -= 1
-            if level > 0 and join.settles[level] and not join.blocked[level]:
-                join.spent[join.memory_row[level], slots[level]] = join.turn[0]
+            if level > 0 and join.settles[level]:
+                join.spent[join.memory_row[level], slots[level]] = join.turns[join.blocker[level]]
             if join.halt[0]:
                 return False
             continue
@@ -103,21 +103,30 @@ def advance(index: Index, join: Join, level: int) -> bool:
             by_edge = join.tests[cursor[level, 2], 0] == EDGE
             candidate = index.target[at] if by_edge else index.source[at]
             row = join.memory_row[level]
-            if level == 1:
-                join.turn[0] += 1
-            elif row >= 0 and join.spent[row, candidate] == join.turn[0]:
+            if (
+                row >= 0
+                and join.spent[row, candidate] == join.turns[join.spent[row, candidate] & 255]
+            ):
+                _block(join, join.spent[row, candidate] & 255, level)
                 continue
-            slots[level] = candidate
-            join.blocked[level] = False
+            slots[level], join.blocker[level] = candidate, 1
+            join.turns[level] += 256
         if not _passes(index, join, level):
             continue
         if level == last:
             if join.memory_row[join.resume] >= 0:
-                join.spent[join.memory_row[join.resume], slots[join.resume]] = join.turn[0]
+                join.spent[join.memory_row[join.resume], slots[join.resume]] = join.turns[1]
             return True
         level += 1
         _enter(index, join, level)
     return False
+
+
+@inline
+def _block(join: Join, blocker: int, level: int) -> None:
+    """Note that a candidate of `level` was passed over because of the value of an earlier one."""
+    for between in range(blocker + 1, level):
+        join.blocker[between] = max(join.blocker[between], blocker)
 
 
 @inline
@@ -153,9 +162,8 @@ def _passes(index: Index, join: Join, level: int) -> bool:
             passes = passes != (kind == LACKS)
         elif kind == DISTINCT:
             passes = x != y
-            if not passes and x_slot > 1:
-                for between in range(x_slot + 1, level):
-                    join.blocked[between] = True
+            if not passes:
+                _block(join, x_slot, level)
         else:
             passes = _compares(join, kind, x, y)
         if not passes:

@@ -59,7 +59,7 @@ class DeepKernel(Classifier):
             self._optimiser.step()
         self._learned = len(labels)
         with torch.no_grad():
-            latents = [model.eval()(batch) for batch in self._inputs.split(1024)]
+            latents = [model.eval()(batch) for batch in self._inputs.split(512)]
             self._mean = torch.cat([latent.mean for latent in latents]).numpy()
             self._variance = torch.cat([latent.variance for latent in latents]).numpy()
             return np.concatenate([likelihood(latent).probs.numpy() for latent in latents])
@@ -92,11 +92,14 @@ class _Model(nn.Module):
         for before, after in pairwise((inputs, *_WIDTHS)):
             layer = nn.Linear(before, after)
             nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-            nn.init.ones_(layer.bias) if after == _WIDTHS[-1] else nn.init.zeros_(layer.bias)
+            # With a bias of 0, one of the four last units often starts out dead.
+            nn.init.constant_(layer.bias, 1 if after == _WIDTHS[-1] else 0)
             self.network.extend([layer, nn.ReLU()])
         self.processes = _Processes(_WIDTHS[-1])
 
-    def forward(self, vectors: Tensor) -> torch.distributions.Normal:
+    def forward(self, vectors: Tensor) -> gpytorch.distributions.MultivariateNormal:
         """The sum of the GPs at each fact."""
         each = self.processes(self.network(vectors).T[..., None])
-        return torch.distributions.Normal(each.mean.sum(0), each.variance.sum(0).sqrt())
+        return gpytorch.distributions.MultivariateNormal(
+            each.mean.sum(0), each.variance.sum(0).diag()
+        )

@@ -1,7 +1,7 @@
 """What an entity's *peers* say about a fact: the entities that share one of its edges or links.
 
 For "s has r to o", each edge of s is a small rule, "what has this edge has r to o", whose counts
-can be read off the graph. They always leave s itself out, so a known fact does not vouch for itself.
+can be read off the graph. They always leave s and o out, so a known fact does not vouch for itself.
 """
 
 import numpy as np
@@ -52,7 +52,8 @@ def _poll_peers(
     holders = index.link_sources[link + 1] - index.link_sources[link]
     low = high = 0
     for turn in range(len(order)):
-        entity, target = pairs[order[turn], 0], pairs[order[turn], 1]
+        pair = pairs[order[turn]]
+        entity, target = pair[0], pair[1]
         if turn == 0 or target != pairs[order[turn - 1], 1]:
             for peer in index.target[low:high]:
                 marks[peer] = _HAS_LINK
@@ -60,7 +61,7 @@ def _poll_peers(
             for peer in index.target[low:high]:
                 marks[peer] = _HAS_LINK | _AGREES
         known = marks[entity] >> 1
-        usual = (high - low - known + 0.5) / (holders + 1)
+        usual = (high - low - known + 0.5) / (holders - (marks[entity] & _HAS_LINK) + 1)
         out = sums[order[turn]]
         first, last = index.entity_groups[entity], index.entity_groups[entity + 1]
         for group in range(first, last, 1 + (last - first) // _MOST_GROUPS):
@@ -68,20 +69,20 @@ def _poll_peers(
             start, end = index.group_edges[group], index.group_edges[group + 1]
             if own != link:
                 peers_low, peers_high = sources(index, own)
-                _poll(index.source[peers_low:peers_high], entity, marks, usual, out[_BY_ROLE])
+                _poll(index.source[peers_low:peers_high], pair, marks, usual, out[_BY_ROLE])
             for shared in index.target[start : end : 1 + (end - start) // _MOST_EDGES]:
                 if own != link or shared != target:
                     peers_low, peers_high = edges(index, shared, own ^ 1)
                     kind = _BY_SAME_LINK if own == link else _BY_OTHER_LINK
-                    _poll(index.target[peers_low:peers_high], entity, marks, usual, out[kind])
+                    _poll(index.target[peers_low:peers_high], pair, marks, usual, out[kind])
 
 
 @inline
-def _poll(peers: IntArray, entity: int, marks: IntArray, usual: float, out: FloatArray) -> None:
+def _poll(peers: IntArray, pair: IntArray, marks: IntArray, usual: float, out: FloatArray) -> None:
     """Add one set of peers to the sums. `usual` is the share of holders with this target."""
     asked = hold = agree = 0
     for peer in peers[:: 1 + len(peers) // _MOST_PEERS]:
-        if peer != entity:
+        if peer != pair[0] and peer != pair[1]:
             asked += 1
             hold += marks[peer] & _HAS_LINK
             agree += marks[peer] >> 1

@@ -1,0 +1,60 @@
+import csv
+
+import polars as pl
+import pytest
+
+import kgvet
+from kgvet.formats.sources import read_facts
+
+
+def judge(project, verdicts, reviewer=None):
+    review = project.review(facts=list(verdicts), reviewer=reviewer)
+    while question := review.ask():
+        review.answer(question, verdicts[question.fact])
+
+
+@pytest.fixture
+def small(tmp_path):
+    return kgvet.Project.create(tmp_path / "small", [("a", "r", x) for x in "bcd"])
+
+
+def test_the_patch_holds_only_confirmed_changes(small):
+    judge(small, {("a", "r", x): v for x, v in zip("bcdefg", [True, False, None] * 2, strict=True)})
+    assert small.patch().select("object", "action", "reviewer").rows() == [
+        ("e", "add", "tester"),
+        ("c", "remove", "tester"),
+    ]
+    small.load([("a", "r", "e")])
+    assert small.patch().select("object", "action").rows() == [("b", "add")]
+
+
+def test_a_fact_that_reviewers_dispute_is_left_out(small):
+    first, second = (
+        small.review(facts=[("a", "r", "z")], reviewer=name) for name in ("one", "two")
+    )
+    question = first.ask()
+    first.answer(question, True)
+    second.answer(question, False)
+    assert small.patch().is_empty()
+    assert small.verdicts()["reviewer"].to_list() == ["one", "two"]
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv"])
+def test_terms_stay_text_in_a_spreadsheet_and_read_back_exactly(small, tmp_path, format):
+    terms = ["=1+1", "'=x", "@cmd", "-2+3", "-5", 'say "hi", ok', '"chat"@fr', '"Bob"', "a\tb"]
+    judge(small, {("a", "r", term): True for term in terms})
+    small.export(path := tmp_path / f"patch.{format}")
+    rows = csv.DictReader(path.read_text().splitlines(), delimiter="\t" if format == "tsv" else ",")
+    assert [row["object"] for row in rows if row["object"][0] in "=+-@"] == ["-5"]
+    assert sorted(read_facts([path]).table["object"]) == sorted(terms)
+    small.export(tmp_path / "patch.parquet")
+    assert sorted(pl.read_parquet(tmp_path / "patch.parquet")["object"]) == sorted(terms)
+
+
+def test_a_refused_export_writes_nothing(small, tmp_path):
+    refused = [tmp_path / "p.xlsx"], [tmp_path / "no/p.tsv"], [small.path / "project.sqlite", "tsv"]
+    for arguments in refused:
+        with pytest.raises(kgvet.KgvetError):
+            small.export(*arguments)
+    assert [path.name for path in tmp_path.iterdir()] == ["small"]
+    assert len(kgvet.Project.open(small.path).facts()) == 3

@@ -1,0 +1,78 @@
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+import kgvet
+from kgvet.store import files
+
+
+def test_create_never_overwrites_a_project(project):
+    with pytest.raises(kgvet.KgvetError, match="already holds a project"):
+        kgvet.Project.create(project.path, [("a", "r", "b")])
+    assert len(project.facts()) > 1
+
+
+def test_bad_input_creates_nothing(tmp_path):
+    with pytest.raises(kgvet.KgvetError):
+        kgvet.Project.create(tmp_path / "p", [("a", "r", "b")], names=tmp_path / "missing.tsv")
+    with pytest.raises(kgvet.KgvetError, match="no project"):
+        kgvet.Project.open(tmp_path / "p")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_newer_format_is_refused(project):
+    with closing(sqlite3.connect(project.path / "project.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    with pytest.raises(kgvet.KgvetError, match="has format 2"):
+        kgvet.Project.open(project.path)
+
+
+def test_a_failed_write_leaves_the_old_state(project, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    before = project.status(), sorted(project.path.iterdir())
+    monkeypatch.setattr(files, "write_arrays", full)
+    with pytest.raises(kgvet.KgvetError, match="No space left"):
+        project.load([("a", "r", "b")], names={"a": "Ada"})
+    assert (project.status(), sorted(project.path.iterdir())) == before
+
+
+def test_replaced_parts_are_removed_and_other_files_are_not(project):
+    (project.path / "graph-notes").mkdir()
+    project.load([("a", "r", "b")])
+    assert len(list(project.path.glob("graph-*"))) == 2
+
+
+def test_a_damaged_part_is_named_and_can_be_rebuilt(project, town):
+    next(project.path.glob("graph-*/facts.npy")).write_bytes(b"oops")
+    again = kgvet.Project.open(project.path)
+    with pytest.raises(kgvet.KgvetError, match="missing or damaged"):
+        again.facts()
+    again.load(town.shown)
+    assert len(again.facts()) == len(town.shown)
+
+
+ANSWERING = """
+import sys, kgvet
+review = kgvet.Project.open(sys.argv[1]).review(sys.argv[2])
+while question := review.ask():
+    review.answer(question, True)
+    print(question.subject, question.object, flush=True)
+"""
+
+
+def test_a_killed_process_loses_no_acknowledged_answer(project, town):
+    acknowledged = set()
+    for answers in (1, 4, 9):
+        command = [sys.executable, "-c", ANSWERING, project.path, town.RULE]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
+            lines = [child.stdout.readline() for _ in range(answers)]
+            child.send_signal(signal.SIGKILL)
+            acknowledged |= {tuple(line.split()) for line in lines + child.stdout.readlines()}
+    assert len(acknowledged) >= 14
+    assert acknowledged <= set(project.verdicts().select("subject", "object").rows())
