@@ -17,8 +17,10 @@ from kgvet.formats.sources import Source, TextSource, read_facts
 from kgvet.graph.graph import fact_table
 from kgvet.graph.names import Names
 from kgvet.mining.search import mine
+from kgvet.mining.why_not import why_not
 from kgvet.progress import progress_bar
 from kgvet.repair.patch import confirmed_patch
+from kgvet.repair.suspects import suspects
 from kgvet.rules.grounding import Grounding, require_relations
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -90,7 +92,7 @@ class Project:
             parts["names"] = names_part(load_names(self._contents.names(), names, descriptions))
         if sources or not parts:
             graph, details = load_graph(sources, ReadSettings.of(settings), type_relation)
-            earlier = self._folder.parts()["graph"].details["type_relation"]
+            earlier = self._contents.type_relation()
             if type_relation is None and earlier and graph.relations.numbers([earlier])[0] >= 0:
                 details["type_relation"] = earlier
             parts["graph"] = graph_part(graph, details)
@@ -134,22 +136,52 @@ class Project:
         return link_prediction(embedding, graph, tested, read_facts([tested, *others]).table)
 
     def mine(
-        self, preset: str | None = None, max_atoms: int | None = None, **settings: object
+        self,
+        preset: str | None = None,
+        max_atoms: int | None = None,
+        constants: bool | None = None,
+        exceptions: bool = False,
+        negative: bool | None = None,
+        embedding_weight: float | None = None,
+        cluster: str | None = None,
+        **settings: object,
     ) -> pl.DataFrame:
-        """Mine the rules, store them in place of the earlier ones, and return them, best first."""
+        """Mine the rules, store them in place of the earlier ones, and return them, best first.
+
+        A setting that is given overrides the preset. If the result is partial or empty, the logger
+        "kgvet" warns of it, and `status()["rules"]` says so.
+        """
+        if exceptions or embedding_weight or cluster:
+            raise KgvetError(
+                "mining with exceptions, embedding_weight or cluster is not supported."
+            )
         if preset is not None:
             require_choice("preset", preset, PRESETS)
-        chosen = MiningSettings.of(
-            PRESETS.get(preset or "", {}), {"max_atoms": max_atoms}, settings
-        )
+        named = {"max_atoms": max_atoms, "constants": constants, "negative": negative}
+        chosen = MiningSettings.of(PRESETS.get(preset or "", {}), named, settings)
         graph = self._contents.graph()
+        require_relations([*chosen.heads, *chosen.exclude_heads], graph, self.names())
         with progress_bar("Mining") as report:
-            mined = mine(graph, chosen, report)
-        details = {"settings": asdict(chosen), "remark": mined.remark}
+            mined = mine(graph, chosen, self._contents.type_relation(), report)
+        details = {"settings": asdict(chosen), "partial": mined.partial, "remark": mined.remark}
         self._folder.save({"rules": rules_part(mined.rules, graph, details)})
         if mined.remark:
             _log.warning(mined.remark)
         return mined.rules
+
+    def why_not(self, rule: str | Rule) -> list[str]:
+        """Why the last mining did not give a rule, in sentences. Empty if it did."""
+        grounding = self._grounding(rule)
+        if not (mined := self.status()["rules"]):
+            raise KgvetError("the project has not been mined yet. Run mine first.")
+        graph, settings = self._contents.graph(), MiningSettings.of(mined["settings"])
+        return why_not(
+            grounding.rule, graph, self.rules(), settings, self._contents.type_relation()
+        )
+
+    def suspects(self) -> pl.DataFrame:
+        """The known facts that stored negative rules contradict, each with its rule and score."""
+        return suspects(self._contents.graph(), self.rules())
 
     def rules(self) -> pl.DataFrame:
         """The stored rules, best first, with their counts on the present graph."""

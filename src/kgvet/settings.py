@@ -86,7 +86,12 @@ class EmbeddingSettings(Settings):
 
 @dataclass(frozen=True)
 class MiningSettings(Settings):
-    max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, 3))
+    max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, 4))
+    constants: bool = _setting(False, "Allow constants in heads and bodies.")
+    types: bool = _setting(False, "Allow constants in type atoms only.")
+    negative: bool = _setting(False, "Also mine negative rules.")
+    heads: Sequence[str] = _setting((), "The head relations to keep. Default: all.")
+    exclude_heads: Sequence[str] = _setting((), "The head relations to leave out.")
     bindings: Bindings = _setting(
         "distinct", "Whether two variables may be one entity.", choices=get_args(Bindings)
     )
@@ -99,6 +104,13 @@ class MiningSettings(Settings):
     min_head_coverage: float = _setting(0.01, "Least head coverage.", between=(0, 1))
     min_confidence: float = _setting(0.0, "Least confidence.", between=(0, 1))
     min_pca_confidence: float = _setting(0.1, "Least PCA confidence.", between=(0, 1))
+    max_contradicted: float = _setting(
+        0.05, "The share of facts that a negative rule may contradict.", between=(0, 1)
+    )
+    top_k: int | None = _setting(None, "Keep only the best so many rules.", between=(1, inf))
+    time_limit: float | None = _setting(
+        None, "Stop after this many seconds, and keep what is finished.", between=(0, inf)
+    )
     measure: str = _setting(
         "confidence", "What ranks the rules.", choices=("confidence", "pca_confidence")
     )

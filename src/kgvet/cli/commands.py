@@ -165,6 +165,27 @@ def rules(
 
 
 @app.command()
+def why_not(
+    context: typer.Context,
+    rule: Annotated[str, typer.Argument(help="A rule's text.")],
+    project: ProjectPath = None,
+) -> None:
+    """Say why a rule was not mined."""
+    for reason in _open(context, project).why_not(rule) or ["It was mined."]:
+        print(printable(reason))
+
+
+@app.command()
+def suspects(
+    context: typer.Context, project: ProjectPath = None, top: Top = None, as_json: AsJson = False
+) -> None:
+    """List the known facts that the negative rules contradict."""
+    from kgvet.cli.listing import print_suspects
+
+    print_suspects(_open(context, project), top, as_json)
+
+
+@app.command()
 @with_settings(reviewing=ReviewSettings)
 def review(
     context: typer.Context,

@@ -6,7 +6,9 @@ from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable, remarks
 from kgvet.errors import KgvetError
+from kgvet.graph.graph import FACT
 from kgvet.graph.names import Names
+from kgvet.mining.table import IS_NEGATIVE
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -25,6 +27,21 @@ def print_rules(project: Project, top: int | None, as_json: bool) -> None:
         out.print(_table(shown, project.names(), with_text=True))
         more = " --top N shows more." if len(shown) < len(rules) else ""
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
+
+
+def print_suspects(project: Project, top: int | None, as_json: bool) -> None:
+    suspects, names = project.suspects(), project.names()
+    if as_json:
+        print(suspects[:top].write_json())
+        return
+    for (rule,), facts in suspects.head(top or _LISTED).group_by("rule", maintain_order=True):
+        out.print(rule_words(parse_rule(rule), names))
+        for subject, relation, object_ in facts.select(FACT).iter_rows():
+            out.print(
+                printable(f"  {names.name(subject)} –{names.name(relation)}→ {names.name(object_)}")
+            )
+    advice = "" if len(suspects) else " `kgvet mine --negative` finds negative rules."
+    remarks.print(f"{counted(len(suspects), 'suspect')}.{advice}", style="dim")
 
 
 def rule_words(rule: Rule, names: Names) -> Text:
@@ -77,13 +94,18 @@ def pick_rule(project: Project) -> Rule | None:
 
 
 def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
+    """With how many of each rule's instances are known, and how many are new."""
+    contradicted = pl.col("pca_body_size") - pl.col("support")
+    known = pl.when(IS_NEGATIVE).then(contradicted).otherwise("support")
     return rules.with_row_index("number", 1).with_columns(
-        new=pl.col("body_size") - pl.col("support")
+        known=known, new=pl.col("body_size") - known
     )
 
 
 def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
-    return rules.sort(pl.col("new") == 0, maintain_order=True)
+    """First the rules that would change the graph."""
+    at_stake = pl.when(IS_NEGATIVE).then("known").otherwise("new")
+    return rules.sort(at_stake == 0, maintain_order=True)
 
 
 def _table(rules: pl.DataFrame, names: Names, with_text: bool = False) -> Table:
@@ -97,5 +119,5 @@ def _table(rules: pl.DataFrame, names: Names, with_text: bool = False) -> Table:
         if with_text:
             words.append(f"\n{row['id']}  {printable(row['rule'])}", "dim")
         shares = f"{row['confidence']:.0%}", f"{row['pca_confidence']:.0%}"
-        table.add_row(str(row["number"]), words, *shares, f"{row['support']:,}", f"{row['new']:,}")
+        table.add_row(str(row["number"]), words, *shares, f"{row['known']:,}", f"{row['new']:,}")
     return table

@@ -46,7 +46,7 @@ Budget = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Top = Annotated[
     int | None,
-    typer.Option("--top", min=1, metavar="N", help="Print N rules. Default: 15; all with --json."),
+    typer.Option("--top", min=1, metavar="N", help="Print N rows. Default: 15; all with --json."),
 ]
 
 

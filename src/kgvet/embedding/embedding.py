@@ -80,9 +80,8 @@ class Embedding:
             rows = np.flatnonzero(
                 (asked[:, 1] == link) & (asked[:, ::2] < len(self.entities)).all(1)
             )
-            low, high = graph.index.link_sources[link ^ 1 :][:2]
-            stride = 1 + (high - low) // _RIVALS
-            rivals = self.entities[torch.tensor(graph.index.source[low:high:stride]).long()]
+            stride = 1 + graph.source_counts[link ^ 1] // _RIVALS
+            rivals = self.entities[torch.tensor(graph.sources(link ^ 1)[::stride]).long()]
             entities, links, targets = torch.as_tensor(asked[rows]).long().T
             queries = self.model.queries(self.entities[entities], links)
             own = self.model.scores(queries[:, None], self.entities[targets, None])[:, 0]

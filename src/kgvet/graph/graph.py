@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
-from kgvet.graph.index import Index, build_index, find_edges, mark_known, offsets, read_only
+from kgvet.graph.index import Index, build_index, find_edges, mark_known, read_only, spanned
 from kgvet.graph.terms import typed
 
 FACT = ("subject", "relation", "object")
@@ -135,10 +135,26 @@ class Graph:
 
     def all_targets(self, entities: IntArray, links: IntArray) -> tuple[IntArray, IntArray]:
         """Every entity that each link reaches from its entity, and which of them it belongs to."""
-        starts, ends = self.spans(entities, links).T
-        rows = np.repeat(np.arange(len(entities)), ends - starts)
-        within = np.arange(len(rows)) - offsets(ends - starts)[rows]
-        return rows, self.index.target[starts[rows] + within]
+        rows, edges = spanned(self.spans(entities, links))
+        return rows, self.index.target[edges]
+
+    def edge_spans(self, entities: IntArray) -> IntArray:
+        """Like `spans`, for all edges of each entity."""
+        return self.index.group_edges[self.index.entity_groups[entities[:, None] + np.arange(2)]]
+
+    def sources(self, link: int) -> IntArray:
+        """The entities that have a link, ascending."""
+        return self.index.source[self.index.link_sources[link] : self.index.link_sources[link + 1]]
+
+    def has_link(self, link: int) -> BoolArray:
+        """For each entity."""
+        has = np.zeros(len(self.entities), np.bool_)
+        has[self.sources(link)] = True
+        return has
+
+    @cached_property
+    def is_subject(self) -> BoolArray:
+        return np.bincount(self.facts[:, 0], minlength=len(self.entities)) > 0
 
     def facts_of(self, relation: int) -> IntArray:
         return self.facts[self._relation_starts[relation] : self._relation_starts[relation + 1]]

@@ -20,7 +20,7 @@ def worth_keeping(
     shape: Shape,
     rows: IntArray,
     rules: pl.DataFrame,
-    shorter: pl.DataFrame,
+    shorter: list[pl.DataFrame],
     settings: MiningSettings,
 ) -> BoolArray:
     """Which `rules` to keep, given the `shorter` rules that met the thresholds."""
@@ -28,11 +28,11 @@ def worth_keeping(
 
     def of_sub_rules(column: str, subsets: list[tuple[int, ...]]) -> list[pl.Series]:
         texts = (spell(graph, *_sub_rules(shape, rows, atoms)).to_frame() for atoms in subsets)
-        known = shorter.select("rule", column)
+        known = pl.concat(shorter).select("rule", column)
         joined = (text.join(known, "rule", "left", maintain_order="left") for text in texts)
         return [table[column].fill_null(-1.0) for table in joined]
 
-    if settings.prune == "none" or not subsets:
+    if settings.prune == "none" or not subsets or not len(rows):
         return np.ones(len(rows), np.bool_)
     if settings.prune == "no_gain":
         best = np.max(of_sub_rules(settings.measure, subsets), axis=0)

@@ -10,6 +10,8 @@ from kgvet.rules.shape import Ends, Shape
 from kgvet.settings import Bindings
 
 Atoms = tuple[Ends, ...]
+MAX_REPEATS = 3
+"""How often one relation may occur in a mined rule."""
 
 
 @cache

@@ -8,7 +8,9 @@ import polars as pl
 
 from kgvet.compute import IntArray, Workers
 from kgvet.graph.graph import Graph
-from kgvet.rules.measures import NO_LIMIT, Counter, with_measures
+from kgvet.rules.denials import Examples
+from kgvet.rules.measures import COUNTS, NO_LIMIT, Counter, with_measures
+from kgvet.rules.parser import STRING
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import by_shape
@@ -21,53 +23,63 @@ SCHEMA = pl.Schema(
 )
 
 
-def ranked(rules: pl.DataFrame, measure: str) -> pl.DataFrame:
-    """Measured rules with their ids and scores, best first."""
-    return (
-        rules.with_columns(
-            id=pl.Series([rule_id(text) for text in rules["rule"]], dtype=pl.String),
-            embedding_quality=pl.lit(None, pl.Float64),
-            score=pl.col(measure),
-        )
-        .sort("score", "support", "rule", descending=[True, True, False])
-        .select(SCHEMA.names())
-    )
+IS_NEGATIVE = pl.col("rule").str.contains(rf"=> not (?:{STRING}|[^\s\"]+)\((?:{STRING}|[^\"])*$")
+
+
+def ranked(rules: pl.DataFrame, measure: str, top: int | None = None) -> pl.DataFrame:
+    """Measured rules with their ids and scores, best first.
+
+    Nearly every fact is false, so only PCA confidence tells negative rules apart.
+    """
+    score = pl.when(IS_NEGATIVE).then("pca_confidence").otherwise(measure)
+    rules = rules.with_columns(score=score, embedding_quality=pl.lit(None, pl.Float64))
+    rules = rules.sort("score", "support", "rule", descending=[True, True, False])[:top]
+    ids = pl.Series("id", [rule_id(text) for text in rules["rule"]], pl.String)
+    return rules.with_columns(ids).select(SCHEMA.names())
 
 
 def rescored(graph: Graph, texts: pl.Series, measure: str) -> pl.DataFrame:
     """Stored rules, counted on another graph. One whose terms are gone stays, with no support."""
-    counts = np.zeros((len(texts), 4), np.int64)
     with Workers() as workers:
 
-        def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> None:
+        def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> pl.DataFrame:
             graph, shape, rows, places = task
-            counter = Counter(graph, shape, workers.halt)
-            counts[places, 0] = counter.supports(rows)
-            counts[places, 1] = counter.body_sizes(rows)
-            counts[places, 2] = counter.pca_body_sizes(rows, np.full(len(rows), NO_LIMIT))
-            counts[places, 3] = graph.relation_sizes[rows[:, 0] >> 1]
+            if shape.negative:
+                examples = Examples(graph, rows[0, 0] >> 1, workers.halt)
+                counts = np.array([examples.counts(shape, row) for row in rows])
+            else:
+                counter = Counter(graph, shape, workers.halt)
+                sizes = (
+                    counter.body_sizes(rows),
+                    counter.pca_body_sizes(rows, np.full(len(rows), NO_LIMIT)),
+                )
+                counts = np.column_stack(
+                    [counter.supports(rows), *sizes, graph.relation_sizes[rows[:, 0] >> 1]]
+                )
+            table = pl.DataFrame(counts, COUNTS, orient="row").with_columns(
+                rule=texts.gather(places)
+            )
+            return with_measures(table, shape.negative)
 
-        list(workers.map(count, _turned_rows(graph, texts)))
-    table = pl.DataFrame(
-        counts, ["support", "body_size", "pca_body_size", "head_size"], orient="row"
-    )
-    return ranked(with_measures(table.with_columns(rule=texts)), measure)
+        tables = list(workers.map(count, _tasks(graph, texts)))
+    return ranked(pl.concat(tables), measure) if tables else SCHEMA.to_frame()
 
 
-def _turned_rows(
-    graph: Graph, texts: pl.Series
-) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:
-    for shape, places, terms in by_shape(texts):
-        relations, constants = (
-            terms.get_columns()[: shape.links],
-            terms.get_columns()[shape.links :],
-        )
+def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:
+    """Rules of one shape as rows, with their places: negative ones by head, and others turned."""
+    for shape, numbers, terms in by_shape(texts):
+        columns, places = terms.get_columns(), np.array(numbers)
+        relations, constants = columns[: shape.links], columns[shape.links :]
         graph = graph.including(pl.concat(constants) if constants else (), pl.concat(relations))
         links = [2 * graph.relations.numbers(column) for column in relations]
         rows = np.column_stack(links + [graph.entities.numbers(column) for column in constants])
-        x, y = shape.atoms[0]
-        turn = (x < 0) | (y >= 0) & (graph.functional_links[links[0] >> 1] != links[0])
-        rows[turn, 0] ^= 1
-        turned = replace(shape, atoms=((y, x), *shape.atoms[1:]))
-        for side, chosen in ((shape, ~turn), (turned, turn)):
-            yield graph, side, rows[chosen], np.array(places)[chosen]
+        if shape.negative:
+            groups = [(shape, links[0] == head) for head in np.unique(links[0])]
+        else:
+            x, y = shape.atoms[0]
+            turn = (x < 0) | (y >= 0) & (graph.functional_links[links[0] >> 1] != links[0])
+            rows[turn, 0] ^= 1
+            groups = [(shape, ~turn), (replace(shape, atoms=((y, x), *shape.atoms[1:])), turn)]
+        yield from (
+            (graph, own, rows[chosen], places[chosen]) for own, chosen in groups if chosen.any()
+        )

@@ -8,7 +8,7 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray, inline
 from kgvet.errors import KgvetError
 
-_KEY, _COUNT, _FACT = range(3)
+KEY, COUNT, FACT = range(3)
 _MAX_CELLS = 1 << 24
 
 
@@ -24,18 +24,23 @@ class Tally(NamedTuple):
     halt: BoolArray
 
 
+def new_tally(cells: int, halt: BoolArray) -> Tally:
+    table, found = np.zeros((cells, 3), np.int64), np.empty((cells + (1 << 16), 3), np.int64)
+    return Tally(table, np.empty(cells // 2, np.int64), found, np.zeros(2, np.int64), halt)
+
+
 @inline
 def add(tally: Tally, key: int, fact: int) -> None:
     """Count `fact` for `key`, once. The calls for one fact must come together."""
     last = np.uint64(len(tally.cells) - 1)
     cell = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & last
-    while tally.cells[cell, _KEY] != key and tally.cells[cell, _COUNT] != 0:
+    while tally.cells[cell, KEY] != key and tally.cells[cell, COUNT] != 0:
         cell = (cell + np.uint64(1)) & last
-    if tally.cells[cell, _COUNT] != 0:
-        tally.cells[cell, _COUNT] += tally.cells[cell, _FACT] != fact
-        tally.cells[cell, _FACT] = fact
+    if tally.cells[cell, COUNT] != 0:
+        tally.cells[cell, COUNT] += tally.cells[cell, FACT] != fact
+        tally.cells[cell, FACT] = fact
     elif tally.sizes[0] < len(tally.used):
-        tally.cells[cell, _KEY], tally.cells[cell, _COUNT], tally.cells[cell, _FACT] = key, 1, fact
+        tally.cells[cell, KEY], tally.cells[cell, COUNT], tally.cells[cell, FACT] = key, 1, fact
         tally.used[tally.sizes[0]] = cell
         tally.sizes[0] += 1
 
@@ -52,11 +57,11 @@ def settle(tally: Tally, row: int, threshold: int) -> bool:
     if must_stop(tally) or tally.sizes[0] + tally.sizes[1] > len(tally.found):
         return False
     for cell in tally.used[: tally.sizes[0]]:
-        if tally.cells[cell, _COUNT] >= threshold:
+        if tally.cells[cell, COUNT] >= threshold:
             out = tally.found[tally.sizes[1]]
-            out[0], out[1], out[2] = row, tally.cells[cell, _KEY], tally.cells[cell, _COUNT]
+            out[0], out[1], out[2] = row, tally.cells[cell, KEY], tally.cells[cell, COUNT]
             tally.sizes[1] += 1
-        tally.cells[cell, _COUNT] = 0
+        tally.cells[cell, COUNT] = 0
     tally.sizes[0] = 0
     return True
 
@@ -71,13 +76,7 @@ def tally_rows(
     """
     found, first, cells = [np.empty((0, 3), np.int64)], 0, 1 << 14
     while first < rows and not halt[0]:
-        tally = Tally(
-            cells=np.zeros((cells, 3), np.int64),
-            used=np.empty(cells // 2, np.int64),
-            found=np.empty((4 * cells, 3), np.int64),
-            sizes=np.zeros(2, np.int64),
-            halt=halt,
-        )
+        tally = new_tally(cells, halt)
         first = count(tally, first)
         found.append(tally.found[: tally.sizes[1]].copy())
         if tally.sizes[0] == len(tally.used):
@@ -89,5 +88,6 @@ def tally_rows(
 
 def too_many_rules() -> KgvetError:
     return KgvetError(
-        "these settings give more rules than fit in memory. Raise min_support or min_head_coverage."
+        "these settings give many millions of rules. Raise min_support or min_head_coverage, "
+        "lower max_atoms, or choose fewer heads."
     )

@@ -14,8 +14,11 @@ from kgvet.graph.graph import Graph
 from kgvet.rules.join import count_matches, new_join
 from kgvet.rules.paths import count_pairs, new_lanes
 from kgvet.rules.plan import SOURCE, Condition, make_plan
+from kgvet.rules.products import count_ordered, count_products
 from kgvet.rules.shape import Shape
 
+COUNTS = ("support", "body_size", "pca_body_size", "head_size")
+_HALVES = ((0, 1), (0, ~0), (1, ~1))
 NO_LIMIT = np.iinfo(np.int64).max
 
 
@@ -23,6 +26,7 @@ class Counter:
     def __init__(self, graph: Graph, shape: Shape, halt: BoolArray) -> None:
         self._graph, self._shape, self._halt = graph, shape, halt
         self._path = _path(shape)
+        self._is_product = shape.atoms == _HALVES and not (shape.exceptions or shape.comparisons)
 
     def supports(self, rows: IntArray) -> IntArray:
         return self._by_join([self._shape.head()], rows, np.full(len(rows), NO_LIMIT))
@@ -31,6 +35,8 @@ class Counter:
         """Exact up to each row's limit; past it, only known to be larger."""
         if self._path:
             return self._by_lanes(self._links(rows), rows[:, 0], limits)
+        if self._is_product:
+            return self._by_product(rows, rows[:, 0])
         side = self._shape.atoms[0][0]
         return self._by_join([Condition(SOURCE, side, side)], rows, limits)
 
@@ -43,6 +49,10 @@ class Counter:
         bodies, back = distinct_rows(bodies)
         wanted, limits = limits, np.zeros(len(bodies), np.int64)
         np.maximum.at(limits, back, wanted)
+        if self._is_product:
+            return self._by_product(bodies, bodies[:, 1])[back]
+        if ordered := self._by_order(bodies):
+            return np.array(ordered)[back]
         if not self._path:
             return self._by_join([], bodies, limits)[back]
         paths, starts = self._links(bodies), self._graph.source_counts
@@ -59,6 +69,23 @@ class Counter:
         counts = np.zeros(len(paths), np.int64)
         count_pairs(self._graph.index, lanes, paths.copy("C"), needs.copy(), limits, counts)
         return counts
+
+    def _by_product(self, rows: IntArray, needs: IntArray) -> IntArray:
+        counts, distinct = np.zeros(len(rows), np.int64), self._shape.bindings == "distinct"
+        halves = rows[:, [1, 3, 2, 4]].copy("C")
+        count_products(self._graph.index, halves, needs.copy(), distinct, counts)
+        return counts
+
+    def _by_order(self, rows: IntArray) -> list[int]:
+        """The sizes if each body just compares a value of each head variable; else nothing."""
+        shape = self._shape
+        if shape.atoms != ((0, 1), (0, 2), (1, 3)) or shape.exceptions:
+            return []
+        if shape.comparisons not in ((("<", 2, 3),), (("<", 3, 2),)):
+            return []
+        links = rows[:, [value - 1 for value in shape.comparisons[0][1:]]].tolist()
+        sizes = [count_ordered(self._graph, x, y, shape.bindings == "distinct") for x, y in links]
+        return [] if None in sizes else [size or 0 for size in sizes]
 
     def _by_join(self, more: Sequence[Condition], rows: IntArray, limits: IntArray) -> IntArray:
         shape = self._shape
@@ -82,16 +109,17 @@ def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
     return ordered[new], back
 
 
-def with_measures(counts: pl.DataFrame) -> pl.DataFrame:
-    """Add the ratios to columns support, body_size, pca_body_size and head_size. 0 / 0 is 0."""
+def with_measures(counts: pl.DataFrame, negative: bool = False) -> pl.DataFrame:
+    """Add the ratios to the columns `COUNTS`. 0 / 0 is 0.
 
-    def share(whole: str) -> pl.Expr:
-        return (pl.col("support") / pl.col(whole)).fill_nan(0.0)
-
+    A negative rule's confidence is the share of its instances that the graph lacks.
+    """
+    support, size, pca_size, head_size = map(pl.col, COUNTS)
+    right = size - (pca_size - support) if negative else support
     return counts.with_columns(
-        head_coverage=share("head_size"),
-        confidence=share("body_size"),
-        pca_confidence=share("pca_body_size"),
+        head_coverage=(support / head_size).fill_nan(0.0),
+        confidence=(right / size).fill_nan(0.0),
+        pca_confidence=(support / pca_size).fill_nan(0.0),
     )
 
 

@@ -58,6 +58,9 @@ class Contents:
     def graph(self) -> Graph:
         return self._cached("graph", self._folder.parts()["graph"], files.read_graph)
 
+    def type_relation(self) -> str | None:
+        return cast(str | None, self._folder.parts()["graph"].details["type_relation"])
+
     def names(self) -> Names:
         part = self._folder.parts().get("names")
         return (

@@ -21,9 +21,7 @@ _SETS, _BEST, _BEST_PCA, _SUM_PCA, _SUM_LIFT, _WORST_LIFT, _BEST_HAS, _SUM_HAS, 
 def peer_evidence(graph: Graph, entities: IntArray, link: int, targets: IntArray) -> FloatArray:
     """Evidence that `link` leads from each entity to its target, shape (facts, features)."""
     sums = np.zeros((len(entities), 3, 9))
-    marks = np.zeros(len(graph.entities), np.uint8)
-    low, high = graph.index.link_sources[link : link + 2]
-    marks[graph.index.source[low:high]] = _HAS_LINK
+    marks = graph.has_link(link) * np.uint8(_HAS_LINK)
     pairs = np.column_stack([entities, targets]).astype(np.int32)
     _poll_peers(graph.index, pairs, np.argsort(targets), link, marks, sums)
 

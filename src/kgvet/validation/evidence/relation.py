@@ -38,11 +38,7 @@ class RelationModel:
     def evidence(self, facts: IntArray) -> FloatArray:
         """Shape (facts, features). Nothing here depends on whether the fact itself is known."""
         graph, link = self._graph, 2 * self._relation
-        known, groups, starts = (
-            graph.knows(facts),
-            graph.index.entity_groups,
-            graph.index.group_edges,
-        )
+        known = graph.knows(facts)
         loop = known & (facts[:, 0] == facts[:, 2])
         columns = [self._rules.evidence(facts, known)]
         for ends, others, side in (
@@ -50,7 +46,7 @@ class RelationModel:
             (facts[:, 2], facts[:, 0], link + 1),
         ):
             values = np.diff(graph.spans(ends, np.full(len(facts), side)))[:, 0]
-            other_edges = starts[groups[ends + 1]] - starts[groups[ends]] - values - loop
+            other_edges = np.diff(graph.edge_spans(ends))[:, 0] - values - loop
             counts = [values == known, np.log1p(values - known), np.log1p(other_edges)]
             columns += [np.column_stack(counts), peer_evidence(graph, ends, side, others)]
         return np.hstack(columns)

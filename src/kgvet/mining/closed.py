@@ -1,0 +1,143 @@
+"""The exact search for closed rules: support first, and sizes only for the survivors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.graph.graph import Graph
+from kgvet.mining.extend import extend
+from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
+from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
+from kgvet.mining.tally import too_many_rules
+from kgvet.mining.triangles import TRIANGLE, triangles
+from kgvet.rules.measures import Counter
+from kgvet.rules.shape import Shape
+from kgvet.settings import MiningSettings
+
+MAX_CANDIDATES = 16_000_000
+"""Of one shape, with enough support."""
+
+_TASKS_A_THREAD = 8
+
+
+class ClosedSearch:
+    """For some head relations. A shape's rows grow from those of the shape one atom shorter."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        settings: MiningSettings,
+        relations: IntArray,
+        thresholds: IntArray,
+        type_link: int | None,
+        workers: Workers,
+    ) -> None:
+        """`thresholds` is each relation's least support. With `type_link`, only it has constants."""
+        self._graph, self._settings, self._workers = graph, settings, workers
+        self._relations, self._thresholds, self._type_link = relations, thresholds, type_link
+        self._supported: dict[Shape, IntArray] = {}
+        self.any_supported = self.any_confident = False
+        """Whether a closed rule has met the thresholds of support; and then of PCA confidence."""
+
+    def rules(self, shape: Shape) -> tuple[IntArray, IntArray]:
+        """The rows that meet every threshold, and their support, body size and PCA body size."""
+        settings, counter = self._settings, Counter(self._graph, shape, self._workers.halt)
+        least = max(
+            settings.min_pca_confidence, settings.min_confidence, 1e-15 * len(self._graph.facts)
+        )
+
+        def with_pca(table: IntArray) -> IntArray:
+            rows, support = table[:, :-1].astype(np.int32), table[:, -1]
+            sizes = counter.pca_body_sizes(rows, (support / least).astype(np.int64) + 1)
+            return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
+
+        def with_body(table: IntArray) -> IntArray:
+            return np.column_stack([table, counter.body_sizes(table[:, :-2].astype(np.int32))])
+
+        supported = self._with_support(shape)
+        table = self._in_parallel(with_pca, supported)
+        self.any_supported |= len(supported) > 0
+        self.any_confident |= len(table) > 0
+        table = table[np.argsort(table[:, 1], kind="stable")]
+        table = self._in_parallel(
+            with_body, table, in_runs=True
+        )  # A body is sized once for all heads.
+        table = table[table[:, -3] / table[:, -1] >= settings.min_confidence]
+        return table[:, :-3].astype(np.int32), table[:, [-3, -1, -2]]
+
+    def _with_support(self, shape: Shape) -> IntArray:
+        """The shape's rows that have enough support, with that as a last column."""
+        if shape in self._supported:
+            return self._supported[shape]
+        if len(shape.atoms) == 1:
+            return self._heads(shape)
+        grow, parent = extend, without_last_atom(shape)
+        if shape.atoms == TRIANGLE:
+            grow, parent = triangles, Shape(shape.atoms[:1])
+        elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
+            grow, parent = squares, Shape(shape.atoms[:1])
+
+        def task(parents: IntArray) -> IntArray:
+            rows, thresholds = (
+                parents[:, :-1].astype(np.int32, "C"),
+                self._thresholds[parents[:, 0] >> 1],
+            )
+            most = MAX_CANDIDATES // 2
+            rows, support = grow(self._graph, shape, rows, thresholds, most, self._workers.halt)
+            return np.column_stack([rows, support])[self._allowed(shape, rows)]
+
+        table = self._in_parallel(task, self._with_support(parent))
+        if len(shape.atoms) < self._settings.max_atoms:
+            self._supported[shape] = table
+        return table
+
+    def _heads(self, shape: Shape) -> IntArray:
+        graph, relations = self._graph, self._relations
+        if not shape.constants:
+            return np.column_stack(
+                [graph.functional_links[relations], graph.relation_sizes[relations]]
+            )
+        # A group of edges that leave an entity is the facts of one head with it as the constant.
+        index = graph.index
+        sizes, relation = np.diff(index.group_edges), index.group_link >> 1
+        groups = np.flatnonzero(
+            np.isin(relation, relations) & (sizes >= self._thresholds[relation])
+        )
+        constants = np.searchsorted(index.entity_groups, groups, side="right") - 1
+        heads = np.column_stack([index.group_link[groups] ^ 1, constants, sizes[groups]])
+        return heads[self._allowed(shape, heads)]
+
+    def _allowed(self, shape: Shape, rows: IntArray) -> BoolArray:
+        """Whether the last atom is new to its rule, and in order among those with the same ends."""
+
+        def label(atom: int) -> IntArray:
+            y = shape.atoms[atom][1]
+            constant = rows[:, shape.links + ~y] if y < 0 else 0
+            return rows[:, atom].astype(np.int64) << 32 | constant
+
+        last, relations = len(shape.atoms) - 1, rows[:, : shape.links] >> 1
+        allowed: BoolArray = (relations == relations[:, last:]).sum(axis=1) <= MAX_REPEATS
+        ends = [(x, max(y, -1)) for x, y in shape.atoms]
+        for atom in (atom for atom in range(last) if ends[atom] == ends[last]):
+            allowed &= label(atom) < label(last) if atom else label(atom) != label(last)
+        if self._type_link is not None and ends[last][1] < 0:
+            allowed &= rows[:, last] == self._type_link
+        return allowed
+
+    def _in_parallel(
+        self, task: Callable[[IntArray], IntArray], table: IntArray, in_runs: bool = False
+    ) -> IntArray:
+        """The task's results for the table, dealt out row by row or cut into runs."""
+        count = min(len(table), _TASKS_A_THREAD * self._workers.threads)
+        parts = (
+            np.array_split(table, count or 1)
+            if in_runs
+            else [table[i::count] for i in range(count)]
+        )
+        results: list[IntArray] = []
+        for result in self._workers.map(task, parts):
+            results.append(result)
+            if sum(map(len, results)) > MAX_CANDIDATES:
+                raise too_many_rules()
+        return np.concatenate(results or [task(table[:0])])
