@@ -250,7 +250,7 @@ class Project:
         return confirmed_patch(self._contents.graph(), current(self._folder.log.since(0)))
 
     def export(self, path: _Path, format: str | None = None) -> pl.DataFrame:
-        """Write the patch as "tsv", "csv" or "parquet" (by default, by extension), and return it."""
+        """Write the patch as "tsv", "csv" or "parquet" (by default, by extension); return it."""
         if self._folder.owns(Path(path)):
             raise KgvetError(f"{path} is one of the project's own files. Export to another file.")
         patch = self.patch()

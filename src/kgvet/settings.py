@@ -95,7 +95,7 @@ class MiningSettings(Settings):
     bindings: Bindings = _setting(
         "distinct", "Whether two variables may be one entity.", choices=get_args(Bindings)
     )
-    min_head_size: int = _setting(1, "Fewest facts of a head relation.", between=(0, inf))
+    min_head_size: int = _setting(1, "Fewest known facts that match the head.", between=(0, inf))
     min_support: int | None = _setting(
         None,
         "Fewest known facts that a rule yields. Default: one per 1,000 facts, from 2 to 10.",

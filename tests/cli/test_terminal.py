@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import time
 
@@ -19,6 +20,8 @@ class Terminal:
             sys.executable,
             ["-m", "kgvet", *map(str, arguments)],
             dimensions=(24, 80),
+            # A test run that was started in the background ignores Ctrl-C, and so would its child.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             env=environment | {"TERM": "xterm-256color"},
         )
 

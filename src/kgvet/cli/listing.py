@@ -73,7 +73,8 @@ def pick_rule(project: Project) -> Rule | None:
     """Page through the rules until the user chooses one. None if they quit."""
     default, names = default_rule(project), project.names()
     rules, start = _promising_first(_numbered(project.rules())), 0
-    out.print(_table(rules.head(_PAGE), names))
+    if len(rules):
+        out.print(_table(rules.head(_PAGE), names))
     while True:
         verb = "go on with" if default == project.last_reviewed() else "take"
         out.print(Text.assemble(f"\nPress Enter to {verb}: ", rule_words(default, names)))

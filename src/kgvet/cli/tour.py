@@ -29,9 +29,8 @@ def tour(path: Path, budget: int | None) -> None:
 
     instances = project.instances(demo.RULE)
     truth = sum(world.is_true(row[:3]) for row in instances.iter_rows()) / len(instances)
-    out.print(
-        f"The graph alone says {instances['known'].mean():.1%}. The answer key says {truth:.1%}."
-    )
+    known = sum(instances["known"]) / len(instances)
+    out.print(f"The graph alone says {known:.1%}. The answer key says {truth:.1%}.")
     where = printable(f"-p {shlex.quote(str(path))}")
     out.print(
         f"\nNext: `kgvet review {where}` for other rules, `kgvet export {where}` for the patch."

@@ -26,7 +26,7 @@ class Model(nn.Module):
         raise NotImplementedError
 
     def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
-        """Every query against every target, over the last two axes: shape (..., queries, targets)."""
+        """Every query against every target: shape (..., queries, targets)."""
         return queries @ targets.mT
 
     def penalty(self, entities: Tensor, links: Tensor, targets: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one trainer: a softmax over targets that the batch shares, and Adagrad on the touched rows."""
+"""The one trainer: a softmax over targets that a batch shares, and Adagrad on touched rows."""
 
 import copy
 import math
@@ -92,7 +92,7 @@ class _Stepper:
         touched, where = np.unique(np.r_[batch[:, 0], batch[:, 2], negatives], return_inverse=True)
         rows, at, links = (self._tensor(array) for array in (touched, where, batch[:, 1]))
         vectors = self._entities.index_select(0, rows).requires_grad_()
-        sources, targets, rivals = vectors.index_select(0, at).split([size, size, len(negatives)])
+        sources, targets, rivals = vectors.index_select(0, at).tensor_split([size, 2 * size])
 
         queries = model.queries(sources, links)
         own = model.scores(queries[:, None], targets[:, None])[:, 0]

@@ -140,7 +140,8 @@ class Graph:
 
     def edge_spans(self, entities: IntArray) -> IntArray:
         """Like `spans`, for all edges of each entity."""
-        return self.index.group_edges[self.index.entity_groups[entities[:, None] + np.arange(2)]]
+        groups = self.index.entity_groups[entities[:, None] + np.arange(2)]
+        return np.asarray(self.index.group_edges[groups])
 
     def sources(self, link: int) -> IntArray:
         """The entities that have a link, ascending."""

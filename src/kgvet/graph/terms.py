@@ -13,7 +13,7 @@ KINDS = pl.Enum(["id", "iri", "blank", "literal"])
 NO_SCALE, NUMBERS, DATES = 0, 1, 2
 """Values compare only within a scale."""
 
-_NUMBER_TYPES = r"(?:decimal|double|float|integer|int|long|short|byte|\w+Integer|unsigned(?:Long|Int|Short|Byte))"
+_NUMBER_TYPES = r"(?:decimal|double|float|integer|int|long|short|byte|\w+Integer|unsigned\w+)"
 _DATE_TYPES = r"(?:date|dateTime|dateTimeStamp|gYear|gYearMonth)"
 _DATE = (
     r"^(?<year>[+-]?[0-9]{1,11})(?:-(?<month>[0-9]{2}))?(?:-(?<day>[0-9]{2}))?"

@@ -33,7 +33,7 @@ class ClosedSearch:
         type_link: int | None,
         workers: Workers,
     ) -> None:
-        """`thresholds` is each relation's least support. With `type_link`, only it has constants."""
+        """`thresholds` is each relation's least support. A `type_link` alone has constants."""
         self._graph, self._settings, self._workers = graph, settings, workers
         self._relations, self._thresholds, self._type_link = relations, thresholds, type_link
         self._supported: dict[Shape, IntArray] = {}
@@ -56,13 +56,10 @@ class ClosedSearch:
             return np.column_stack([table, counter.body_sizes(table[:, :-2].astype(np.int32))])
 
         supported = self._with_support(shape)
-        table = self._in_parallel(with_pca, supported)
+        table = self._in_parallel(with_pca, supported, by_body=True)
         self.any_supported |= len(supported) > 0
         self.any_confident |= len(table) > 0
-        table = table[np.argsort(table[:, 1], kind="stable")]
-        table = self._in_parallel(
-            with_body, table, in_runs=True
-        )  # A body is sized once for all heads.
+        table = self._in_parallel(with_body, table, by_body=True)
         table = table[table[:, -3] / table[:, -1] >= settings.min_confidence]
         return table[:, :-3].astype(np.int32), table[:, [-3, -1, -2]]
 
@@ -72,19 +69,17 @@ class ClosedSearch:
             return self._supported[shape]
         if len(shape.atoms) == 1:
             return self._heads(shape)
-        grow, parent = extend, without_last_atom(shape)
+        grow: Callable[..., tuple[IntArray, IntArray]] = extend
+        parent = without_last_atom(shape)
         if shape.atoms == TRIANGLE:
             grow, parent = triangles, Shape(shape.atoms[:1])
         elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
             grow, parent = squares, Shape(shape.atoms[:1])
 
-        def task(parents: IntArray) -> IntArray:
-            rows, thresholds = (
-                parents[:, :-1].astype(np.int32, "C"),
-                self._thresholds[parents[:, 0] >> 1],
-            )
-            most = MAX_CANDIDATES // 2
-            rows, support = grow(self._graph, shape, rows, thresholds, most, self._workers.halt)
+        def task(table: IntArray) -> IntArray:
+            parents, least = table[:, :-1].astype(np.int32, "C"), self._thresholds[table[:, 0] >> 1]
+            most, halt = MAX_CANDIDATES // 2, self._workers.halt
+            rows, support = grow(self._graph, shape, parents, least, most, halt)
             return np.column_stack([rows, support])[self._allowed(shape, rows)]
 
         table = self._in_parallel(task, self._with_support(parent))
@@ -101,9 +96,8 @@ class ClosedSearch:
         # A group of edges that leave an entity is the facts of one head with it as the constant.
         index = graph.index
         sizes, relation = np.diff(index.group_edges), index.group_link >> 1
-        groups = np.flatnonzero(
-            np.isin(relation, relations) & (sizes >= self._thresholds[relation])
-        )
+        least = np.maximum(self._thresholds, self._settings.min_head_size)
+        groups = np.flatnonzero(np.isin(relation, relations) & (sizes >= least[relation]))
         constants = np.searchsorted(index.entity_groups, groups, side="right") - 1
         heads = np.column_stack([index.group_link[groups] ^ 1, constants, sizes[groups]])
         return heads[self._allowed(shape, heads)]
@@ -126,15 +120,12 @@ class ClosedSearch:
         return allowed
 
     def _in_parallel(
-        self, task: Callable[[IntArray], IntArray], table: IntArray, in_runs: bool = False
+        self, task: Callable[[IntArray], IntArray], table: IntArray, by_body: bool = False
     ) -> IntArray:
-        """The task's results for the table, dealt out row by row or cut into runs."""
-        count = min(len(table), _TASKS_A_THREAD * self._workers.threads)
-        parts = (
-            np.array_split(table, count or 1)
-            if in_runs
-            else [table[i::count] for i in range(count)]
-        )
+        """The task's results for the table. `by_body` keeps the rows of one body in one task."""
+        count = _TASKS_A_THREAD * self._workers.threads
+        turns = (table[:, 1] // 2 + table[:, 1] if by_body else np.arange(len(table))) % count
+        parts = [table[turns == turn] for turn in np.unique(turns)]
         results: list[IntArray] = []
         for result in self._workers.map(task, parts):
             results.append(result)

@@ -50,7 +50,7 @@ class NegativeMiner:
         self._ranges = {link: value_ranges(graph, link) for link in self._scales}
 
     def rules(self, relation: int, threshold: int) -> pl.DataFrame:
-        """The text and counts of the relation's rules. Each covers `threshold` more than the last."""
+        """The text and counts of the relation's rules. Each adds `threshold` to its cover."""
         examples, rng = Examples(self._graph, relation, self._halt), np.random.default_rng(0)
         against = examples.counter_examples
         facts, sample = (
@@ -88,7 +88,7 @@ class NegativeMiner:
         )
 
     def _applicable(self, facts: IntArray, end_links: IntArray) -> IntArray:
-        """For each row of two links, how many facts have the first at their subject and the other."""
+        """For each row of two links, how many facts have them at their subject and object."""
         has, columns = [], []
         for side in range(2):
             links, column = np.unique(end_links[:, side], return_inverse=True)

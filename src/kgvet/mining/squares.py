@@ -125,9 +125,7 @@ def _find_ways(
             at = first_at_least(index.near, low, high, reach.wanted[turn]) if searched else low
             while at < high and not (searched and index.near[at] != reach.wanted[turn]):
                 entity = index.near[at]
-                if reach.first[entity] == _END and not (
-                    distinct and (entity == hub or entity == between)
-                ):
+                if reach.first[entity] == _END and not (distinct and entity in (hub, between)):
                     add(
                         reach.ways,
                         np.int64(entity) << 32 | links | index.near_link[at] ^ side,

@@ -9,7 +9,7 @@ from kgvet.compute import BoolArray, IntArray, inline
 from kgvet.errors import KgvetError
 
 KEY, COUNT, FACT = range(3)
-_MAX_CELLS = 1 << 24
+_FIRST_CELLS, _MAX_CELLS = 1 << 14, 1 << 24
 
 
 class Tally(NamedTuple):
@@ -30,7 +30,7 @@ def new_tally(cells: int, halt: BoolArray) -> Tally:
 
 
 @inline
-def add(tally: Tally, key: int, fact: int) -> None:
+def add(tally: Tally, key: int | np.int64, fact: int | np.int64) -> None:
     """Count `fact` for `key`, once. The calls for one fact must come together."""
     last = np.uint64(len(tally.cells) - 1)
     cell = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & last
@@ -74,7 +74,8 @@ def tally_rows(
     `count(tally, first)` settles rows from `first` on and returns the first that it could not;
     that one is tried again with a fresh table, and a larger one if need be.
     """
-    found, first, cells = [np.empty((0, 3), np.int64)], 0, 1 << 14
+    found: list[IntArray] = [np.empty((0, 3), np.int64)]
+    first, cells = 0, _FIRST_CELLS
     while first < rows and not halt[0]:
         tally = new_tally(cells, halt)
         first = count(tally, first)

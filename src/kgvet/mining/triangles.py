@@ -125,7 +125,7 @@ def _add_fact(
             at = marks[shared]
         else:
             at = searched = first_from(index.near, searched, hub_high, shared)
-        if at < hub_low or (distinct and (shared == hub or shared == other)):
+        if at < hub_low or (distinct and shared in (hub, other)):
             continue
         other_link = np.int64(index.near_link[edge]) << 32 * side
         while at < hub_high and index.near[at] == shared:

@@ -12,6 +12,7 @@ from kgvet.mining.search import head_relations, min_support
 from kgvet.mining.shapes import MAX_REPEATS, is_closed
 from kgvet.mining.table import rescored
 from kgvet.rules.atoms import Constant, variables
+from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
@@ -32,10 +33,9 @@ def why_not(
     reasons = [*_outside_language(rule, settings, type_relation)]
     if relation not in head_relations(graph, settings):
         reasons.append("Its head relation is left out by heads or exclude_heads.")
-    if (size := graph.relation_sizes[relation]) < settings.min_head_size:
-        reasons.append(
-            f"Its head relation has {size} facts, and min_head_size is {settings.min_head_size}."
-        )
+    alone = Grounding(Rule(rule.head, (rule.head,), bindings="any"), graph)
+    if (size := len(alone.instances())) < settings.min_head_size:
+        reasons.append(f"Its head has {size} facts, and min_head_size is {settings.min_head_size}.")
     if rule.negative:
         return reasons or [
             "It covers too few counter-examples beyond those of the negative rules that were kept, "

@@ -61,9 +61,10 @@ def _namings(parts: Parts, ranks: _Ranks) -> Iterator[_Ranks]:
 
 
 def _keys(parts: Parts, ranks: _Ranks, around: Variable | None = None) -> list[_Key]:
+    groups: Sequence[Sequence[Atom | Comparison]] = parts
     return sorted(
         _key(role, part, ranks)
-        for role, group in enumerate(parts)
+        for role, group in enumerate(groups)
         for part in set(group)
         if around is None or around in part.arguments
     )

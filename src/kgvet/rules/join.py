@@ -22,6 +22,7 @@ class Join(NamedTuple):
 
     tests: IntArray
     first_test: IntArray
+    anchor: int
     resume: int
     memory_row: IntArray
     """Each level's row of `spent`, or -1."""
@@ -51,6 +52,7 @@ def new_join(graph: Graph, plan: Plan, links: int, halt: BoolArray) -> Join:
     return Join(
         tests=plan.tests,
         first_test=plan.first_test,
+        anchor=plan.anchor,
         resume=plan.resume,
         memory_row=np.where(plan.remembers, np.cumsum(plan.remembers) - 1, -1),
         settles=plan.settles,
@@ -83,12 +85,13 @@ def advance(index: Index, join: Join, level: int) -> bool:
 
     The match is then in `join.slots`. Once the search below a value is over, the value is skipped
     for as long as the variables that affected that search keep their values. So a long path costs
-    a few visits of each edge for each value of level 1, however many ways there are to walk it.
+    a few visits of each edge for each value of the anchor, however many ways there are to walk it.
     """
     cursor, slots, last = join.cursor, join.slots, len(join.cursor) - 1
     if level == START:
         level = 0
         cursor[0, 0], cursor[0, 1] = 0, 1
+        join.turns[0] += 256
     while level >= 0:
         at = cursor[level, 0]
         if at == cursor[level, 1]:
@@ -109,13 +112,15 @@ def advance(index: Index, join: Join, level: int) -> bool:
             ):
                 _block(join, join.spent[row, candidate] & 255, level)
                 continue
-            slots[level], join.blocker[level] = candidate, 1
+            slots[level], join.blocker[level] = candidate, join.anchor
             join.turns[level] += 256
         if not _passes(index, join, level):
             continue
         if level == last:
             if join.memory_row[join.resume] >= 0:
-                join.spent[join.memory_row[join.resume], slots[join.resume]] = join.turns[1]
+                join.spent[join.memory_row[join.resume], slots[join.resume]] = join.turns[
+                    join.anchor
+                ]
             return True
         level += 1
         _enter(index, join, level)

@@ -38,17 +38,12 @@ class Counter:
         if self._is_product:
             return self._by_product(rows, rows[:, 0])
         side = self._shape.atoms[0][0]
-        return self._by_join([Condition(SOURCE, side, side)], rows, limits)
+        bodies, limits, back = self._shared(rows, limits, with_head_link=True)
+        return self._by_join([Condition(SOURCE, side, side)], bodies, limits)[back]
 
     def body_sizes(self, rows: IntArray, limits: IntArray | int = NO_LIMIT) -> IntArray:
-        """Likewise. A body that several rows share is counted once."""
-        bodies = rows.copy()
-        bodies[:, 0] = 0
-        for end in set(self._shape.atoms[0]) - {e for c in self._shape.body() for e in (c.x, c.y)}:
-            bodies[:, self._shape.links + ~end] = 0
-        bodies, back = distinct_rows(bodies)
-        wanted, limits = limits, np.zeros(len(bodies), np.int64)
-        np.maximum.at(limits, back, wanted)
+        """Likewise."""
+        bodies, limits, back = self._shared(rows, limits, with_head_link=False)
         if self._is_product:
             return self._by_product(bodies, bodies[:, 1])[back]
         if ordered := self._by_order(bodies):
@@ -59,6 +54,19 @@ class Counter:
         backwards = paths[:, ::-1] ^ 1
         paths = np.where((starts[backwards[:, 0]] < starts[paths[:, 0]])[:, None], backwards, paths)
         return self._by_lanes(paths, paths[:, 0], limits)[back]
+
+    def _shared(
+        self, rows: IntArray, limits: IntArray | int, with_head_link: bool
+    ) -> tuple[IntArray, IntArray, IntArray]:
+        """The distinct bodies, to be counted once; their limits; and which of them each row has."""
+        shape, bodies = self._shape, rows.copy()
+        bodies[:, 0] *= with_head_link
+        for end in set(shape.atoms[0]) - {end for c in shape.body() for end in (c.x, c.y)}:
+            bodies[:, shape.links + ~end] = 0
+        bodies, back = distinct_rows(bodies)
+        highest = np.zeros(len(bodies), np.int64)
+        np.maximum.at(highest, back, limits)
+        return bodies, highest, back
 
     def _links(self, rows: IntArray) -> IntArray:
         return np.column_stack([rows[:, atom] ^ reverse for atom, reverse in self._path])

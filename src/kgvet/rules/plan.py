@@ -19,7 +19,7 @@ EDGE, SOURCE, HAS, LACKS, LESS, AT_MOST, EQUAL, UNEQUAL, DISTINCT = range(9)
 
 
 class Condition(NamedTuple):
-    """A test of two of a shape's variables or constants. `label` says which of the join's links leads from x to y."""
+    """A test of two of a shape's variables or constants. Link `label` leads from x to y."""
 
     kind: int
     x: int
@@ -34,10 +34,12 @@ class Plan:
     """Rows of (kind, x's slot, y's slot, label, 1 if the link is reversed), level by level."""
     first_test: IntArray
     """Where each level's tests start, shape (levels + 1,)."""
+    anchor: int
+    """The level for each of whose values repeated matches are dropped: 1 for pairs, else 0."""
     resume: int
     """The level that moves on after a match. What lies below it only has to exist."""
     remembers: BoolArray
-    """The levels that skip a value which has nothing more to give for level 1's value."""
+    """The levels that skip a value which has nothing more to give for the anchor's value."""
     settles: BoolArray
     """The levels where one full search below a value shows that it has nothing more to give."""
 
@@ -55,7 +57,8 @@ def make_plan(
     yields one match for each distinct binding of those; without, it yields every match.
     """
     given = list(given)
-    order = _order(conditions, given, list(first or (project or ())[:1]), project or ())
+    anchor = int(len(project or ()) == 2)
+    order = _order(conditions, given, list(first or (project or ())[:anchor]), project or ())
     slots = {name: slot for slot, name in enumerate([*order, *given], start=1)}
     levels = len(order) + 1
     tests = sorted(test for condition in conditions for test in _tests(condition, slots, levels))
@@ -63,15 +66,15 @@ def make_plan(
 
     resume = levels - 1 if project is None else max((slots[v] for v in project), default=0)
     level = np.arange(levels)
-    remembers = (project is not None) & (level > 2) & (level <= resume)
+    remembers = (project is not None) & (level > anchor + 1) & (level <= resume)
     settles = remembers.copy()
     for at, kind, x, y, *_ in tests:
         for slot in (x, y):
-            if kind != DISTINCT and 1 < slot < levels:
+            if kind != DISTINCT and anchor < slot < levels:
                 settles[slot + 1 : at] = False  # The search below depends on an earlier variable.
     remembers &= settles | (level == resume)
     first_test = np.searchsorted(table[:, 0], np.arange(levels + 1))
-    return Plan(slots, table[:, 1:].copy(), first_test, resume, remembers, settles)
+    return Plan(slots, table[:, 1:].copy(), first_test, anchor, resume, remembers, settles)
 
 
 def _order(
@@ -84,9 +87,9 @@ def _order(
     atoms = [(c.x, c.y) for c in conditions if c.kind == HAS]
     ties = atoms + [(y, x) for x, y in atoms]
 
-    def promise(variable: int) -> tuple[int, bool, int]:
+    def promise(variable: int) -> tuple[int, int, bool]:
         others = [y for x, y in ties if x == variable]
-        return sum(y in order for y in others), variable in wanted, sum(y in given for y in others)
+        return sum(y in order for y in others), sum(y in given for y in others), variable in wanted
 
     while left := [x for x, _ in ties if x not in order and x not in given]:
         order.append(max(left, key=promise))

@@ -1,4 +1,4 @@
-"""Sizes of bodies in two unconnected halves, one for each head variable, without pairing them up."""
+"""Sizes of bodies that have a separate half for each head variable, without pairing them up."""
 
 import numpy as np
 

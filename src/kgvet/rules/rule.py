@@ -41,7 +41,8 @@ class Rule:
         if len(self.body) + len(self.exceptions) + len(self.comparisons) > MAX_PARTS:
             raise KgvetError(f"a rule's body has at most {MAX_PARTS} parts.")
         bound = variables(*self.body)
-        for part in (self.head, *self.exceptions, *self.comparisons):
+        dependent: list[Atom | Comparison] = [self.head, *self.exceptions, *self.comparisons]
+        for part in dependent:
             for variable in variables(part):
                 if variable not in bound:
                     raise KgvetError(

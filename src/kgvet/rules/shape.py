@@ -31,7 +31,8 @@ class Shape:
     def of(cls, rule: Rule) -> tuple["Shape", list[str], list[str]]:
         """A rule's shape, relations and constants. Every link leads from subject to object."""
         atoms = (rule.head, *rule.body, *rule.exceptions)
-        arguments = (a for part in (*atoms, *rule.comparisons) for a in part.arguments)
+        parts: list[Atom | Comparison] = [*atoms, *rule.comparisons]
+        arguments = (argument for part in parts for argument in part.arguments)
         constants = list(dict.fromkeys(a for a in arguments if isinstance(a, Constant)))
         number: dict[Argument, int] = {v: i for i, v in enumerate(variables(*atoms))}
         number |= {constant: ~k for k, constant in enumerate(constants)}

@@ -134,16 +134,16 @@ class Folder:
             {part.path.name for part in self.parts().values()} if self._database.format() else ()
         )
         for path in self.path.iterdir():
-            if _PART_FOLDER.fullmatch(path.name) and path.name not in in_use:
-                if path.name in done_with or time.time() - _changed(path) > _ABANDONED_AFTER:
-                    shutil.rmtree(path, ignore_errors=True)
+            unused = _PART_FOLDER.fullmatch(path.name) and path.name not in in_use
+            if unused and (path.name in done_with or _age(path) > _ABANDONED_AFTER):
+                shutil.rmtree(path, ignore_errors=True)
 
 
-def _changed(path: Path) -> float:
+def _age(path: Path) -> float:
     try:
-        return path.stat().st_mtime
+        return time.time() - path.stat().st_mtime
     except FileNotFoundError:  # Another process has just swept it.
-        return time.time()
+        return 0
 
 
 def _taken(path: Path) -> KgvetError:

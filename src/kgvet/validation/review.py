@@ -106,7 +106,8 @@ class Review:
         self._catch_up()
         earlier = self._own(self._lines.get(position, ()))
         if not earlier or earlier[-1].verdict != verdict:
-            self._log.record(question.fact, verdict, self._reviewer, self.rule and str(self.rule))
+            rule = str(self.rule) if self.rule else None
+            self._log.record(question.fact, verdict, self._reviewer, rule)
 
     def undo(self) -> Question | None:
         """Take back this reviewer's last answer, and return its question. None if there is none."""

@@ -20,10 +20,10 @@ def best(worth: FloatArray, unasked: BoolArray, rng: np.random.Generator) -> int
 
 def uncertainty(probabilities: FloatArray) -> FloatArray:
     """From 0 to 1. It orders facts as the paper's binary entropy does."""
-    return 2 * np.minimum(probabilities, 1 - probabilities)
+    return np.asarray(2 * np.minimum(probabilities, 1 - probabilities))
 
 
 def upper_bound(mean: FloatArray, variance: FloatArray, facts: int, answers: int) -> FloatArray:
     """GP-UCB: μ + √β σ with β = 2 log(facts · t² π² / 6δ). The paper leaves δ open; it is 0.1."""
     beta = 2 * math.log(facts * (answers + 1) ** 2 * math.pi**2 / (6 * _DELTA))
-    return mean + np.sqrt(beta * variance)
+    return np.asarray(mean + np.sqrt(beta * variance))

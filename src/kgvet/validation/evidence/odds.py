@@ -88,7 +88,7 @@ class _Company:
         np.add.at(self._rivals, self._group(sample[new]), strength[new] - self._usual_strength)
 
     def evidence(self, positions: IntArray, strength: FloatArray, sampled: BoolArray) -> FloatArray:
-        """How many they are, how often they are known, and the fact's share against the new ones."""
+        """How many they are, how often they are known, and how the fact rivals the new ones."""
         group, known = self._group(positions), self._known[positions]
         others, hits = self._sizes[group] - 1, self._hits[group] - known
         own = np.where(sampled, strength, self._usual_strength) * ~known

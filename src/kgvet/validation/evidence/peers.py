@@ -26,7 +26,7 @@ def peer_evidence(graph: Graph, entities: IntArray, link: int, targets: IntArray
     _poll_peers(graph.index, pairs, np.argsort(targets), link, marks, sums)
 
     def log(share: FloatArray) -> FloatArray:
-        return np.log(share + 0.01)
+        return np.asarray(np.log(share + 0.01))
 
     sets = np.maximum(sums[..., _SETS], 1)
     columns = [

@@ -48,8 +48,14 @@ _MISSING_PER_KNOWN = 0.8
 _MOST_TRUE_NEW = 0.8
 _NEW_SLOPE, _KNOWN_SLOPE, _RANK_SLOPE = 0.9, 0.5, 0.2
 _SPREADS = {
-    **{"new slope": 0.35, "known slope": 0.15, "bends": 0.2, "evidence": 0.15},
-    **{"embedding": 0.15, "subject": 0.3, "relation": 0.7, "object": 0.4},
+    "new slope": 0.35,
+    "known slope": 0.15,
+    "bends": 0.2,
+    "evidence": 0.15,
+    "embedding": 0.15,
+    "subject": 0.3,
+    "relation": 0.7,
+    "object": 0.4,
 }
 _BENDS = (0.05, 0.3, 0.6, 0.8, 0.92, 0.98)
 _MOST_GROUPS = 80
@@ -111,13 +117,12 @@ class Prior:
     def means(self, hypothesis: Hypothesis, rows: Rows) -> FloatArray:
         new_level = self._implied_level if hypothesis.new_level is None else hypothesis.new_level
         levels = np.where(rows.known, hypothesis.known_level, new_level)
-        return levels + hypothesis.trust * rows.score
+        return np.asarray(levels + hypothesis.trust * rows.score)
 
     def spreads(self, hypothesis: Hypothesis) -> FloatArray:
         """The prior standard deviation of each weight."""
-        return np.r_[
-            hypothesis.new_spread, hypothesis.known_spread, hypothesis.trust * self._spreads
-        ]
+        levels = [hypothesis.new_spread, hypothesis.known_spread]
+        return np.concatenate([levels, hypothesis.trust * self._spreads])
 
     def _ranks(self, positions: IntArray) -> FloatArray:
         """The embedding has memorised the known facts, so it speaks only of new ones."""
