@@ -1,8 +1,10 @@
 """The command line: a thin client of `Project`. Heavy imports wait until a command needs them."""
 
+import io
 import os
 import sys
 import textwrap
+from typing import cast
 
 from kgvet.cli.commands import app
 from kgvet.cli.console import printable
@@ -10,6 +12,7 @@ from kgvet.errors import KgvetError
 
 
 def main() -> None:
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     try:
         app(prog_name="kgvet")
     except KgvetError as error:
