@@ -4,6 +4,7 @@ import sys
 import pytest
 
 import kgvet
+from kgvet.graph.terms import XSD
 from kgvet.rules.parser import parse_rule
 
 
@@ -25,6 +26,15 @@ def test_a_reload_keeps_verdicts_recounts_rules_and_retires_the_embedding(projec
     project.load(town.shown[::-1])
     assert not other.status()["embedding"]["stale"]
     assert other.rules().equals(mined)
+
+
+@pytest.mark.parametrize("term", ['"Bob"', f'"Bob"^^<{XSD}string>', '"1"^^http://e.org/int', "Bob"])
+def test_a_mined_rule_with_a_constant_has_the_instances_that_it_counted(tmp_path, term):
+    facts = [(person, relation, term) for person in "xyz" for relation in "pq"]
+    project = kgvet.Project.create(tmp_path, facts)
+    for rule, size in project.mine(constants=True).select("id", "body_size").rows():
+        assert len(project.instances(rule)) == size
+    assert bool(project.why_not('p(a, "Bob") => q(a, "Bob")')) == ("Bob" not in term)
 
 
 def test_a_rule_is_named_by_text_or_id(project, town):
@@ -57,6 +67,8 @@ def test_the_type_relation_is_recognised_or_given(tmp_path):
     [
         ({"preset": "aime"}, "unknown preset"),
         ({"min_suport": 3}, "Did you mean min_support"),
+        ({"constants": "no"}, "constants must be True or False"),
+        ({"time_limit": float("inf")}, "time_limit must be a number"),
         ({"max_atoms": 9}, "max_atoms must be a whole number from 2 to"),
         ({"min_confidence": float("nan")}, "min_confidence must be a number from 0 to 1"),
     ],

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,8 @@ class Project:
         **settings: object,
     ) -> None:
         """Replace the graph, and keep rules, verdicts and names. Names alone may be given too."""
+        if not sources and (type_relation or settings):
+            raise KgvetError("these settings apply to a graph. Give its files too.")
         parts = {}
         if names is not None or descriptions is not None:
             parts["names"] = names_part(load_names(self._contents.names(), names, descriptions))
@@ -132,7 +135,7 @@ class Project:
         from kgvet.embedding.evaluation import link_prediction
 
         tested = read_facts([test]).table
-        others = [known] if isinstance(known, str | os.PathLike | pl.DataFrame) else known
+        others = [known] if isinstance(known, str | os.PathLike | pl.DataFrame) else known or ()
         return link_prediction(embedding, graph, tested, read_facts([tested, *others]).table)
 
     def mine(
@@ -176,7 +179,7 @@ class Project:
             raise KgvetError("the project has not been mined yet. Run mine first.")
         graph, settings = self._contents.graph(), MiningSettings.of(mined["settings"])
         return why_not(
-            grounding.rule, graph, self.rules(), settings, self._contents.type_relation()
+            grounding.meant, graph, self.rules(), settings, self._contents.type_relation()
         )
 
     def suspects(self) -> pl.DataFrame:
@@ -241,9 +244,11 @@ class Project:
         )
 
     def last_reviewed(self) -> Rule | None:
-        """The rule under which the latest answer was given."""
+        """The rule of the latest answer, if the graph still has its relations."""
         texts = [line.rule for line in self._folder.log.since(0) if line.rule]
-        return parse_rule(texts[-1]) if texts else None
+        with suppress(KgvetError):
+            return self._grounding(texts[-1]).rule if texts else None
+        return None
 
     def patch(self) -> pl.DataFrame:
         """The new facts that were confirmed and the known ones that were denied, by `action`."""

@@ -3,9 +3,8 @@
 This module imports nothing heavy, since `kgvet --help` reads it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeVar, cast, get_args
 
@@ -13,6 +12,7 @@ from kgvet.errors import KgvetError, require_choice, suggestion
 
 Bindings = Literal["distinct", "any"]
 _Value = TypeVar("_Value")
+_LARGE = 10**9
 
 
 def _setting(
@@ -48,14 +48,21 @@ class Settings:
                 _require_number(setting.name, value, *between, whole=int in kinds)
                 object.__setattr__(self, setting.name, int(value) if int in kinds else float(value))
             elif setting.type == Sequence[str]:
-                items = (value,) if isinstance(value, str) else tuple(map(str, value))
-                object.__setattr__(self, setting.name, items)
+                several = isinstance(value, Iterable) and not isinstance(value, str)
+                object.__setattr__(
+                    self, setting.name, tuple(map(str, value if several else [value]))
+                )
+            elif bool in kinds and value in (True, False):
+                object.__setattr__(self, setting.name, bool(value))
+            elif bool in kinds or not isinstance(value, str):
+                expected = "True or False" if bool in kinds else "text"
+                raise KgvetError(f"{setting.name} must be {expected}, not {value!r}.")
 
 
 def _require_number(name: str, value: Any, low: float, high: float, *, whole: bool) -> None:
     if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
-        span = f"of {low} or more" if high == inf else f"from {low} to {high}"
-        raise KgvetError(f"{name} must be a {'whole ' * whole}number {span}, not {value!r}.")
+        kind = "whole number" if whole else "number"
+        raise KgvetError(f"{name} must be a {kind} from {low:,} to {high:,}, not {value!r}.")
 
 
 def _seed() -> int:
@@ -76,10 +83,12 @@ class EmbeddingSettings(Settings):
     seed: int = _seed()
     dimensions: int = _setting(256, "Real numbers for each entity.", between=(2, 4096))
     epochs: int = _setting(
-        100, "Most passes over the facts. Training stops when it stops gaining.", between=(1, inf)
+        100,
+        "Most passes over the facts. Training stops when it stops gaining.",
+        between=(1, _LARGE),
     )
     time_limit: float | None = _setting(
-        None, "Stop after this many seconds, and keep the best so far.", between=(0, inf)
+        None, "Stop after this many seconds, and keep the best so far.", between=(0, _LARGE)
     )
     device: str = _setting("cpu", "The PyTorch device to train on.")
 
@@ -95,11 +104,11 @@ class MiningSettings(Settings):
     bindings: Bindings = _setting(
         "distinct", "Whether two variables may be one entity.", choices=get_args(Bindings)
     )
-    min_head_size: int = _setting(1, "Fewest known facts that match the head.", between=(0, inf))
+    min_head_size: int = _setting(1, "Fewest known facts that match the head.", between=(0, _LARGE))
     min_support: int | None = _setting(
         None,
         "Fewest known facts that a rule yields. Default: one per 1,000 facts, from 2 to 10.",
-        between=(1, inf),
+        between=(1, _LARGE),
     )
     min_head_coverage: float = _setting(0.01, "Least head coverage.", between=(0, 1))
     min_confidence: float = _setting(0.0, "Least confidence.", between=(0, 1))
@@ -107,9 +116,9 @@ class MiningSettings(Settings):
     max_contradicted: float = _setting(
         0.05, "The share of facts that a negative rule may contradict.", between=(0, 1)
     )
-    top_k: int | None = _setting(None, "Keep only the best so many rules.", between=(1, inf))
+    top_k: int | None = _setting(None, "Keep only the best so many rules.", between=(1, _LARGE))
     time_limit: float | None = _setting(
-        None, "Stop after this many seconds, and keep what is finished.", between=(0, inf)
+        None, "Stop after this many seconds, and keep what is finished.", between=(0, _LARGE)
     )
     measure: str = _setting(
         "confidence", "What ranks the rules.", choices=("confidence", "pca_confidence")

@@ -46,6 +46,15 @@ def test_run_reviews_resumes_and_exports(cli, town):
     assert added <= town.true - set(town.shown)
 
 
+def test_a_later_table_settles_what_an_earlier_one_left_unsure(cli, town, tmp_path):
+    (tmp_path / "few.csv").write_text("nobody,livesIn,city1,no\n")
+    cli("load", "graph.tsv")
+    cli("review", town.RULE, "--answers", "few.csv")
+    review = json.loads(cli("review", "--answers", "answers.csv", "--json")[1])
+    instances = kgvet.Project.open("kgvet-project").instances(town.RULE)
+    assert review["low"] == review["high"] == town.share_true(instances)
+
+
 def test_the_project_is_named_before_or_after_the_command_or_in_the_environment(cli, monkeypatch):
     cli("load", "graph.tsv", "-p", "elsewhere")
     assert (cli("-p", "elsewhere", "status")[0], cli("status")[0]) == (0, 2)

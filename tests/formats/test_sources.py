@@ -60,8 +60,8 @@ def test_a_table_as_people_save_it_gives_the_same_facts(write, form):
 def test_files_frames_and_triples_mix(write):
     frame = pl.DataFrame({"o": [3], "s": [1], "p": ["r"]})
     zipped = write(gzip.compress(SAVED_FORMS["tabs"].encode()), "graph.TSV.GZ")
-    table = read_facts([str(zipped), frame, iter([(4, "r", "x")])]).table
-    assert table.rows() == [*FACTS, ("1", "r", "3"), ("4", "r", "x")]
+    table = read_facts([str(zipped), frame, iter([(4, "r", "x")]), frame.to_dicts()]).table
+    assert table.rows() == [*FACTS, ("1", "r", "3"), ("4", "r", "x"), ("1", "r", "3")]
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,11 @@ def test_files_frames_and_triples_mix(write):
         ('a\tr\t"open\nb\tr\tx\nc\tr\t12"\n', ['"open', "x", '12"']),
         ("a\tr\tApple Inc.\nb\tr\tAcme Ltd.\n", ["Apple Inc.", "Acme Ltd."]),
         ("s\tp\to\nx\tp\ty\n", ["o", "y"]),
+        ("Doe, Jo\tr\tRoe, Al\n" * 3, ["Roe, Al"] * 3),
+        ("Doe, Jo;r;Roe, Al\n" * 3, ["Roe, Al"] * 3),
+        ("al,property,house\nbo,property,flat\n", ["house", "flat"]),
+        ("al,knows,bo\nhead,type,object\nbo,knows,cy\n", ["bo", "object", "cy"]),
+        ("# by Ann, March 3, 2026\na,r,x\n# of legs,r,y\n", ["x", "y"]),
         ("#1\tr\tx\n#2\tr\ty\n", ["x", "y"]),
     ],
 )

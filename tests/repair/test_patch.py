@@ -51,6 +51,12 @@ def test_terms_stay_text_in_a_spreadsheet_and_read_back_exactly(small, tmp_path,
     assert sorted(pl.read_parquet(tmp_path / "patch.parquet")["object"]) == sorted(terms)
 
 
+def test_an_export_goes_through_a_link(small, tmp_path):
+    (tmp_path / "link.tsv").symlink_to(tmp_path / "real.tsv")
+    small.export(tmp_path / "link.tsv")
+    assert (tmp_path / "real.tsv").read_text().startswith("subject\t")
+
+
 def test_a_refused_export_writes_nothing(small, tmp_path):
     refused = [tmp_path / "p.xlsx"], [tmp_path / "no/p.tsv"], [small.path / "project.sqlite", "tsv"]
     for arguments in refused:

@@ -41,12 +41,15 @@ AnswersFile = Annotated[
     ),
 ]
 Budget = Annotated[
-    int | None, typer.Option("--budget", min=0, metavar="N", help="Stop after N more answers.")
+    int | None,
+    typer.Option("--budget", min=0, max=10**9, metavar="N", help="Stop after N more answers."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Top = Annotated[
     int | None,
-    typer.Option("--top", min=1, metavar="N", help="Print N rows. Default: 15; all with --json."),
+    typer.Option(
+        "--top", min=1, max=10**9, metavar="N", help="Print N rows. Default: 15; all with --json."
+    ),
 ]
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import count
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +91,8 @@ class Sitting:
         out.print(f"{screen.progress_words(review)}{ended}. Every answer is saved.", soft_wrap=True)
 
     def _play(self, review: Review, oracle: Callable[[Triple], bool | None], names: Names) -> None:
-        for _ in count() if self.budget is None else range(self.budget):
-            if (question := review.ask()) is None:
-                break
+        settled = (question for question in review.doubts() if oracle(question.fact) is not None)
+        for question in islice(chain(settled, iter(review.ask, None)), self.budget):
             verdict = oracle(question.fact)
             review.answer(question, verdict)
             remarks.print(

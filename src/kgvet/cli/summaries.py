@@ -70,5 +70,5 @@ def prepare(project: "Project", *, embed: bool) -> None:
         project.embed()
         remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
     if not (mined := status["rules"]) or mined["stale"] or not mined["count"]:
-        rules = project.mine(**(mined["settings"] if mined else {}))
+        rules = project.mine()
         remarks.print(f"Mined {counted(len(rules), 'rule')}.")

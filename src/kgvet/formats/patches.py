@@ -1,5 +1,6 @@
 """Writes a patch."""
 
+import io
 import os
 from pathlib import Path
 from uuid import uuid4
@@ -22,18 +23,27 @@ def write_patch(patch: pl.DataFrame, path: Path, format: str | None) -> None:
     """The file is replaced whole or not at all. Without `format`, its extension decides."""
     format = (format or path.suffix.removeprefix(".") or "tsv").lower()
     require_choice("format", format, FORMATS)
-    partial = path.parent / f".kgvet-{uuid4().hex}"
+    data = io.BytesIO()
+    if format == "parquet":
+        patch.write_parquet(data)
+    else:
+        data.write(patch_text(patch, format).encode())
+    try:
+        if path.exists() and not path.is_file():  # A pipe or a device is written to, not replaced.
+            path.write_bytes(data.getvalue())
+        else:
+            _replace(path.resolve(), data.getvalue())
+    except OSError as error:
+        raise KgvetError(f"cannot write {path}: {error.strerror}.") from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".kgvet-{uuid4().hex}")
     try:
         with partial.open("wb") as file:
-            if format == "parquet":
-                patch.write_parquet(file)
-            else:
-                file.write(patch_text(patch, format).encode())
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:
-        raise KgvetError(f"cannot write {path}: {error.strerror}.") from None
     finally:
-        if partial.exists():
-            partial.unlink()
+        partial.unlink(missing_ok=True)

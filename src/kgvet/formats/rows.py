@@ -28,15 +28,25 @@ def read_rows(path: Path) -> pl.DataFrame:
     rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
     if rows.is_empty():
         raise KgvetError(f"{path.name} is empty.")
-    sample = "\n".join(rows["text"].head(_SNIFFED_LINES).str.head(2000))
-    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS, method="consistency")
-    separator = (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)
-
+    separator = _separator(rows["text"].head(_SNIFFED_LINES).str.head(2000))
     has_quotes = lines.str.contains(rf'(?:^|[{separator}]) *"').any()
     rdf_spelling = has_quotes and separator == "\t" and lines.str.contains(_RDF_SPELLING).any()
     if has_quotes and not rdf_spelling and (quoted := _unquote(path, lines, separator)) is not None:
         return quoted
     return rows.select("line", cells=pl.col("text").str.split(separator))
+
+
+def _separator(lines: pl.Series) -> str:
+    """Commas are common inside terms, so they give way to a rarer sign that most lines have."""
+
+    def in_most_lines(sign: str, times: int) -> bool:
+        return 2 * sum(line.count(sign) >= times for line in lines) >= len(lines)
+
+    if in_most_lines("\t", 1):
+        return "\t"
+    sample, signs = "\n".join(lines), [s for s in ";|" if in_most_lines(s, 2)] or _SEPARATORS
+    dialect = clevercsv.Detector().detect(sample, delimiters=signs, method="consistency")
+    return (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)
 
 
 def _read_lines(path: Path) -> pl.Series:

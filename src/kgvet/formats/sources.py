@@ -118,6 +118,8 @@ def _from_values(
     if not isinstance(source, pl.DataFrame):
         source = _frame(source, list(roles))
     columns = find_columns(source.columns, roles)
+    if any(source.dtypes[column].is_nested() for column in columns or range(source.width)):
+        raise KgvetError(f"each of {names} must be one value, and a column holds lists.")
     if columns is None and source.width != len(roles):
         raise KgvetError(f"cannot tell which of the columns {source.columns} are {names}.")
     picked = (
@@ -133,7 +135,9 @@ def _from_values(
 def _frame(rows: Iterable[Sequence[object]], columns: list[str]) -> pl.DataFrame:
     if not isinstance(rows, Iterable):
         raise KgvetError(f"a source is a file, a Polars frame or a list of rows, not {rows!r}.")
-    cells = []
+    cells, rows = [], list(rows)
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        return pl.DataFrame(rows, strict=False, infer_schema_length=None)
     for number, row in enumerate(rows, start=1):
         if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(columns):
             raise KgvetError(f"row {number}: expected ({', '.join(columns)}), found {row!r}.")

@@ -105,9 +105,9 @@ def _layout(
         # Whatever it calls the two ends, "person, relation, value" is no fact.
         headings = [top[first][column] for column in columns]
         unmistakable = {"relation": ("relation", "predicate", "relationship", "property")}
-        if find_columns(headings[1:2], unmistakable) and _is_header(top, first, columns):
+        if find_columns(headings[1:2], unmistakable) and _is_header(top, first, columns, False):
             return first, columns
-        if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns):
+        if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns, False):
             raise KgvetError(
                 f"{path.name}: cannot tell the subject from the object in the header "
                 f"({', '.join(headings)}). Rename them to subject and object, or use --columns."
@@ -115,15 +115,21 @@ def _layout(
     return None, columns
 
 
-def _is_header(top: list[list[str]], row: int, columns: list[int]) -> bool:
-    """A row that reads like headings is data if other rows use its words, or data lies above."""
-    words = {top[row][column] for column in columns}
-    others = [cells for cells in top[row + 1 :] if cells != top[row]]
-    reused = {cells[c] for cells in others for c in columns if c < len(cells)} & words
-    below_data = any(all(c < len(cells) and cells[c] for c in columns) for cells in top[:row])
-    if all(len(word) > 2 for word in words):
-        return len(reused) < 2 and (row < 10 or not below_data)
-    return not reused and not below_data
+def _is_header(top: list[list[str]], row: int, columns: list[int], sure: bool = True) -> bool:
+    """A row that reads like headings is data if the rows below use its words, or those above.
+
+    One word that is `sure` to be a heading, such as "type", may be a relation as well.
+    """
+
+    def words(rows: list[list[str]]) -> set[str]:
+        full = (cells for cells in rows if all(c < len(cells) and cells[c] for c in columns))
+        return {cells[column] for cells in full for column in columns}
+
+    own, below = words(top[row : row + 1]), words([c for c in top[row + 1 :] if c != top[row]])
+    sure = sure and all(len(word) > 2 for word in own)
+    above = words(top[:row])
+    is_title = not above or (sure and not above & below and len(above) <= 2 * len(columns))
+    return is_title and len(own & below) <= sure
 
 
 def _title_rows(top: list[list[str]]) -> int:
@@ -133,9 +139,9 @@ def _title_rows(top: list[list[str]]) -> int:
 
 
 def _is_comment() -> pl.Expr:
-    return pl.col("cells").list.first().str.contains(r"^\s*#(?:\s|$)") & (
-        pl.col("cells").list.len() < 3
-    )
+    """Among the data, a full row is a fact even if it starts like a comment."""
+    marked = pl.col("cells").list.first().str.contains(r"^\s*#(?:\s+\S|#)")
+    return marked & ((pl.col("cells").list.len() < 3) | ((~marked).cum_sum() == 0))
 
 
 def _plain(heading: str) -> str:

@@ -48,12 +48,14 @@ class Vocabulary:
     def numbers(self, terms: Iterable[str]) -> IntArray:
         """The number of each term, or -1."""
         wanted, column = pl.Series(values=terms, dtype=pl.String), self.table["term"]
-        if self.own < len(self) or len(wanted) > self.own // 16:
-            numbers = pl.int_range(len(self), dtype=pl.Int32, eager=True)
-            found = wanted.replace_strict(column, numbers, default=-1, return_dtype=pl.Int32)
-            return found.to_numpy(writable=True)
-        at = column.search_sorted(wanted).clip(upper_bound=self.own - 1)
-        return np.where(column.gather(at) == wanted, at.cast(pl.Int32), -1).astype(np.int32)
+        if len(wanted) > self.own // 16:
+            return _places(wanted, column)
+        at = column[: self.own].search_sorted(wanted).clip(upper_bound=self.own - 1)
+        numbers = np.where(column.gather(at) == wanted, at.cast(pl.Int32), -1).astype(np.int32)
+        if self.own < len(self):
+            further = _places(wanted, column[self.own :])
+            numbers[further >= 0] = self.own + further[further >= 0]
+        return numbers
 
     def including(self, terms: Iterable[str]) -> "Vocabulary":
         wanted = pl.Series(values=terms, dtype=pl.String)
@@ -183,6 +185,12 @@ class Graph:
 def _encode(table: pl.DataFrame, entities: Vocabulary, relations: Vocabulary) -> IntArray:
     ends = entities.numbers(pl.concat([table["subject"], table["object"]])).reshape(2, -1)
     return np.column_stack([ends[0], relations.numbers(table["relation"]), ends[1]])
+
+
+def _places(wanted: pl.Series, terms: pl.Series) -> IntArray:
+    places = pl.int_range(len(terms), dtype=pl.Int32, eager=True)
+    found = wanted.replace_strict(terms, places, default=-1, return_dtype=pl.Int32)
+    return found.to_numpy(writable=True)
 
 
 def _padded(starts: IntArray, length: int) -> IntArray:

@@ -62,7 +62,8 @@ def mine(
         ]
         steps = len(shapes) * batches + settings.negative
         for step, (shape, search) in enumerate(product(shapes, searches)):
-            report(step / steps, f"{len(shape.atoms)} atoms, {sum(map(len, kept)):,} rules so far")
+            stage = f"rules of {len(shape.atoms)} atoms"
+            report(step / steps, f"{stage}; {sum(map(len, kept)):,} found so far")
             rows, counts = search.rules(shape)
             if sum(map(len, passed)) + len(rows) > MAX_RULES:
                 raise too_many_rules()
@@ -75,8 +76,8 @@ def mine(
             kept.append(passed[-1].filter(keep))
             if workers.out_of_time:
                 break
-        if settings.negative:
-            report(1 - 1 / steps, "negative rules")
+        if settings.negative and not workers.out_of_time:
+            report(1 - 1 / steps, stage := "negative rules")
             miner = NegativeMiner(graph, settings, min_support(graph, settings), workers.halt)
             found = workers.map(lambda head: miner.rules(head, thresholds[head]), by_size.tolist())
             kept += [with_measures(rules, negative=True) for rules in found]
@@ -89,7 +90,7 @@ def mine(
     if partial:
         remark = (
             f"The result is partial: time_limit={settings.time_limit:g} ended the search among the "
-            f"rules of {len(shape.atoms)} atoms. The rules that were found have exact counts."
+            f"{stage}. The rules that were found have exact counts."
         )
         return Mined(rules, True, remark)
     return Mined(rules, False, _why_none(graph, settings, searches) if rules.is_empty() else None)

@@ -8,9 +8,9 @@ import polars as pl
 
 from kgvet.compute import IntArray, Workers
 from kgvet.graph.graph import Graph
+from kgvet.rules.atoms import STRING
 from kgvet.rules.denials import Examples
 from kgvet.rules.measures import COUNTS, NO_LIMIT, Counter, with_measures
-from kgvet.rules.parser import STRING
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import by_shape

@@ -4,9 +4,11 @@ import json
 import re
 from dataclasses import dataclass
 
-from kgvet.graph.terms import IRI, LITERAL, NUMBER, XSD
+from kgvet.graph.terms import IRI, NUMBER
 
 BARE_RELATION = r"""[^\s()\[\]{}<>,"'¬][^\s()\[\]{}<>,"']*"""
+STRING = r'"(?:[^"\\]|\\.)*"'
+TAGGED = rf"{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|\^\^(?:<[^<>\s]+>|\w+:\w+))"
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 """Each comparison's operator, and the one that says the same with the sides swapped."""
 
@@ -25,9 +27,8 @@ class Constant:
 
     def __str__(self) -> str:
         term = self.term
-        if re.fullmatch(LITERAL, term):
-            # Bare quotes spell a plain id, so a literal without a tag shows its implied type.
-            return f"{term}^^<{XSD}string>" if term.endswith('"') else term
+        if re.fullmatch(TAGGED, term):
+            return term
         if re.fullmatch(IRI, term):
             return f"<{term}>"
         return term if re.fullmatch(NUMBER, term) else _quoted(term)

@@ -10,7 +10,7 @@ from kgvet.compute import IntArray, Workers
 from kgvet.errors import KgvetError, suggestion
 from kgvet.graph.graph import Graph, Triple
 from kgvet.graph.names import Names
-from kgvet.graph.terms import NUMBER, NUMBERS
+from kgvet.graph.terms import NUMBER, NUMBERS, XSD
 from kgvet.rules.atoms import relation_text
 from kgvet.rules.join import START, Join, collect, count_matches, new_join
 from kgvet.rules.plan import make_plan
@@ -28,6 +28,8 @@ class Grounding:
         self.rule = rule
         self.shape, relations, constants = Shape.of(rule)
         constants = [_meaning(constant, graph) for constant in constants]
+        self.meant = self.shape.rule(relations, [0] * len(relations), constants)
+        """The rule with each constant spelt as the graph spells it."""
         self.graph = graph.including(constants, relations)
         links = 2 * self.graph.relations.numbers(relations)
         self.row = np.concatenate([links, self.graph.entities.numbers(constants)])
@@ -112,7 +114,12 @@ def require_relations(relations: Iterable[str], graph: Graph, names: Names) -> N
 
 def _meaning(term: str, graph: Graph) -> str:
     """A constant's term or, if the graph lacks that, the literal that it is short for."""
-    spellings = [term, f'"{term}"']
+    spellings = [
+        term,
+        f'"{term}"',
+        f'"{term}"^^<{XSD}string>',
+        term.removesuffix(f"^^<{XSD}string>"),
+    ]
     for spelling, number in zip(spellings, graph.entities.numbers(spellings), strict=True):
         if number >= 0:
             return spelling

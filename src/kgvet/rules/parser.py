@@ -8,13 +8,21 @@ from typing import cast
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from kgvet.errors import KgvetError
-from kgvet.graph.terms import DAY, XSD
-from kgvet.rules.atoms import BARE_RELATION, Argument, Atom, Comparison, Constant, Variable
+from kgvet.graph.terms import DAY
+from kgvet.rules.atoms import (
+    BARE_RELATION,
+    STRING,
+    TAGGED,
+    Argument,
+    Atom,
+    Comparison,
+    Constant,
+    Variable,
+)
 from kgvet.rules.rule import Rule
 
 MAX_LENGTH = 100_000
 
-STRING = r'"(?:[^"\\]|\\.)*"'
 _GRAMMAR = rf"""
 start: (body_first | head_first) _DOT? [ANY]
 body_first: body _IMPLIES (atom | FALSE)
@@ -26,7 +34,7 @@ _argument: WORD | QUOTED | BRACKETED | LITERAL
 
 NOT.3: /not(?=\s+[^\s(])|¬/i
 RELATION.2: /{BARE_RELATION}(?=\s*\()/
-LITERAL.1: /{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|\^\^(?:<[^<>\s]+>|\w+:\w+))/
+LITERAL.1: /{TAGGED}/
 QUOTED: /{STRING}/
 BRACKETED: /<[^<>]+>/
 WORD: /[^\s()\[\]<>,"'=!&∧⇒≤≥≠]*[^\s()\[\]<>,"'=!&∧⇒≤≥≠.]/
@@ -93,7 +101,7 @@ def parse_term(text: str) -> str:
     if text.startswith("<"):
         return text[1:-1]
     if not re.fullmatch(STRING, text):
-        return str(text).removesuffix(f"^^<{XSD}string>")
+        return str(text)
     try:
         return str(json.loads(text, strict=False)).encode().decode()
     except ValueError:

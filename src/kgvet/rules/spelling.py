@@ -14,14 +14,14 @@ import polars as pl
 
 from kgvet.compute import IntArray
 from kgvet.graph.graph import Graph, Vocabulary
-from kgvet.rules.atoms import BARE_RELATION, Constant, relation_text
+from kgvet.rules.atoms import BARE_RELATION, STRING, TAGGED, Constant, relation_text
 from kgvet.rules.measures import distinct_rows
-from kgvet.rules.parser import STRING, parse_rule, parse_term
+from kgvet.rules.parser import parse_rule, parse_term
 from kgvet.rules.shape import Shape
 
 _STAND_IN = re.compile(r'(r\d\d|"c\d\d")')
 _PRINTED_TERM = re.compile(
-    rf"({STRING}(?:[@^](?:\^<[^<>]+>|[^\s,)]+))?|(?<![^ ]){BARE_RELATION}(?=\()"
+    rf"({TAGGED}|{STRING}|(?<![^ ]){BARE_RELATION}(?=\()"
     r"|<[^<>\s]+>|(?<![^( ])[+-]?[0-9][^\s,)]*)"
 )
 

@@ -85,7 +85,8 @@ class Contents:
         rules, graph = self._cached("rules", part, files.read_table), self.graph()
         if part.graph != graph.fingerprint:
             rules = rescored(graph, rules["rule"], part.details["settings"]["measure"])
-            self._folder.save({"rules": rules_part(rules, graph, part.details)})
+            details = part.details if part.details["partial"] else part.details | {"remark": None}
+            self._folder.save({"rules": rules_part(rules, graph, details)})
         return rules.clone()
 
     def _cached(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:

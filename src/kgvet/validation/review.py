@@ -122,6 +122,14 @@ class Review:
             self._question = question
         return question
 
+    def doubts(self) -> list[Question]:
+        """The questions that this reviewer answered with unsure, to be answered again."""
+        self._catch_up()
+        last = {at: self._own(lines)[-1:] for at, lines in self._lines.items()}
+        return [
+            self._question_about(at) for at, own in last.items() if own and own[0].verdict is None
+        ]
+
     def estimate(self) -> Estimate:
         """The rule's true confidence; for a list of facts, the share that is true."""
         self._catch_up()

@@ -1,5 +1,7 @@
 """COLT-GP."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import gpytorch
@@ -14,6 +16,17 @@ from kgvet.validation.colt.base import Classifier
 _WIDTHS, _INDUCING, _BATCH = (128, 32, 4), 12, 32
 _STEPS_AN_ANSWER, _MOST_STEPS = 10, 600
 _NETWORK_RATE, _PROCESS_RATE = 1e-3, 3e-2
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The matrices are tiny, and on a busy machine threads spend seconds waiting for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class DeepKernel(Classifier):
@@ -46,6 +59,7 @@ class DeepKernel(Classifier):
             ]
         )
 
+    @_one_thread()
     def learn(self) -> FloatArray:
         model, likelihood = self._model.train(), gpytorch.likelihoods.BernoulliLikelihood()
         inputs = self._inputs[list(self.answers)]

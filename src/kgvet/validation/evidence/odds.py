@@ -13,7 +13,7 @@ from kgvet.validation.evidence.regression import Logistic, Scaler
 from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.task import Task
 
-_MOST_EXAMPLES, _FEWEST_EXAMPLES = 1500, 100
+_MOST_EXAMPLES, _FEWEST_EXAMPLES = 3000, 100
 _MOST_WITNESSES = 30
 _RIDGE = 30.0
 

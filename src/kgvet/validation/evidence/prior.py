@@ -3,10 +3,11 @@
 The numbers here are on the probit scale, and are the same for every graph.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.validation.evidence.odds import Appraisal, Odds
@@ -39,19 +40,21 @@ _SIMPLE = (
     Hypothesis(0.02, -_SURE, 0, _SURE, 0, trust=0),  # The graph is right and complete.
 )
 _FOR_RULES = (
-    Hypothesis(0.87, None, 0.7, 2.8, 1.1),  # The gaps are much like the rest of the graph.
-    Hypothesis(0.08, 0.0, 2.0, 1.5, 1.8, trust=0.7),  # They are not, or the graph is poor.
+    Hypothesis(0.85, None, 0.7, 2.5, 1.2),  # The gaps are much like the rest of the graph.
+    Hypothesis(0.10, 0.0, 2.0, 1.5, 1.8, trust=0.7),  # They are not, or the graph is poor.
 )
+# The known facts that a negative rule contradicts are suspects.
+_FOR_DENIALS = (replace(_FOR_RULES[0], known_level=1.0), _FOR_RULES[1])
 _FOR_LISTS = (Hypothesis(0.75, 0.0, 1.2, 2.2, 1.2), Hypothesis(0.2, 0.0, 2.5, 1.5, 1.8, trust=0.7))
 
 _MISSING_PER_KNOWN = 0.8
 _MOST_TRUE_NEW = 0.8
-_NEW_SLOPE, _KNOWN_SLOPE, _RANK_SLOPE = 0.9, 0.5, 0.2
+_NEW_SLOPE, _KNOWN_SLOPE, _RANK_SLOPE = 1.0, 0.5, 0.3
 _SPREADS = {
     "new slope": 0.35,
     "known slope": 0.15,
     "bends": 0.2,
-    "evidence": 0.15,
+    "evidence": 0.17,
     "embedding": 0.15,
     "subject": 0.3,
     "relation": 0.7,
@@ -80,7 +83,8 @@ class Prior:
         self, task: Task, embedding: "Embedding | None", sample: IntArray, rng: np.random.Generator
     ) -> None:
         self._task, self._embedding = task, embedding
-        self.hypotheses = (*(_FOR_RULES if task.rule else _FOR_LISTS), *_SIMPLE)
+        general = (_FOR_DENIALS if task.rule.negative else _FOR_RULES) if task.rule else _FOR_LISTS
+        self.hypotheses = (*general, *_SIMPLE)
         relations, known = task.facts[sample, 1], task.known[sample]
         self._odds = {
             relation: Odds(task, relation, sample[relations == relation], rng)
@@ -93,9 +97,7 @@ class Prior:
         # Slopes turn about the facts that are likeliest to be asked about.
         self._centres = np.zeros(2)
         score = self._score(appraisal, ranks, known)
-        weights = (
-            (0.02 + 1 / (1 + np.exp(-appraisal.log_odds))) if task.rule else np.ones(len(known))
-        )
+        weights = 0.02 + expit(appraisal.log_odds) if task.rule else np.ones(len(known))
         for side in np.unique(known):
             self._centres[int(side)] = np.average(
                 score[known == side], weights=weights[known == side]
@@ -167,13 +169,11 @@ class Prior:
         rows, new = self.of_sample, ~self.of_sample.known
         variance = rows.features.squared().times(np.r_[0, 0, self._spreads] ** 2)[new]
         low, high = -20.0, 20.0
-        while high - low > 0.01:
+        while high - low > 0.01 and new.any():
             level = (low + high) / 2
-            enough = (
-                Latent(level + rows.score[new], variance).probabilities().sum() >= share * new.sum()
-            )
+            enough = Latent(level + rows.score[new], variance).probabilities().mean() >= share
             low, high = (low, level) if enough else (level, high)
-        return level if new.any() else 0.0
+        return (low + high) / 2
 
 
 def _merged(relations: IntArray, parts: dict[int, Appraisal]) -> Appraisal:

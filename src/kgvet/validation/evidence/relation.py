@@ -8,7 +8,7 @@ from kgvet.validation.evidence.other_rules import OtherRules
 from kgvet.validation.evidence.peers import peer_evidence
 from kgvet.validation.evidence.regression import Logistic
 
-_RIDGE = 10.0
+_RIDGE = 5.0
 _TEMPERING = 0.5
 """Random mismatches are easier to tell from facts than a rule's wrong instances are."""
 

@@ -26,7 +26,7 @@ _GRID = np.linspace(-3.3, 3.3, 9)
 _DRAWS = np.random.default_rng(0).permuted(
     np.tile(ndtri(np.arange(0.5, 1000) / 1000), (3, 1)), axis=1
 )
-_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.5, 0.2, 0.05
+_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.8, 0.3, 0.05
 
 
 class EvidenceValidator:
