@@ -176,6 +176,14 @@ class Graph:
         return np.diff(self.index.link_sources)
 
     @cached_property
+    def target_degrees(self) -> FloatArray:
+        """For each link, the mean number of edges of the entities that its edges lead to."""
+        degrees = np.diff(self.index.group_edges[self.index.entity_groups])
+        relations, size = self.facts[:, 1], len(self.relations)
+        sums = [np.bincount(relations, degrees[self.facts[:, end]], size) for end in (2, 0)]
+        return np.ravel(sums / np.maximum(self.relation_sizes, 1), order="F")
+
+    @cached_property
     def functional_links(self) -> IntArray:
         """Each relation's link from its more functional side: the subject's on a tie."""
         subjects, objects = self.source_counts[0::2], self.source_counts[1::2]

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
-from kgvet.mining.extend import extend
+from kgvet.mining.extend import extend, steps_to_extend
 from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
 from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
 from kgvet.mining.tally import too_many_rules
@@ -17,6 +18,9 @@ from kgvet.settings import MiningSettings
 
 MAX_CANDIDATES = 16_000_000
 """Of one shape, with enough support."""
+
+MAX_STEPS = 2e10
+"""For one partial rule: a minute or two. Only a hub takes a rule past it."""
 
 _TASKS_A_THREAD = 8
 
@@ -82,10 +86,22 @@ class ClosedSearch:
             rows, support = grow(self._graph, shape, parents, least, most, halt)
             return np.column_stack([rows, support])[self._allowed(shape, rows)]
 
-        table = self._in_parallel(task, self._with_support(parent))
+        table = self._with_support(parent)
+        if grow is extend and self._settings.time_limit is None:
+            self._refuse_hubs(shape, table)
+        table = self._in_parallel(task, table)
         if len(shape.atoms) < self._settings.max_atoms:
             self._supported[shape] = table
         return table
+
+    def _refuse_hubs(self, shape: Shape, parents: IntArray) -> None:
+        steps = steps_to_extend(self._graph, shape, parents[:, :-1], parents[:, -1])
+        if len(heads := np.unique(parents[steps > MAX_STEPS, 0] >> 1)):
+            raise KgvetError(
+                "a hub makes these rules too costly for the heads "
+                f"{', '.join(self._graph.relations.terms(heads))}.\nPut those in exclude_heads, "
+                "lower max_atoms, turn constants off, or set a time_limit."
+            )
 
     def _heads(self, shape: Shape) -> IntArray:
         graph, relations = self._graph, self._relations

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgvet.compute import BoolArray, IntArray, kernel
+from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, first_at_least
 from kgvet.mining.shapes import without_last_atom
@@ -36,6 +36,23 @@ def extend(
     links, constants = np.hsplit(rows[parent], [before.links])
     more = [links, key >> 32, constants, *([key & 0xFFFFFFFF] if y < 0 else [])]
     return np.column_stack(more).astype(np.int32), support
+
+
+def steps_to_extend(graph: Graph, shape: Shape, rows: IntArray, support: IntArray) -> FloatArray:
+    """Roughly how many edges `extend` reads for each row, where it fans out from a variable.
+
+    It does so for a constant, and to close an atom that has just brought in a new variable.
+    """
+    before = without_last_atom(shape)
+    if shape.atoms[-1][1] < 0:
+        variable = shape.atoms[-1][0]
+    elif len(before.atoms) > 1 and before.variables != without_last_atom(before).variables:
+        variable = before.atoms[-1][0]
+    else:
+        return np.zeros(len(rows))
+    atom = next(atom for atom, ends in enumerate(before.atoms) if variable in ends)
+    link = rows[:, atom] ^ (before.atoms[atom][0] == variable)
+    return np.asarray(support * graph.target_degrees[link])
 
 
 @kernel
