@@ -47,13 +47,12 @@ class ClosedSearch:
     def rules(self, shape: Shape) -> tuple[IntArray, IntArray]:
         """The rows that meet every threshold, and their support, body size and PCA body size."""
         settings, counter = self._settings, Counter(self._graph, shape, self._workers.halt)
-        least = max(
-            settings.min_pca_confidence, settings.min_confidence, 1e-15 * len(self._graph.facts)
-        )
+        least = max(settings.min_pca_confidence, settings.min_confidence)
 
         def with_pca(table: IntArray) -> IntArray:
             rows, support = table[:, :-1].astype(np.int32), table[:, -1]
-            sizes = counter.pca_body_sizes(rows, (support / least).astype(np.int64) + 1)
+            limits = np.minimum(support / max(least, 1e-30), 2.0**62).astype(np.int64) + 1
+            sizes = counter.pca_body_sizes(rows, limits)
             return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
 
         def with_body(table: IntArray) -> IntArray:
