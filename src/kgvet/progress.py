@@ -25,4 +25,9 @@ def progress_bar(title: str) -> Iterator[Report]:
     columns = (TextColumn(title), BarColumn(), TimeElapsedColumn(), remarks)
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
-        yield lambda done, remark: bar.update(task, total=1, completed=done, description=remark)
+
+        def report(done: float, remark: str) -> None:
+            # Rich stops the clock of a full bar, and training fills it once an epoch.
+            bar.update(task, total=1, completed=min(done, 0.999), description=remark)
+
+        yield report
