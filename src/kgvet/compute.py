@@ -78,8 +78,9 @@ class Workers:
             return [] if self.out_of_time else result
 
         for future in [self._pool.submit(whole, task) for task in tasks]:
-            if self._deadline is not None:
-                left = max(0.0, self._deadline - time.monotonic())
-                if not wait([future], left).done or not left:
+            finished = False
+            while not finished:  # In short waits, since Python handles Ctrl-C only between them.
+                finished = bool(wait([future], 0.05).done)
+                if self._deadline is not None and time.monotonic() >= self._deadline:
                     self.halt[0] = True
             yield from future.result()

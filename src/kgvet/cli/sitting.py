@@ -1,6 +1,7 @@
 """One sitting of a review: by keys in a terminal, or from a table of answers."""
 
 import json
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -60,6 +61,8 @@ class Sitting:
             self.hold(project)
 
     def hold(self, project: Project, as_json: bool = False) -> None:
+        # Polars sets reads to resume after Ctrl-C, which would then wait for one more key.
+        signal.siginterrupt(signal.SIGINT, True)
         if self.rule is not None:
             rule = named_rule(project, self.rule)
         elif self.oracle or not interactive():
