@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 
 import kgvet
+from benchmarks.graphs import FACT
 from kgvet.formats.sources import read_facts
 
-FACT = ["subject", "relation", "object"]
 RULES, FEWEST, MOST = 24, 100, 5500
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 import kgvet
-from benchmarks.suites import FACT, Task
+from benchmarks.graphs import FACT
+from benchmarks.suites import Task
 
 PLAIN = ("uniform", "new only", "graph")
 ANSWERS = (0, 5, 10, 20, 30, 50, 75, 100)

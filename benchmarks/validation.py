@@ -15,7 +15,7 @@ from pathlib import Path
 
 import polars as pl
 
-import kgvet
+from benchmarks.graphs import prepared
 from benchmarks.report import print_table
 from benchmarks.suites import read_tasks
 from benchmarks.trials import PLAIN, Trial, run
@@ -26,22 +26,11 @@ CURVE = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2)
 TRAINING_SHARE = 0.7
 
 
-def prepared(suite: Path, out: Path, embed: bool) -> Path:
-    """A project of the suite's visible graph. Its embedding is kept for later runs."""
-    path = out / "projects" / (suite.name + ("" if embed else "-no-embedding"))
-    if path.exists():
-        (project := kgvet.Project.open(path)).load(suite / "graph.tsv.gz")
-    else:
-        project = kgvet.Project.create(path, suite / "graph.tsv.gz")
-    if embed and (project.status()["embedding"] or {"stale": True})["stale"]:
-        print(f"Embedding {suite.name}", file=sys.stderr)
-        project.embed()
-    return path
-
-
 def trials(given: argparse.Namespace) -> Iterator[Trial]:
     for suite in given.suites:
-        project, tasks = prepared(suite, given.out, given.embedding), read_tasks(suite)
+        project = given.out / "projects" / (suite.name + "-no-embedding" * (not given.embedding))
+        prepared(project, [suite / "graph.tsv.gz"], ("complex",) * given.embedding)
+        tasks = read_tasks(suite)
         for method in given.methods:
             runs = [(None, CURVE if given.figures else (0.05,), True)]
             if given.figures and method not in PLAIN:

@@ -10,7 +10,7 @@ from kgvet.rules.parser import parse_rule
 
 def test_a_reload_keeps_verdicts_recounts_rules_and_retires_the_embedding(project, town):
     project.embed(dimensions=8, epochs=1)
-    mined, other = project.mine(), kgvet.Project.open(project.path)
+    mined, other = project.mine(embedding_weight=0), kgvet.Project.open(project.path)
     town.answer(project.review(town.RULE), 5)
     verdicts = project.verdicts()
     assert other.rules().equals(mined)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from kgvet.errors import KgvetError
 
 if TYPE_CHECKING:
+    from kgvet.embedding.scorers import Scorer
     from kgvet.project import Project
     from kgvet.rules.rule import Rule
     from kgvet.validation.review import Question, Review
     from kgvet.validation.validator import Estimate
 
-__all__ = ["Estimate", "KgvetError", "Project", "Question", "Review", "Rule"]
+__all__ = ["Estimate", "KgvetError", "Project", "Question", "Review", "Rule", "Scorer"]
 
 # Imported on first use, so that `kgvet --help` does not wait for Polars and Numba.
 _MODULES = {
@@ -20,6 +21,7 @@ _MODULES = {
     "Question": "kgvet.validation.review",
     "Review": "kgvet.validation.review",
     "Rule": "kgvet.rules.rule",
+    "Scorer": "kgvet.embedding.scorers",
 }
 
 

@@ -68,6 +68,8 @@ class Workers:
 
     @property
     def out_of_time(self) -> bool:
+        if self._deadline is not None and time.monotonic() >= self._deadline:
+            self.halt[0] = True
         return bool(self.halt[0])
 
     def map(self, work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
@@ -78,9 +80,7 @@ class Workers:
             return [] if self.out_of_time else result
 
         for future in [self._pool.submit(whole, task) for task in tasks]:
-            finished = False
-            while not finished:  # In short waits, since Python handles Ctrl-C only between them.
-                finished = bool(wait([future], 0.05).done)
-                if self._deadline is not None and time.monotonic() >= self._deadline:
-                    self.halt[0] = True
+            # In short waits, since Python handles Ctrl-C only between them.
+            while not self.out_of_time and not wait([future], 0.05).done:
+                pass
             yield from future.result()

@@ -5,17 +5,23 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
+from kgvet.compute import FloatArray
+from kgvet.embedding.evaluation import LinkPrediction, link_prediction
+from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
+from kgvet.embedding.vectors import aligned
 from kgvet.errors import KgvetError, require_choice
 from kgvet.formats.loading import load_graph, load_names
 from kgvet.formats.patches import write_patch
 from kgvet.formats.sources import Source, TextSource, read_facts
-from kgvet.graph.graph import fact_table
+from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms, write_vectors
+from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.names import Names
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
@@ -25,8 +31,15 @@ from kgvet.repair.suspects import suspects
 from kgvet.rules.grounding import Grounding, require_relations
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
-from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
-from kgvet.store.contents import Contents, embedding_part, graph_part, names_part, rules_part
+from kgvet.settings import (
+    BROUGHT,
+    PRESETS,
+    EmbeddingSettings,
+    MiningSettings,
+    ReadSettings,
+    ReviewSettings,
+)
+from kgvet.store.contents import Contents, embedding_parts, graph_part, names_part, rules_part
 from kgvet.store.folder import Folder
 from kgvet.store.log import SqliteLog, default_reviewer
 from kgvet.validation.methods import make_validator
@@ -35,10 +48,10 @@ from kgvet.validation.task import Task
 from kgvet.validation.verdicts import current
 
 if TYPE_CHECKING:
-    from kgvet.embedding.evaluation import LinkPrediction
     from kgvet.embedding.trainer import Training
 
 _Path = str | os.PathLike[str]
+_Scorer = str | Scorer | FactScorer
 _log = logging.getLogger("kgvet")
 
 
@@ -114,26 +127,44 @@ class Project:
         return graph.decode(graph.facts)
 
     def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> "Training":
-        """Train the project's embedding, which then informs its reviews."""
+        """Train an embedding, which then guides mining and reviews. Other models' are kept."""
         chosen = EmbeddingSettings.of({"model": model, "seed": seed}, settings)
         graph = self._contents.graph()
         with progress_bar("Embedding") as report:
             from kgvet.embedding.trainer import train
 
-            embedding, training = train(graph, chosen, report)
+            embedding, training = train(graph, chosen, self.names(), report)
         details = asdict(training) | {"settings": asdict(chosen)}
-        self._folder.save({"embedding": embedding_part(embedding, graph, details)})
+        self._folder.save(embedding_parts(embedding, graph, details))
         return training
 
+    def vectors(self, model: str | None = None) -> tuple[list[str], FloatArray]:
+        """The entities' terms, and a matrix with a row for each: a model's, or else the latest."""
+        graph = self._contents.graph()
+        matrix = np.array(self._contents.vectors(graph, model).matrix)
+        return graph.entities.table["term"].to_list(), matrix
+
+    def export_vectors(self, terms: _Path, matrix: _Path, model: str | None = None) -> None:
+        """Write `vectors(model)` as a table of row numbers and terms, and a .npy file."""
+        write_vectors(*self.vectors(model), self._outside(terms), self._outside(matrix))
+
+    def load_vectors(self, terms: Terms, matrix: Matrix) -> None:
+        """Review with entity vectors from elsewhere, until the next `embed`.
+
+        `terms` names the rows: a list, a dict from term to row, or a file. `matrix` is an array, a
+        tensor or a .npy file, and may be complex.
+        """
+        graph = self._contents.graph()
+        vectors = aligned(read_terms(terms), read_matrix(matrix), graph)
+        details = {"model": BROUGHT, "dimensions": vectors.matrix.shape[1]}
+        self._folder.save(embedding_parts(vectors, graph, details))
+
     def link_prediction(
-        self, test: Source, known: _Path | Sequence[Source] = ()
-    ) -> "LinkPrediction":
+        self, test: Source, known: _Path | Sequence[Source] = (), model: str | None = None
+    ) -> LinkPrediction:
         """Score the embedding on `test`, filtering by the graph, `test` and the `known` sources."""
         graph = self._contents.graph()
-        if (embedding := self._contents.embedding(graph)) is None:
-            raise KgvetError("the project has no embedding of its present graph. Run embed first.")
-        from kgvet.embedding.evaluation import link_prediction
-
+        embedding = self._contents.embedding(graph, model)
         tested = read_facts([test]).table
         others = [known] if isinstance(known, str | os.PathLike | pl.DataFrame) else known or ()
         return link_prediction(embedding, graph, tested, read_facts([tested, *others]).table)
@@ -143,29 +174,37 @@ class Project:
         preset: str | None = None,
         max_atoms: int | None = None,
         constants: bool | None = None,
-        exceptions: bool = False,
+        exceptions: bool | None = None,
         negative: bool | None = None,
         embedding_weight: float | None = None,
         cluster: str | None = None,
+        *,
+        scorers: _Scorer | Sequence[_Scorer] = (),
         **settings: object,
     ) -> pl.DataFrame:
         """Mine the rules, store them in place of the earlier ones, and return them, best first.
 
-        A setting that is given overrides the preset. If the result is partial or empty, the logger
+        `scorers` are trained models by name, or models of your own; μ2 is their mean. A setting
+        that is given overrides the preset. If the result is partial or empty, the logger
         "kgvet" warns of it, and `status()["rules"]` says so.
         """
-        if exceptions or embedding_weight or cluster:
-            raise KgvetError(
-                "mining with exceptions, embedding_weight or cluster is not supported."
-            )
+        if cluster:
+            raise KgvetError("mining on a cluster is not supported.")
         if preset is not None:
             require_choice("preset", preset, PRESETS)
-        named = {"max_atoms": max_atoms, "constants": constants, "negative": negative}
+        named: dict[str, object] = {
+            "max_atoms": max_atoms,
+            "constants": constants,
+            "negative": negative,
+        }
+        named |= {"exceptions": exceptions, "embedding_weight": embedding_weight}
         chosen = MiningSettings.of(PRESETS.get(preset or "", {}), named, settings)
         graph = self._contents.graph()
         require_relations([*chosen.heads, *chosen.exclude_heads], graph, self.names())
         with progress_bar("Mining") as report:
-            mined = mine(graph, chosen, self._contents.type_relation(), report)
+            judge, used = self._judge(graph, scorers, chosen.embedding_weight)
+            chosen = replace(chosen, scorers=used)
+            mined = mine(graph, chosen, self._contents.type_relation(), judge, report)
         details = {"settings": asdict(chosen), "partial": mined.partial, "remark": mined.remark}
         self._folder.save({"rules": rules_part(mined.rules, graph, details)})
         if mined.remark:
@@ -229,7 +268,7 @@ class Project:
             task = Task.of_facts(self._contents.graph(), read_facts([facts]).table)
         else:
             raise KgvetError("review either a rule, or a list given as facts=.")
-        validator = make_validator(task, self._contents.embedding(task.graph), chosen)
+        validator = make_validator(task, self._contents.for_review(task.graph), chosen)
         log = self._folder.log if persist else SqliteLog.in_memory()
         return Review(task, validator, log, reviewer or default_reviewer(), chosen.seed)
 
@@ -256,11 +295,36 @@ class Project:
 
     def export(self, path: _Path, format: str | None = None) -> pl.DataFrame:
         """Write the patch as "tsv", "csv" or "parquet" (by default, by extension); return it."""
+        patch = self.patch()
+        write_patch(patch, self._outside(path), format)
+        return patch
+
+    def _outside(self, path: _Path) -> Path:
         if self._folder.owns(Path(path)):
             raise KgvetError(f"{path} is one of the project's own files. Export to another file.")
-        patch = self.patch()
-        write_patch(patch, Path(path), format)
-        return patch
+        return Path(path)
+
+    def _judge(
+        self, graph: Graph, scorers: _Scorer | Sequence[_Scorer], weight: float | None
+    ) -> tuple[Judge | None, list[str]]:
+        """What gives μ2, if anything does; and the names of its parts."""
+        several = (
+            [*scorers] if isinstance(scorers, list | tuple) else [scorers] * (scorers is not None)
+        )
+        if weight == 0 or not (several := several or [*self._contents.trained_models(graph)[-1:]]):
+            if weight:
+                raise KgvetError(
+                    f"embedding_weight={weight:g} needs a trained embedding of the present graph.\n"
+                    "Run embed first, or set embedding_weight to 0."
+                )
+            return None, []
+        judges = [
+            by_rank(self._contents.embedding(graph, s), graph)
+            if isinstance(s, str)
+            else by_user(s, graph)
+            for s in several
+        ]
+        return portfolio(judges), [s if isinstance(s, str) else "own scorer" for s in several]
 
     def _grounding(self, rule: str | Rule) -> Grounding:
         parsed, graph = self.rule(rule), self._contents.graph()

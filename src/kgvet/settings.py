@@ -77,18 +77,28 @@ class ReadSettings(Settings):
     skip_bad_lines: bool = _setting(False, "Skip rows with too few or too many cells.")
 
 
+MODELS = ("complex", "hyper", "transe", "hole", "ssp")
+BROUGHT = "own"
+"""Stands in the place of a model for vectors that the user brought."""
+
+
 @dataclass(frozen=True)
 class EmbeddingSettings(Settings):
-    model: str = _setting("complex", "The embedding model.", choices=("complex",))
+    model: str = _setting("complex", "The embedding model.", choices=MODELS)
     seed: int = _seed()
-    dimensions: int = _setting(256, "Real numbers for each entity.", between=(2, 4096))
+    dimensions: int | None = _setting(
+        None, "Real numbers for each entity. Default: 256; hyper 200, ssp 100.", between=(2, 4096)
+    )
+    learning_rate: float | None = _setting(
+        None, "Adagrad's. Default: the model's own.", between=(1e-9, _LARGE)
+    )
     epochs: int = _setting(
         100,
         "Most passes over the facts. Training stops when it stops gaining.",
         between=(1, _LARGE),
     )
     time_limit: float | None = _setting(
-        None, "Stop after this many seconds, and keep the best so far.", between=(0, _LARGE)
+        None, "Stop after this many seconds, and keep what is learned.", between=(0, _LARGE)
     )
     device: str = _setting("cpu", "The PyTorch device to train on.")
 
@@ -98,6 +108,7 @@ class MiningSettings(Settings):
     max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, 4))
     constants: bool = _setting(False, "Allow constants in heads and bodies.")
     types: bool = _setting(False, "Allow constants in type atoms only.")
+    exceptions: bool = _setting(False, "Also mine rules with an exception.")
     negative: bool = _setting(False, "Also mine negative rules.")
     heads: Sequence[str] = _setting((), "The head relations to keep. Default: all.")
     exclude_heads: Sequence[str] = _setting((), "The head relations to leave out.")
@@ -113,6 +124,22 @@ class MiningSettings(Settings):
     min_head_coverage: float = _setting(0.01, "Least head coverage.", between=(0, 1))
     min_confidence: float = _setting(0.0, "Least confidence.", between=(0, 1))
     min_pca_confidence: float = _setting(0.1, "Least PCA confidence.", between=(0, 1))
+    min_new: int = _setting(0, "Fewest new facts that a rule yields.", between=(0, _LARGE))
+    min_gain: float = _setting(
+        0.0, "By how much more a rule must score than one that it refines.", between=(0, 1)
+    )
+    min_exception_confidence: float = _setting(
+        0.05, "The least share of a rule's new facts that an exception removes.", between=(0, 1)
+    )
+    exception_tolerance: float = _setting(
+        0.0, "The share of a rule's known facts that an exception may remove.", between=(0, 1)
+    )
+    max_exception_chance: float = _setting(
+        1e-3, "Drop an exception if a random one does as well more often than this.", between=(0, 1)
+    )
+    max_exceptions: int = _setting(
+        2, "Most exceptions of each kind to offer for one rule.", between=(1, 1000)
+    )
     max_contradicted: float = _setting(
         0.05, "The share of facts that a negative rule may contradict.", between=(0, 1)
     )
@@ -121,13 +148,22 @@ class MiningSettings(Settings):
         None, "Stop after this many seconds, and keep what is finished.", between=(0, _LARGE)
     )
     measure: str = _setting(
-        "confidence", "What ranks the rules.", choices=("confidence", "pca_confidence")
+        "confidence",
+        "What the counts add to the score: μ1.",
+        choices=("confidence", "pca_confidence"),
     )
+    embedding_weight: float | None = _setting(
+        None,
+        "The embedding's share of the score: λ. Default: more where the counts say less.",
+        between=(0, 1),
+    )
+    scorers: Sequence[str] = _setting((), "The trained models to average. Default: the latest.")
     prune: str = _setting(
         "no_gain",
         "Drop a rule that is no better than a sub-rule, or only one whose sub-rules are perfect.",
         choices=("no_gain", "perfect", "none"),
     )
+    seed: int = _seed()
     threads: int | None = _setting(None, "Default: one for each core.", between=(1, 1024))
 
 
@@ -138,6 +174,16 @@ PRESETS: dict[str, dict[str, object]] = {
         "min_support": 1,
         "measure": "pca_confidence",
         "prune": "perfect",
+        "embedding_weight": 0,
+    },
+    "rules": {
+        "embedding_weight": 0.3,
+        "min_support": 10,
+        "min_confidence": 0.1,
+        "min_pca_confidence": 0,
+        "min_new": 1,
+        "min_gain": 0.001,
+        "max_exception_chance": 1,
     },
 }
 

@@ -15,8 +15,10 @@ from kgvet.cli.options import (
     AsJson,
     Budget,
     DescriptionsFile,
+    MatrixFile,
     NamesFile,
     ProjectPath,
+    TermsFile,
     Top,
     TypeRelation,
     with_settings,
@@ -131,6 +133,28 @@ def embed(context: typer.Context, *, project: ProjectPath = None, training: Give
     opened = _open(context, project)
     opened.embed(**training)
     out.print(f"Trained {summaries.embedding(opened.status()['embedding'])}.", soft_wrap=True)
+
+
+@app.command()
+def load_vectors(
+    context: typer.Context, terms: TermsFile, matrix: MatrixFile, project: ProjectPath = None
+) -> None:
+    """Review with entity vectors from elsewhere, such as PyKEEN's or LibKGE's."""
+    opened = _open(context, project)
+    opened.load_vectors(terms, matrix)
+    out.print(f"Loaded {summaries.embedding(opened.status()['embedding'])}.")
+
+
+@app.command()
+def export_vectors(
+    context: typer.Context,
+    terms: TermsFile,
+    matrix: MatrixFile,
+    project: ProjectPath = None,
+    model: Annotated[str | None, typer.Option(help="Default: the latest.")] = None,
+) -> None:
+    """Write the entities' vectors."""
+    _open(context, project).export_vectors(terms, matrix, model)
 
 
 @app.command()

@@ -1,5 +1,7 @@
 """Lists of rules, and choosing one."""
 
+from typing import Any
+
 import polars as pl
 from rich.table import Table
 from rich.text import Text
@@ -24,7 +26,7 @@ def print_rules(project: Project, top: int | None, as_json: bool) -> None:
         remarks.print("The project has no rules. `kgvet mine` finds them.")
     else:
         shown = _numbered(rules).head(top or _LISTED)
-        out.print(_table(shown, project.names(), with_text=True))
+        out.print(_table(shown, project, with_text=True))
         more = " --top N shows more." if len(shown) < len(rules) else ""
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
 
@@ -74,7 +76,7 @@ def pick_rule(project: Project) -> Rule | None:
     default, names = default_rule(project), project.names()
     rules, start = _promising_first(_numbered(project.rules())), 0
     if len(rules):
-        out.print(_table(rules.head(_PAGE), names))
+        out.print(_table(rules.head(_PAGE), project))
     while True:
         verb = "go on with" if default == project.last_reviewed() else "take"
         out.print(Text.assemble(f"\nPress Enter to {verb}: ", rule_words(default, names)))
@@ -86,7 +88,7 @@ def pick_rule(project: Project) -> Rule | None:
             return None
         if reply.lower() == "m":
             start = start + _PAGE if start + _PAGE < len(rules) else 0
-            out.print(_table(rules.slice(start, _PAGE), names))
+            out.print(_table(rules.slice(start, _PAGE), project))
             continue
         try:
             return named_rule(project, reply) if reply else default
@@ -109,16 +111,31 @@ def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
     return rules.sort(at_stake == 0, maintain_order=True)
 
 
-def _table(rules: pl.DataFrame, names: Names, with_text: bool = False) -> Table:
-    table = Table(box=None, header_style="bold", pad_edge=False)
+def _table(rules: pl.DataFrame, project: Project, with_text: bool = False) -> Table:
+    shares = {"conf.": "confidence", "PCA": "pca_confidence"}
+    if rules["embedding_quality"].count():
+        shares |= {"embed.": "embedding_quality", "score": "score"}
+    table, names = Table(box=None, header_style="bold", pad_edge=False), project.names()
     table.add_column("#", justify="right", style="bold")
     table.add_column("rule", overflow="fold")
-    for heading in ("conf.", "PCA", "known", "new"):
+    for heading in (*shares, "known", "new"):
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rules.iter_rows(named=True):
         words = rule_words(parse_rule(row["rule"]), names)
         if with_text:
             words.append(f"\n{row['id']}  {printable(row['rule'])}", "dim")
-        shares = f"{row['confidence']:.0%}", f"{row['pca_confidence']:.0%}"
-        table.add_row(str(row["number"]), words, *shares, f"{row['known']:,}", f"{row['new']:,}")
+        if row["improves"]:
+            words.append(f"\n{_improvement(row, project)}", "green")
+        cells = ("" if row[column] is None else f"{row[column]:.0%}" for column in shares.values())
+        table.add_row(str(row["number"]), words, *cells, f"{row['known']:,}", f"{row['new']:,}")
     return table
+
+
+def _improvement(row: dict[str, Any], project: Project) -> str:
+    plain = _numbered(project.rules()).filter(rule=row["improves"])
+    what = (
+        f"#{plain['number'][0]} ({plain['confidence'][0]:.0%})"
+        if len(plain)
+        else printable(row["improves"])
+    )
+    return f"improves on {what} by dropping {row['exception_confidence']:.0%} of its new facts"

@@ -40,6 +40,10 @@ AnswersFile = Annotated[
         help="Answer from a table of facts and verdicts; unsure where it has none.",
     ),
 ]
+TermsFile = Annotated[
+    Path, typer.Argument(help="A table of row numbers and terms, or a term a line.")
+]
+MatrixFile = Annotated[Path, typer.Argument(help="A .npy file with a row for each term.")]
 Budget = Annotated[
     int | None,
     typer.Option("--budget", min=0, max=10**9, metavar="N", help="Stop after N more answers."),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from rich.table import Table
 
 from kgvet.cli.console import counted, printable, remarks
+from kgvet.settings import BROUGHT
 
 if TYPE_CHECKING:
     from kgvet.project import Project
@@ -26,6 +27,8 @@ def graph(details: Details) -> str:
 
 
 def embedding(details: Details) -> str:
+    if details["model"] == BROUGHT:
+        return f"your own vectors, of {details['dimensions']:,} dimensions"
     words = (
         f"{details['model']}: {counted(details['epochs'], 'epoch')} in {details['seconds']:.0f} s"
     )
@@ -43,14 +46,17 @@ def status_table(status: Details) -> Table:
     elif trained["stale"]:
         rows["embedding"] = "of an earlier graph, so not used; `kgvet embed` trains it again"
     else:
-        rows["embedding"] = embedding(trained)
+        others = ", ".join(status["models"][:-1])
+        rows["embedding"] = embedding(trained) + (f"; also kept: {others}" if others else "")
 
     if not (mined := status["rules"]):
         rows["rules"] = "none; `kgvet mine` finds them"
     elif mined["stale"]:
         rows["rules"] = f"{mined['count']:,}, which are counted on the new graph when next used"
     else:
-        rows["rules"] = f"{mined['count']:,}" + (f". {mined['remark']}" if mined["remark"] else "")
+        scorers = ", ".join(mined["settings"].get("scorers", ()))
+        rows["rules"] = f"{mined['count']:,}" + (f", ranked with {scorers}" if scorers else "")
+        rows["rules"] += f". {mined['remark']}" if mined["remark"] else ""
 
     rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
         f"{count:,} {word}" for word, count in status["verdicts"].items()

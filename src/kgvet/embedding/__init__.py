@@ -1,1 +1,4 @@
-"""Embedding models, their one trainer, and ranking. Importing any of them imports PyTorch."""
+"""Embedding models, their one trainer, and ranking.
+
+`vectors`, `ranking` and `scorers` work without PyTorch. The other modules import it.
+"""

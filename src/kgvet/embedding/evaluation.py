@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from kgvet.embedding.embedding import Embedding
+from kgvet.embedding.ranking import Ranker, ranks
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import build_index
@@ -24,7 +24,7 @@ class LinkPrediction:
 
 
 def link_prediction(
-    embedding: Embedding, graph: Graph, test: pl.DataFrame, known: pl.DataFrame
+    ranker: Ranker, graph: Graph, test: pl.DataFrame, known: pl.DataFrame
 ) -> LinkPrediction:
     """`known` holds the facts to filter by besides the graph's, the test facts among them."""
     tested, filters = (graph.encode(table) for table in (test, known))
@@ -33,11 +33,11 @@ def link_prediction(
         raise KgvetError("no test fact has all three of its terms in the graph.")
     facts = np.concatenate([graph.facts, filters])
     index = build_index(facts, len(graph.entities), len(graph.relations))
-    ranks = embedding.ranks(seen, replace(graph, index=index))
+    found = ranks(ranker, seen, replace(graph, index=index))
     return LinkPrediction(
-        mrr=float((1 / ranks).sum() / (2 * len(tested))),
-        hits_at_1=float((ranks <= 1).sum() / (2 * len(tested))),
-        hits_at_10=float((ranks <= 10).sum() / (2 * len(tested))),
+        mrr=float((1 / found).sum() / (2 * len(tested))),
+        hits_at_1=float((found <= 1).sum() / (2 * len(tested))),
+        hits_at_10=float((found <= 10).sum() / (2 * len(tested))),
         facts=len(tested),
         unseen=len(tested) - len(seen),
     )

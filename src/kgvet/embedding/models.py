@@ -1,5 +1,6 @@
 """The models. They differ only in how they score."""
 
+import polars as pl
 import torch
 from torch import Tensor, nn
 
@@ -7,31 +8,40 @@ from kgvet.errors import KgvetError
 
 
 class Model(nn.Module):
-    """Scores "`link` leads from this entity to that one".
+    """Scores "`link` leads from this entity to that one". A higher score is likelier.
 
-    A relation's two links have separate parameters (reciprocal relations), so asking for a subject
-    is asking for the target of the reverse link. The entities' vectors are held outside the model,
-    which lets the trainer update only the rows that a batch touches.
+    A relation's two links have separate rows (reciprocal relations), so asking for a subject is
+    asking for the target of the reverse link. Rows are passed in, which lets the trainer update
+    only those that a batch touches. An entity's row is its vector, and then whatever else the model
+    keeps for it.
     """
 
-    learning_rate = 0.15
+    default_dimensions = 256
     initial_scale = 1e-2
+    learning_rate = 0.2
+    penalty = 0.0
+    """The weight of the regulariser, for each use of an entity or a link in a fact."""
 
     def __init__(self, links: int, dimensions: int) -> None:
         super().__init__()
-        self.links = nn.Parameter(self.initial_scale * torch.randn(links, dimensions))
+        self.dimensions = dimensions
+        self.links = nn.Buffer(self.initial_scale * torch.randn(links, dimensions))
+
+    def first_rows(self, descriptions: pl.Series) -> Tensor:
+        """A row for each entity to start from. A description may be null."""
+        return self.initial_scale * torch.randn(len(descriptions), self.dimensions)
 
     def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        """From vectors (batch, dimensions) and link numbers (batch,), one vector for each."""
+        """From the rows of a batch's entities and links, one vector for each."""
         raise NotImplementedError
 
     def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
-        """Every query against every target: shape (..., queries, targets)."""
+        """Every query against every target's row: shape (..., queries, targets)."""
         return queries @ targets.mT
 
-    def penalty(self, entities: Tensor, links: Tensor, targets: Tensor) -> Tensor:
-        """The regularisation of a batch, summed over its facts."""
-        raise NotImplementedError
+    def shrinkage(self, rows: Tensor) -> Tensor:
+        """The regulariser's gradient. Unless a model has its own, that of half the squared norm."""
+        return rows
 
 
 class ComplEx(Model):
@@ -41,7 +51,7 @@ class ComplEx(Model):
     sampled targets. A vector holds its real parts, then its imaginary parts.
     """
 
-    n3 = 0.01
+    penalty = 0.05
 
     def __init__(self, links: int, dimensions: int) -> None:
         if dimensions % 2:
@@ -49,15 +59,136 @@ class ComplEx(Model):
         super().__init__(links, dimensions)
 
     def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        (a, b), (c, d) = entities.chunk(2, -1), self.links.index_select(0, links).chunk(2, -1)
+        (a, b), (c, d) = entities.chunk(2, -1), links.chunk(2, -1)
         return torch.cat([a * c - b * d, a * d + b * c], -1)
 
-    def penalty(self, entities: Tensor, links: Tensor, targets: Tensor) -> Tensor:
-        real, imaginary = torch.cat([entities, self.links.index_select(0, links), targets]).chunk(
-            2, -1
+    def shrinkage(self, rows: Tensor) -> Tensor:
+        parts = rows.unflatten(1, (2, -1))
+        return (parts * parts.square().sum(1, keepdim=True).sqrt_().mul_(3)).flatten(1)
+
+
+class HolE(Model):
+    """r · (s ⋆ o), where ⋆ is circular correlation (Nickel et al., 2016).
+
+    That equals o · (s ∗ r), with ∗ circular convolution, which is what a query holds. The paper's
+    sigmoid is left out, as it changes no rank.
+    """
+
+    penalty = 0.05
+
+    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft(entities) * torch.fft.rfft(links)
+        convolved: Tensor = torch.fft.irfft(spectrum, self.dimensions)
+        return convolved
+
+
+class TransE(Model):
+    """−‖s + r − o‖, in the Euclidean norm (Bordes et al., 2013). Vectors are not normalised."""
+
+    learning_rate = 0.1
+
+    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+        return entities + links
+
+    def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
+        return -_root(_squared_distances(queries, targets))
+
+
+class SSP(Model):
+    """−√(‖e‖² − λ ‖e − (n · e) n‖²), where e = s + r − o (Xiao et al., 2017).
+
+    The part of e that lies in the hyperplane with the unit normal n counts for less. n is the sum
+    of the two entities' topics, which follow their vectors in a row and are not trained (the
+    paper's "standard" setting). If neither has a description, n is 0. The root is ours.
+    """
+
+    default_dimensions = 100
+    balance = 0.2
+    """λ."""
+
+    def first_rows(self, descriptions: pl.Series) -> Tensor:
+        from kgvet.embedding.topics import topics
+
+        text = torch.tensor(topics(descriptions, self.dimensions, torch.initial_seed()))
+        return torch.cat([super().first_rows(descriptions), text], 1)
+
+    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+        vectors, topics = entities.chunk(2, -1)
+        return torch.cat([vectors + links, topics], -1)
+
+    def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
+        (moved, own), (vectors, other) = queries.chunk(2, -1), targets.chunk(2, -1)
+        own, other = own.detach(), other.detach()
+        # (own + other) · (moved - vectors), multiplied out so that it is one matrix product.
+        along = _product_plus(
+            torch.cat([-own, moved], -1),
+            torch.cat([vectors, other], -1),
+            (own * moved).sum(-1),
+            -(other * vectors).sum(-1),
         )
-        squares = real.square() + imaginary.square() + 1e-12
-        return self.n3 * (squares * squares.sqrt()).sum()
+        weight = self.balance / _squared_distances(own, -other).clamp_min_(1e-6)
+        length = (1 - self.balance) * _squared_distances(moved, vectors)
+        return -_root(torch.addcmul(length, weight, along.square()))
 
 
-MODELS: dict[str, type[Model]] = {"complex": ComplEx}
+class HypER(Model):
+    """f(s ∗ filters(r)) · o + bias(o) (Balažević et al., 2019).
+
+    A linear layer makes 32 filters of width 9 from the link's vector, and they slide over the
+    subject's. f is a linear layer and a ReLU, with batch norm and dropout around each part. The
+    bias ends an entity's row.
+    """
+
+    default_dimensions = 200
+    learning_rate = 0.04
+    penalty = 0.05
+    filters, width = 32, 9
+
+    def __init__(self, links: int, dimensions: int) -> None:
+        if dimensions < self.width:
+            raise KgvetError(f"HypER needs {self.width} dimensions or more, not {dimensions}.")
+        super().__init__(links, dimensions)
+        self.make_filters = nn.Linear(dimensions, self.filters * self.width)
+        self.before = nn.Sequential(nn.BatchNorm1d(1), nn.Dropout(0.2))
+        self.after = nn.Sequential(
+            nn.BatchNorm1d(self.filters),
+            nn.Dropout1d(0.2),
+            nn.Flatten(),
+            nn.Linear(self.filters * (dimensions - self.width + 1), dimensions),
+            nn.Dropout(0.3),
+            nn.BatchNorm1d(dimensions),
+            nn.ReLU(),
+        )
+
+    def first_rows(self, descriptions: pl.Series) -> Tensor:
+        return nn.functional.pad(super().first_rows(descriptions), (0, 1))
+
+    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+        windows = self.before(entities[:, None, :-1])[:, 0].unfold(1, self.width, 1)
+        filters = self.make_filters(links).unflatten(1, (self.filters, -1))
+        return nn.functional.pad(self.after(filters @ windows.mT), (0, 1), value=1.0)
+
+
+def _product_plus(left: Tensor, right: Tensor, for_left: Tensor, for_right: Tensor) -> Tensor:
+    """left @ right.mT plus a number for each row and for each column, in the one product."""
+    left = torch.cat([left, for_left[..., None], torch.ones_like(left[..., :1])], -1)
+    right = torch.cat([right, torch.ones_like(right[..., :1]), for_right[..., None]], -1)
+    return left @ right.mT
+
+
+def _squared_distances(left: Tensor, right: Tensor) -> Tensor:
+    return _product_plus(-2 * left, right, left.square().sum(-1), right.square().sum(-1))
+
+
+def _root(squares: Tensor) -> Tensor:
+    """Rounding can take a square below zero, and the root's slope there is infinite."""
+    return squares.clamp_min(1e-9).sqrt()
+
+
+MODELS: dict[str, type[Model]] = {
+    "complex": ComplEx,
+    "hyper": HypER,
+    "transe": TransE,
+    "hole": HolE,
+    "ssp": SSP,
+}

@@ -1,13 +1,12 @@
 """Writes a patch."""
 
 import io
-import os
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
 
-from kgvet.errors import KgvetError, require_choice
+from kgvet.errors import require_choice
+from kgvet.formats.output import write_whole
 from kgvet.formats.spreadsheets import guarded
 
 FORMATS = ("tsv", "csv", "parquet")
@@ -28,22 +27,4 @@ def write_patch(patch: pl.DataFrame, path: Path, format: str | None) -> None:
         patch.write_parquet(data)
     else:
         data.write(patch_text(patch, format).encode())
-    try:
-        if path.exists() and not path.is_file():  # A pipe or a device is written to, not replaced.
-            path.write_bytes(data.getvalue())
-        else:
-            _replace(path.resolve(), data.getvalue())
-    except OSError as error:
-        raise KgvetError(f"cannot write {path}: {error.strerror}.") from None
-
-
-def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".kgvet-{uuid4().hex}")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, data.getvalue())

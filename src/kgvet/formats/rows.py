@@ -23,7 +23,7 @@ _RDF_SPELLING = r'^\s*<[^<>]*>|(?:^|[\t,;|]) *"[^"]*"(?:@[A-Za-z]|\^\^)'
 
 def read_rows(path: Path) -> pl.DataFrame:
     """Columns line (from 1) and cells (unquoted, not yet trimmed), without the empty rows."""
-    lines = _read_lines(path)
+    lines = read_lines(path)
     rows = pl.DataFrame({"text": lines}).with_row_index("line", 1)
     rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
     if rows.is_empty():
@@ -49,7 +49,7 @@ def _separator(lines: pl.Series) -> str:
     return (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)
 
 
-def _read_lines(path: Path) -> pl.Series:
+def read_lines(path: Path) -> pl.Series:
     if other := _OTHER_FORMATS.intersection(suffix.lower() for suffix in path.suffixes[-2:]):
         raise KgvetError(f"{path.name}: {other.pop()} files are not read. Save it as TSV or CSV.")
     blocks = [pl.Series(dtype=pl.String)]

@@ -25,7 +25,7 @@ _FACT_ROLES = {
     ),
     "object": ("object", "obj", "tail", "node2", "target", "dst", "to", "end", "value", "o", "t"),
 }
-_TERM_HEADINGS = ("term", "id", "entity", "item", "qid", "iri", "uri", "subject", "node")
+TERM_HEADINGS = ("term", "id", "entity", "item", "qid", "iri", "uri", "subject", "node")
 _TEXT_HEADINGS = {
     "name": ("name", "label", "itemlabel", "title", "text"),
     "description": ("description", "itemdescription", "desc", "comment", "abstract", "text"),
@@ -54,7 +54,7 @@ def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) 
         if isinstance(source, str | os.PathLike):
             path = Path(source)
             table = read_table(path, _FACT_ROLES, 3, settings)
-            tables.append(_without_final_dots(table.cells).select(_term(pl.col(FACT))))
+            tables.append(_without_final_dots(table.cells).select(as_term(pl.col(FACT))))
             skipped += [f"{path.name}, line {line}" for line in table.skipped]
         else:
             tables.append(_from_values(source, _FACT_ROLES, 3))
@@ -63,9 +63,11 @@ def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) 
 
 def read_texts(source: TextSource, column: str) -> pl.DataFrame:
     """A table of term and `column`, which is "name" or "description"."""
-    roles = {"term": _TERM_HEADINGS, column: _TEXT_HEADINGS[column]}
+    roles = {"term": TERM_HEADINGS, column: _TEXT_HEADINGS[column]}
     if isinstance(source, str | os.PathLike):
-        table = read_table(Path(source), roles, 1, None).cells.select(_term(pl.col("term")), column)
+        table = read_table(Path(source), roles, 1, None).cells.select(
+            as_term(pl.col("term")), column
+        )
     else:
         table = _from_values(source.items() if isinstance(source, Mapping) else source, roles, 1)
     table = table.filter(pl.col(column) != "")
@@ -77,7 +79,7 @@ def read_texts(source: TextSource, column: str) -> pl.DataFrame:
 def read_answers(path: Path) -> dict[Triple, bool | None]:
     table = read_table(path, {**_FACT_ROLES, "verdict": _VERDICT_HEADINGS}, 3, None).cells
     answers: dict[Triple, bool | None] = {}
-    for line, *terms, word in table.with_columns(_term(pl.col(FACT))).iter_rows():
+    for line, *terms, word in table.with_columns(as_term(pl.col(FACT))).iter_rows():
         fact, spelling = cast(Triple, tuple(terms)), word.casefold().rstrip(".")
         if spelling not in _VERDICTS:
             raise KgvetError(
@@ -94,7 +96,7 @@ def read_answers(path: Path) -> dict[Triple, bool | None]:
     return answers
 
 
-def _term(cell: pl.Expr) -> pl.Expr:
+def as_term(cell: pl.Expr) -> pl.Expr:
     """Angle brackets go, as does a dot after them or after a literal."""
     cell = unguarded(cell).str.replace(r'^(<.+>|".*"(?:@[A-Za-z-]+|\^\^\S+>)?)\s*\.$', "$1")
     bracketed = cell.str.starts_with("<") & cell.str.ends_with(">") & (cell.str.len_bytes() > 2)

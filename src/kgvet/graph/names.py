@@ -1,4 +1,4 @@
-"""Names and descriptions, which are only for display."""
+"""Names and descriptions, which are for display and for SSP."""
 
 import re
 from dataclasses import dataclass, field
@@ -32,6 +32,11 @@ class Names:
 
     def description(self, term: str) -> str | None:
         return self._text(term, "description")
+
+    def descriptions(self, terms: pl.Series) -> pl.Series:
+        """Null where a term has none."""
+        table = terms.to_frame("term").join(self.table, "term", "left", maintain_order="left")
+        return table["description"]
 
     def _text(self, term: str, column: str) -> str | None:
         terms = self.table["term"]

@@ -1,18 +1,39 @@
 """Drops the rules that add nothing to a shorter one."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import BoolArray, IntArray
+from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.mining.shapes import is_closed
+from kgvet.mining.table import instance_counts
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 from kgvet.settings import MiningSettings
+
+
+def scores_to_beat(
+    graph: Graph,
+    shape: Shape,
+    rows: IntArray,
+    shorter: list[pl.DataFrame],
+    kept: list[pl.DataFrame],
+    settings: MiningSettings,
+) -> FloatArray:
+    """Given the `shorter` rules that met the thresholds, and the rules that were `kept` so far."""
+    to_beat = np.full(len(rows), -0.5)
+    if settings.prune == "no_gain":
+        for scores in _of_sub_rules(graph, shape, rows, shorter, "score", _closed_subsets(shape)):
+            to_beat = np.maximum(to_beat, scores + settings.min_gain)
+    # An exception could still lift a rule that is outside the best.
+    if settings.top_k and not settings.exceptions and sum(map(len, kept)) >= settings.top_k:
+        scores = pl.concat(rules.select("rule", "score") for rules in kept).unique("rule")["score"]
+        if len(best := scores.top_k(settings.top_k).to_numpy()) == settings.top_k:
+            to_beat = np.maximum(to_beat, np.nextafter(best.min(), -1))
+    return to_beat
 
 
 def worth_keeping(
@@ -21,36 +42,43 @@ def worth_keeping(
     rows: IntArray,
     rules: pl.DataFrame,
     shorter: list[pl.DataFrame],
+    to_beat: FloatArray,
     settings: MiningSettings,
 ) -> BoolArray:
-    """Which `rules` to keep, given the `shorter` rules that met the thresholds."""
-    subsets = list(_closed_subsets(shape))
-
-    def of_sub_rules(column: str, subsets: list[tuple[int, ...]]) -> list[pl.Series]:
-        texts = (spell(graph, *_sub_rules(shape, rows, atoms)).to_frame() for atoms in subsets)
-        known = pl.concat(shorter).select("rule", column)
-        joined = (text.join(known, "rule", "left", maintain_order="left") for text in texts)
-        return [table[column].fill_null(-1.0) for table in joined]
-
-    if settings.prune == "none" or not subsets or not len(rows):
-        return np.ones(len(rows), np.bool_)
-    if settings.prune == "no_gain":
-        best = np.max(of_sub_rules(settings.measure, subsets), axis=0)
-        return np.asarray(rules[settings.measure].to_numpy() > best)
-    # AMIE does not refine a perfect rule, so it misses a rule that only perfect ones lead to.
-    keep = rules["pca_confidence"].to_numpy() < 1
-    rows = rows[~keep]
-    largest = [s for s in subsets if not any(set(s) < set(other) for other in subsets)]
-    keep[~keep] = np.min(of_sub_rules("pca_confidence", largest), axis=0) < 1
-    return keep
+    keep = (rules["score"].to_numpy() > to_beat) & (
+        instance_counts(rules)[:, 0] >= settings.min_new
+    )
+    if settings.prune == "perfect" and (subsets := _closed_subsets(shape)):
+        # AMIE does not refine a perfect rule, so it misses a rule that only perfect ones lead to.
+        perfect = rules["pca_confidence"].to_numpy() == 1
+        largest = [s for s in subsets if not any(set(s) < set(other) for other in subsets)]
+        values = _of_sub_rules(graph, shape, rows[perfect], shorter, "pca_confidence", largest)
+        keep[perfect] &= np.min(values, axis=0) < 1
+    return np.asarray(keep)
 
 
-def _closed_subsets(shape: Shape) -> Iterator[tuple[int, ...]]:
+def _of_sub_rules(
+    graph: Graph,
+    shape: Shape,
+    rows: IntArray,
+    shorter: list[pl.DataFrame],
+    column: str,
+    subsets: list[tuple[int, ...]],
+) -> list[FloatArray]:
+    """For each subset of the atoms, the column's value for each row's sub-rule, or -1."""
+    if not subsets or not len(rows):
+        return [np.empty(0) for _ in subsets]
+    known = pl.concat(rules.select("rule", column) for rules in shorter)
+    texts = (spell(graph, *_sub_rules(shape, rows, atoms)).to_frame() for atoms in subsets)
+    joined = (text.join(known, "rule", "left", maintain_order="left") for text in texts)
+    return [table[column].fill_null(-1.0).to_numpy() for table in joined]
+
+
+def _closed_subsets(shape: Shape) -> list[tuple[int, ...]]:
     """The atoms, head included, of each shorter closed rule within the shape."""
-    for size in range(1, len(shape.atoms) - 1):
-        for body in combinations(range(1, len(shape.atoms)), size):
-            if is_closed(tuple(shape.atoms[atom] for atom in (0, *body))):
-                yield 0, *body
+    body = range(1, len(shape.atoms))
+    subsets = ((0, *atoms) for size in body[:-1] for atoms in combinations(body, size))
+    return [s for s in subsets if is_closed(tuple(shape.atoms[atom] for atom in s))]
 
 
 def _sub_rules(shape: Shape, rows: IntArray, atoms: tuple[int, ...]) -> tuple[Shape, IntArray]:

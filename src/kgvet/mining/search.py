@@ -6,18 +6,22 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from kgvet.compute import IntArray, Workers
+from kgvet.compute import Workers
+from kgvet.embedding.scorers import Judge
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.closed import ClosedSearch
+from kgvet.mining.exceptions import ExceptionMiner
+from kgvet.mining.hybrid import Scoring
 from kgvet.mining.negative import NegativeMiner
-from kgvet.mining.pruning import worth_keeping
+from kgvet.mining.pruning import scores_to_beat, worth_keeping
+from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
-from kgvet.mining.table import ranked
+from kgvet.mining.table import by_counts, measured, ranked
 from kgvet.mining.tally import too_many_rules
+from kgvet.mining.thresholds import head_relations, least_supports, min_support
 from kgvet.progress import Report, silent
-from kgvet.rules.measures import COUNTS, with_measures
-from kgvet.rules.spelling import spell
+from kgvet.rules.measures import with_measures
 from kgvet.settings import MiningSettings
 
 MAX_RULES = 5_000_000
@@ -38,9 +42,10 @@ def mine(
     graph: Graph,
     settings: MiningSettings,
     type_relation: str | None = None,
+    judge: Judge | None = None,
     report: Report = silent,
 ) -> Mined:
-    """Short rules come first, so a time limit costs the long ones."""
+    """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
     heads, thresholds = head_relations(graph, settings), least_supports(graph, settings)
     heads = heads[
         graph.relation_sizes[heads] >= np.maximum(settings.min_head_size, thresholds[heads])
@@ -56,8 +61,11 @@ def mine(
     passed: list[pl.DataFrame] = []
     kept: list[pl.DataFrame] = []
     with Workers(settings.threads, settings.time_limit) as workers:
+        quality = judge and Quality(graph, judge, settings.seed, workers)
+        scoring, only = Scoring(settings, quality), None if settings.constants else type_link
+        revising = ExceptionMiner(graph, settings, type_link, scoring, workers)
         searches = [
-            ClosedSearch(graph, settings, batch, thresholds, type_link, workers)
+            ClosedSearch(graph, settings, batch, thresholds, only, workers)
             for batch in np.array_split(by_size, batches)
         ]
         steps = len(shapes) * batches + settings.negative
@@ -67,61 +75,52 @@ def mine(
             rows, counts = search.rules(shape)
             if sum(map(len, passed)) + len(rows) > MAX_RULES:
                 raise too_many_rules()
-            counts = np.column_stack([counts, graph.relation_sizes[rows[:, 0] >> 1]])
-            rules = pl.DataFrame(counts, COUNTS, orient="row").with_columns(
-                spell(graph, shape, rows)
-            )
-            passed.append(with_measures(rules))
-            keep = worth_keeping(graph, shape, rows, passed[-1], passed[:-1], settings)
-            kept.append(passed[-1].filter(keep))
+            if judge and workers.out_of_time:
+                rows, counts = rows[:0], counts[:0]
+            rules = measured(graph, shape, rows, counts)
+            to_beat = scores_to_beat(graph, shape, rows, passed, kept, settings)
+            rules = scoring(shape, rows, rules, to_beat)
+            keep = worth_keeping(graph, shape, rows, rules, passed, to_beat, settings)
+            passed.append(rules)
+            kept.append(rules.filter(keep))
+            if settings.exceptions:
+                report(step / steps, stage := f"exceptions to {stage}")
+                kept += revising.rules(shape, rows[keep], kept[-1])
             if workers.out_of_time:
                 break
         if settings.negative and not workers.out_of_time:
             report(1 - 1 / steps, stage := "negative rules")
             miner = NegativeMiner(graph, settings, min_support(graph, settings), workers.halt)
             found = workers.map(lambda head: miner.rules(head, thresholds[head]), by_size.tolist())
-            kept += [with_measures(rules, negative=True) for rules in found]
+            kept += [by_counts(with_measures(rules, True), settings.measure) for rules in found]
         partial = workers.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
         rules = rules.unique("rule")  # A cycle through a head's one variable is found both ways.
-    rules = ranked(rules, settings.measure, settings.top_k)
+    rules = ranked(rules, settings.top_k)
     if partial:
         remark = (
             f"The result is partial: time_limit={settings.time_limit:g} ended the search among the "
             f"{stage}. The rules that were found have exact counts."
         )
         return Mined(rules, True, remark)
-    return Mined(rules, False, _why_none(graph, settings, searches) if rules.is_empty() else None)
-
-
-def head_relations(graph: Graph, settings: MiningSettings) -> IntArray:
-    everything = np.arange(len(graph.relations))
-    wanted = graph.relations.numbers(settings.heads) if settings.heads else everything
-    return np.setdiff1d(wanted[wanted >= 0], graph.relations.numbers(settings.exclude_heads))
-
-
-def min_support(graph: Graph, settings: MiningSettings) -> int:
-    return settings.min_support or int(np.clip(len(graph.facts) // 1000, 2, 10))
-
-
-def least_supports(graph: Graph, settings: MiningSettings) -> IntArray:
-    """The support that a rule needs, for each head relation."""
-    # Rounded, since 0.07 * 100 is a little more than 7 in floating point.
-    covering = np.ceil(np.round(settings.min_head_coverage * graph.relation_sizes, 9))
-    return np.maximum(covering.astype(np.int64), min_support(graph, settings))
+    if rules.is_empty():
+        return Mined(rules, False, _why_none(graph, settings, searches, any(map(len, passed))))
+    return Mined(rules, False, None)
 
 
 def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:
-    if settings.constants or not settings.types:
-        return None
-    if type_relation is None:
+    if type_relation is not None:
+        return 2 * int(graph.relations.numbers([type_relation])[0])
+    if settings.types and not settings.constants:
         raise KgvetError("the graph has no type relation. Name it with type_relation when loading.")
-    return 2 * int(graph.relations.numbers([type_relation])[0])
+    return None
 
 
-def _why_none(graph: Graph, settings: MiningSettings, searches: list[ClosedSearch]) -> str:
+def _why_none(
+    graph: Graph, settings: MiningSettings, searches: list[ClosedSearch], any_passed: bool
+) -> str:
     largest = graph.relation_sizes[head_relations(graph, settings)].max(initial=0)
     if not largest:
         return "No rules were found: heads and exclude_heads leave no head relation."
@@ -134,6 +133,8 @@ def _why_none(graph: Graph, settings: MiningSettings, searches: list[ClosedSearc
             f"no rule reaches both min_support={min_support(graph, settings)} and "
             f"min_head_coverage={settings.min_head_coverage:g}"
         )
+    elif settings.min_new and any_passed:
+        cause = f"no rule that meets the thresholds yields min_new={settings.min_new} new facts"
     else:
         by_pca = not any(search.any_confident for search in searches)
         by_pca &= settings.min_pca_confidence >= settings.min_confidence

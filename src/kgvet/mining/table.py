@@ -10,36 +10,77 @@ from kgvet.compute import IntArray, Workers
 from kgvet.graph.graph import Graph
 from kgvet.rules.atoms import STRING
 from kgvet.rules.denials import Examples
-from kgvet.rules.measures import COUNTS, NO_LIMIT, Counter, with_measures
+from kgvet.rules.measures import COUNTS, Counter, with_measures
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
-from kgvet.rules.spelling import by_shape
+from kgvet.rules.spelling import by_shape, spell
 
 SCHEMA = pl.Schema(
     dict.fromkeys(("id", "rule"), pl.String)
     | dict.fromkeys(("support", "body_size", "pca_body_size"), pl.Int64)
     | dict.fromkeys(("head_coverage", "confidence", "pca_confidence"), pl.Float64)
     | dict.fromkeys(("embedding_quality", "score"), pl.Float64)
+    | {"improves": pl.String, "exception_confidence": pl.Float64}
 )
 
 
 IS_NEGATIVE = pl.col("rule").str.contains(rf"=> not (?:{STRING}|[^\s\"]+)\((?:{STRING}|[^\"])*$")
 
 
-def ranked(rules: pl.DataFrame, measure: str, top: int | None = None) -> pl.DataFrame:
-    """Measured rules with their ids and scores, best first.
+NEW = pl.col("body_size") - pl.col("support")
+"""How many of a positive rule's instances the graph lacks."""
 
-    Nearly every fact is false, so only PCA confidence tells negative rules apart.
-    """
-    score = pl.when(IS_NEGATIVE).then("pca_confidence").otherwise(measure)
-    rules = rules.with_columns(score=score, embedding_quality=pl.lit(None, pl.Float64))
+EXCEPTION_CONFIDENCE = (
+    ((pl.col("new_before") - NEW) / pl.col("new_before"))
+    .fill_nan(0.0)
+    .alias("exception_confidence")
+)
+
+
+def instance_counts(rules: pl.DataFrame) -> IntArray:
+    """Each positive rule's new instances, and its known ones."""
+    return rules.select(NEW, "support").to_numpy(order="c")
+
+
+def measured(graph: Graph, shape: Shape, rows: IntArray, counts: IntArray) -> pl.DataFrame:
+    """Positive rules, from their support, body size and PCA body size."""
+    counts = np.column_stack([counts, graph.relation_sizes[rows[:, 0] >> 1]])
+    table = pl.DataFrame(counts, COUNTS, orient="row")
+    return with_measures(table.with_columns(spell(graph, shape, rows)))
+
+
+def by_counts(rules: pl.DataFrame, measure: str) -> pl.DataFrame:
+    """Scored. Nearly every fact is false, so only PCA confidence tells negative rules apart."""
+    return rules.with_columns(score=pl.when(IS_NEGATIVE).then("pca_confidence").otherwise(measure))
+
+
+def ranked(rules: pl.DataFrame, top: int | None = None) -> pl.DataFrame:
+    """Scored rules with their ids, best first."""
     rules = rules.sort("score", "support", "rule", descending=[True, True, False])[:top]
     ids = pl.Series("id", [rule_id(text) for text in rules["rule"]], pl.String)
-    return rules.with_columns(ids).select(SCHEMA.names())
+    return in_schema(rules.with_columns(ids))
 
 
-def rescored(graph: Graph, texts: pl.Series, measure: str) -> pl.DataFrame:
-    """Stored rules, counted on another graph. One whose terms are gone stays, with no support."""
+def in_schema(rules: pl.DataFrame) -> pl.DataFrame:
+    return rules.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+
+
+def rescored(graph: Graph, stored: pl.DataFrame, measure: str) -> pl.DataFrame:
+    """Rules, from their `rule` and `improves`, counted on a graph and scored by the counts alone.
+
+    One whose terms are gone stays, with no support.
+    """
+    if stored.is_empty():
+        return SCHEMA.to_frame()
+    stored = in_schema(stored).select("rule", "improves")
+    table = counted(graph, pl.concat(stored.get_columns()).drop_nulls().unique())
+    before = table.select(improves="rule", new_before=NEW)
+    rules = stored.join(table, "rule").join(before, "improves", "left")
+    return ranked(by_counts(rules.with_columns(EXCEPTION_CONFIDENCE), measure))
+
+
+def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
+    """The counts and measures of one rule or more, in any order."""
     with Workers() as workers:
 
         def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> pl.DataFrame:
@@ -48,21 +89,14 @@ def rescored(graph: Graph, texts: pl.Series, measure: str) -> pl.DataFrame:
                 examples = Examples(graph, rows[0, 0] >> 1, workers.halt)
                 counts = np.array([examples.counts(shape, row) for row in rows])
             else:
-                counter = Counter(graph, shape, workers.halt)
-                sizes = (
-                    counter.body_sizes(rows),
-                    counter.pca_body_sizes(rows, np.full(len(rows), NO_LIMIT)),
-                )
-                counts = np.column_stack(
-                    [counter.supports(rows), *sizes, graph.relation_sizes[rows[:, 0] >> 1]]
-                )
+                heads = graph.relation_sizes[rows[:, 0] >> 1]
+                counts = np.column_stack([Counter(graph, shape, workers.halt).counts(rows), heads])
             table = pl.DataFrame(counts, COUNTS, orient="row").with_columns(
                 rule=texts.gather(places)
             )
             return with_measures(table, shape.negative)
 
-        tables = list(workers.map(count, _tasks(graph, texts)))
-    return ranked(pl.concat(tables), measure) if tables else SCHEMA.to_frame()
+        return pl.concat(workers.map(count, _tasks(graph, texts)))
 
 
 def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:

@@ -30,12 +30,19 @@ def new_tally(cells: int, halt: BoolArray) -> Tally:
 
 
 @inline
-def add(tally: Tally, key: int | np.int64, fact: int | np.int64) -> None:
-    """Count `fact` for `key`, once. The calls for one fact must come together."""
+def cell_of(tally: Tally, key: int | np.int64) -> np.uint64:
+    """The cell that holds a key, or the empty one where it would go."""
     last = np.uint64(len(tally.cells) - 1)
     cell = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & last
     while tally.cells[cell, KEY] != key and tally.cells[cell, COUNT] != 0:
         cell = (cell + np.uint64(1)) & last
+    return cell
+
+
+@inline
+def add(tally: Tally, key: int | np.int64, fact: int | np.int64) -> None:
+    """Count `fact` for `key`, once. The calls for one fact must come together."""
+    cell = cell_of(tally, key)
     if tally.cells[cell, COUNT] != 0:
         tally.cells[cell, COUNT] += tally.cells[cell, FACT] != fact
         tally.cells[cell, FACT] = fact

@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import polars as pl
 
 from kgvet.graph.graph import Graph
-from kgvet.mining.search import head_relations, min_support
+from kgvet.mining.exceptions import by_chance
 from kgvet.mining.shapes import MAX_REPEATS, is_closed
-from kgvet.mining.table import rescored
+from kgvet.mining.table import NEW, rescored
+from kgvet.mining.thresholds import head_relations, least_values, meets_thresholds
 from kgvet.rules.atoms import Constant, variables
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
@@ -43,35 +45,74 @@ def why_not(
             "that it could apply to."
         ]
 
-    shorter = [str(sub_rule) for sub_rule in _sub_rules(rule)]
-    table = rescored(graph, pl.Series([str(rule), *shorter]), settings.measure)
-    own = table.filter(rule=str(rule)).row(0, named=True)
-    least = {
-        name: getattr(settings, f"min_{name}")
-        for name in ("head_coverage", "confidence", "pca_confidence")
-    }
-    least = {"support": min_support(graph, settings), **least}
+    plain = replace(rule, exceptions=())
+    shorter = [str(other) for other in ([plain] if rule.exceptions else _sub_rules(rule))]
+    improves = [str(plain) if rule.exceptions else None] + [None] * len(shorter)
+    texts = pl.DataFrame(
+        [[str(rule), *shorter], improves], {"rule": str, "improves": str}, orient="col"
+    )
+    table = rescored(graph, texts, settings.measure).with_columns(new=NEW)
+    own, others = (
+        table.filter(rule=str(rule)).row(0, named=True),
+        table.filter(pl.col("rule") != str(rule)),
+    )
+    least = least_values(graph, settings) | {"new": settings.min_new}
+    if rule.exceptions:
+        least["exception_confidence"] = settings.min_exception_confidence
     reasons += [
-        f"Its {name} is {own[name]:.4g}, and min_{name} is {value:g}."
+        f"Its {name.replace('new', 'number of new facts')} is {own[name]:.4g}, "
+        f"and min_{name} is {value:g}."
         for name, value in least.items()
         if own[name] < value
     ]
-    rivals = table.filter(
-        pl.col("rule").is_in(shorter), *(pl.col(k) >= v for k, v in least.items())
-    )
-    if settings.prune == "no_gain" and len(
-        better := rivals.filter(pl.col("score") >= own["score"])
-    ):
+    if rule.exceptions:
+        reasons += _as_exception(own, others.row(0, named=True), mined, settings)
+    rivals = others.filter(meets_thresholds(others, graph, settings))
+    must_gain = settings.prune == "no_gain" or rule.exceptions
+    unbeaten = rivals.filter(pl.col("score") + settings.min_gain >= own["score"])["rule"]
+    if settings.scorers:  # The embedding that scored it may be gone, so this goes by elimination.
+        last = [f"it gains nothing on {other}" for other in rivals["rule"] if must_gain]
+        last += [f"it is not among the top_k={settings.top_k}"] * (settings.top_k == len(mined))
+        if last and not reasons and not rule.exceptions:
+            reasons.append(f"Scored with the embedding, {', or '.join(last)}.")
+    else:
+        if must_gain and len(unbeaten):
+            reasons.append(
+                f"Its {settings.measure} is no higher than that of its sub-rule {unbeaten[0]}"
+                + (f", plus min_gain={settings.min_gain:g}." if settings.min_gain else ".")
+            )
+        if settings.top_k == len(mined) and own["score"] <= mined["score"][-1]:
+            reasons.append(f"Its score, {own['score']:.4g}, is not in the top_k={len(mined)}.")
+    if not reasons and rule.exceptions:
         reasons.append(
-            f"Its {settings.measure} is no higher than that of its sub-rule {better['rule'][0]}."
+            "Its exception raises the score too little, or is not among the "
+            f"max_exceptions={settings.max_exceptions} best of its kind with an effect of their own."
         )
-    if settings.top_k == len(mined) and own["score"] <= mined["score"][-1]:
-        reasons.append(f"Its score of {own['score']:.4g} is not among the top_k={settings.top_k}.")
     if not reasons and settings.prune == "perfect" and (rivals["pca_confidence"] == 1).any():
         reasons.append("It only refines rules whose PCA confidence is 1 already.")
     return reasons or [
         "It meets the settings: time_limit ended the search, or the graph has changed since."
     ]
+
+
+def _as_exception(
+    own: dict[str, Any], plain: dict[str, Any], mined: pl.DataFrame, settings: MiningSettings
+) -> Iterator[str]:
+    if plain["rule"] not in mined["rule"]:
+        yield f"It adds an exception to a rule that was not mined: {plain['rule']}."
+    lost, removed = (plain[count] - own[count] for count in ("support", "body_size"))
+    if lost > settings.exception_tolerance * plain["support"]:
+        yield (
+            f"Its exception removes {lost:,} of {plain['support']:,} known facts, and "
+            f"exception_tolerance is {settings.exception_tolerance:g}."
+        )
+    elif (
+        chance := by_chance(lost, removed, plain["support"], plain["body_size"])
+    ) > settings.max_exception_chance:
+        yield (
+            f"A random exception does as well with probability {chance:.2g}, and "
+            f"max_exception_chance is {settings.max_exception_chance:g}."
+        )
 
 
 def _outside_language(
@@ -84,8 +125,10 @@ def _outside_language(
         yield f"It has {len(atoms)} atoms, and max_atoms is {settings.max_atoms}."
     if rule.negative and not settings.negative:
         yield "It is negative, and negative is off."
-    if rule.exceptions:
-        yield "Rules with exceptions are not mined."
+    if rule.exceptions and not settings.exceptions:
+        yield "It has an exception, and exceptions is off."
+    if len(rule.exceptions) > (not rule.negative):
+        yield "Only positive rules are given an exception, and only one."
     if rule.comparisons and not rule.negative:
         yield "Comparisons are mined only in negative rules."
     with_constant = [
@@ -116,7 +159,7 @@ def _is_connected(rule: Rule) -> bool:
 
 
 def _sub_rules(rule: Rule) -> Iterator[Rule]:
-    if len(rule.body) > 3 or rule.exceptions or rule.comparisons:
+    if len(rule.body) > 3 or rule.comparisons:
         return
     ends = Shape.of(rule)[0].atoms
     for size in range(1, len(rule.body)):

@@ -15,6 +15,7 @@ from kgvet.rules.atoms import relation_text
 from kgvet.rules.join import START, Join, collect, count_matches, new_join
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
+from kgvet.rules.sampling import with_ends, witness_join
 from kgvet.rules.shape import Shape
 
 MAX_INSTANCES = 20_000_000
@@ -64,7 +65,7 @@ class Grounding:
         """Up to `most` ways in which the body yields an instance, each as the body's facts."""
         join, wanted = self._witness_join
         out = np.empty((most, len(wanted)), np.int32)
-        (row,) = self._witness_rows(instance[None])
+        (row,) = with_ends(self.shape, self.row, instance[None, ::2])
         found = out[: collect(self.graph.index, join, row, START, wanted, out)]
         terms = self.graph.entities
         return [
@@ -78,23 +79,15 @@ class Grounding:
     def witness_counts(self, instances: IntArray, most: int) -> IntArray:
         """In how many ways the body yields each instance, up to `most`."""
         counts, limits = np.zeros(len(instances), np.int64), np.full(len(instances), most - 1)
-        rows = self._witness_rows(instances)
+        rows = with_ends(self.shape, self.row, instances[:, ::2])
         count_matches(self.graph.index, self._witness_join[0], rows, limits, counts)
         return counts
 
-    def _witness_rows(self, instances: IntArray) -> IntArray:
-        """The row that `_witness_join` takes for each instance."""
-        head = self.shape.atoms[0]
-        columns = [2 * head.index(variable) for variable in self.shape.head_variables]
-        return np.hstack([np.tile(self.row, (len(instances), 1)), instances[:, columns]]).copy("C")
-
     @cached_property
     def _witness_join(self) -> tuple[Join, IntArray]:
-        """The body's join with the head's variables given, and the slots of its atoms' ends."""
-        shape = self.shape
-        plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)
-        join = new_join(self.graph, plan, shape.links, np.zeros(1, np.bool_))
-        return join, np.array([plan.slots[end] for ends in shape.atoms[1:] for end in ends])
+        """With the slots of the ends of the body's atoms."""
+        join, slots = witness_join(self.graph, self.shape, np.zeros(1, np.bool_))
+        return join, np.array([slots[end] for ends in self.shape.atoms[1:] for end in ends])
 
 
 def require_relations(relations: Iterable[str], graph: Graph, names: Names) -> None:

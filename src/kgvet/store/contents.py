@@ -1,14 +1,19 @@
-"""A project's graph, names, embedding and rules, as they are kept in its folder."""
+"""A project's graph, names, embeddings and rules, as they are kept in its folder."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import polars as pl
 
+from kgvet.compute import FloatArray
+from kgvet.embedding.vectors import Vectors
+from kgvet.errors import KgvetError, require_choice
 from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
-from kgvet.mining.table import SCHEMA, rescored
+from kgvet.mining.table import SCHEMA, in_schema, rescored
+from kgvet.settings import BROUGHT, MODELS
 from kgvet.store import files
 from kgvet.store.folder import Folder, NewPart, Part
 
@@ -34,10 +39,13 @@ def names_part(names: Names) -> NewPart:
     return NewPart(lambda path: files.write_table(names.table, path), None, counts)
 
 
-def embedding_part(embedding: "Embedding", graph: Graph, details: Mapping[str, object]) -> NewPart:
-    return NewPart(
-        lambda path: files.write_arrays(embedding.arrays(), path), graph.fingerprint, details
-    )
+def embedding_parts(
+    embedding: Vectors, graph: Graph, details: Mapping[str, object]
+) -> dict[str, NewPart]:
+    """Each model has its own part, so that several can serve as a portfolio."""
+    name = "embedding" if details["model"] == "complex" else f"embedding{details['model']}"
+    arrays = embedding.arrays()
+    return {name: NewPart(partial(files.write_arrays, arrays), graph.fingerprint, details)}
 
 
 def rules_part(rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> NewPart:
@@ -67,16 +75,44 @@ class Contents:
             self._cached("names", part, lambda p: Names(files.read_table(p))) if part else Names()
         )
 
-    def embedding(self, graph: Graph) -> "Embedding | None":
-        part = self._folder.parts().get("embedding")
-        if part is None or part.graph != graph.fingerprint:
-            return None
+    def vectors(self, graph: Graph, model: str | None = None) -> Vectors:
+        """Those of a model, or else the latest, without the model and so without PyTorch."""
+        part = self._embedding_part(graph, model, brought=True)
+        arrays = files.read_arrays(part)
+        width = arrays.get("links", arrays["entities"]).shape[1]
+        return Vectors(cast(FloatArray, arrays["entities"][:, :width]))
+
+    def embedding(self, graph: Graph, model: str | None = None) -> "Embedding":
+        """The trained model of this name, or else the one that was trained last."""
+        part = self._embedding_part(graph, model, brought=False)
         from kgvet.embedding.embedding import Embedding
 
-        model = part.details["model"]
-        return self._cached(
-            "embedding", part, lambda p: Embedding.from_arrays(model, files.read_arrays(p))
+        name = part.details["model"]
+        return self._cached(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
+
+    def for_review(self, graph: Graph) -> Vectors | None:
+        """Whichever came last: a trained model, or vectors that the user brought."""
+        if not (models := list(self._folder.embeddings(graph.fingerprint))):
+            return None
+        return self.vectors(graph) if models[-1] == BROUGHT else self.embedding(graph)
+
+    def trained_models(self, graph: Graph) -> list[str]:
+        return [model for model in self._folder.embeddings(graph.fingerprint) if model != BROUGHT]
+
+    def _embedding_part(self, graph: Graph, model: str | None, brought: bool) -> Part:
+        parts = self._folder.embeddings(graph.fingerprint)
+        if model is not None:
+            require_choice("model", model, (*MODELS, BROUGHT) if brought else MODELS)
+        if found := [m for m in parts if model in (None, m) and (brought or m != BROUGHT)]:
+            return parts[found[-1]]
+        what = (
+            f"{model} embedding"
+            if model
+            else "embedding"
+            if brought or not parts
+            else "trained embedding"
         )
+        raise KgvetError(f"the project has no {what} of its present graph. Run embed first.")
 
     def rules(self) -> pl.DataFrame:
         part = self._folder.parts().get("rules")
@@ -84,10 +120,11 @@ class Contents:
             return SCHEMA.to_frame()
         rules, graph = self._cached("rules", part, files.read_table), self.graph()
         if part.graph != graph.fingerprint:
-            rules = rescored(graph, rules["rule"], part.details["settings"]["measure"])
+            rules = rescored(graph, rules, part.details["settings"]["measure"])
             details = part.details if part.details["partial"] else part.details | {"remark": None}
+            details["settings"]["scorers"] = []
             self._folder.save({"rules": rules_part(rules, graph, details)})
-        return rules.clone()
+        return in_schema(rules)
 
     def _cached(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
         if name not in self._read or self._read[name][0] != part.path:

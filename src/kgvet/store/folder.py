@@ -83,12 +83,19 @@ class Folder:
         return folder
 
     def parts(self) -> dict[str, Part]:
+        """In the order in which they were saved."""
         with self._database.transaction() as connection:
-            rows = connection.execute("SELECT name, folder, graph, details FROM parts").fetchall()
+            query = "SELECT name, folder, graph, details FROM parts ORDER BY rowid"
+            rows = connection.execute(query).fetchall()
         return {
             name: Part(self.path / Path(folder).name, graph, json.loads(details))
             for name, folder, graph, details in rows
         }
+
+    def embeddings(self, graph: str | None = None) -> dict[str, Part]:
+        """One for each model, the latest last; with a fingerprint, only those of that graph."""
+        found = (part for name, part in self.parts().items() if name.startswith("embedding"))
+        return {part.details["model"]: part for part in found if graph in (None, part.graph)}
 
     def owns(self, path: Path) -> bool:
         own = [self.path / _DATABASE, *(part.path for part in self.parts().values())]
@@ -121,10 +128,14 @@ class Folder:
         """What the project holds. Reads the database only, so it is quick for any graph."""
         parts, verdicts = self.parts(), [answer.verdict for answer in current(self.log.since(0))]
         status: dict[str, Any] = {"path": str(self.path), "format": self._database.format()}
+        models = self.embeddings(parts["graph"].graph)
+        if embeddings := list((models or self.embeddings()).values()):
+            parts["embedding"] = embeddings[-1]
         for name in ("graph", "names", "embedding", "rules"):
             status[name] = parts[name].details if name in parts else None
             if name in parts and name in ("embedding", "rules"):
                 status[name]["stale"] = parts[name].graph != parts["graph"].graph
+        status["models"] = list(models)
         words = {"yes": True, "no": False, "unsure": None}
         return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
 

@@ -1,22 +1,16 @@
 """The validator for each method. Each imports its libraries only when it is chosen."""
 
-from typing import TYPE_CHECKING
-
+from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError
 from kgvet.settings import ReviewSettings
 from kgvet.validation.evidence.validator import EvidenceValidator
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Validator
 
-if TYPE_CHECKING:
-    from kgvet.embedding.embedding import Embedding
-
 MAX_COLT_FACTS = 1_000_000
 
 
-def make_validator(
-    task: Task, embedding: "Embedding | None", settings: ReviewSettings
-) -> Validator:
+def make_validator(task: Task, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
     method = settings.method
     if method == "evidence":
         return EvidenceValidator(task, embedding, settings)
@@ -24,7 +18,7 @@ def make_validator(
         raise KgvetError(f"the method {method} needs an embedding of the graph. Run embed first.")
     if len(task.facts) > MAX_COLT_FACTS:
         raise KgvetError(f"the method {method} takes up to {MAX_COLT_FACTS:,} facts. Use evidence.")
-    vectors = embedding.vectors(task.facts[:, ::2]).reshape(len(task.facts), -1)
+    vectors = embedding.of(task.facts[:, ::2]).reshape(len(task.facts), -1)
     if method == "colt-gp":
         from kgvet.validation.colt.deep_kernel import DeepKernel
 

@@ -4,19 +4,17 @@ The numbers here are on the probit scale, and are the same for every graph.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.embedding.vectors import Vectors
 from kgvet.validation.evidence.odds import Appraisal, Odds
 from kgvet.validation.evidence.process import Features, Latent
 from kgvet.validation.evidence.regression import Scaler
 from kgvet.validation.task import Task
-
-if TYPE_CHECKING:
-    from kgvet.embedding.embedding import Embedding
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Prior:
     """Learned from the task's facts at the positions `sample`; `of` describes any others."""
 
     def __init__(
-        self, task: Task, embedding: "Embedding | None", sample: IntArray, rng: np.random.Generator
+        self, task: Task, embedding: Vectors | None, sample: IntArray, rng: np.random.Generator
     ) -> None:
         self._task, self._embedding = task, embedding
         general = (_FOR_DENIALS if task.rule.negative else _FOR_RULES) if task.rule else _FOR_LISTS

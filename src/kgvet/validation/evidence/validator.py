@@ -1,21 +1,18 @@
 """Weighs the prior's hypotheses by the answers, and chooses the questions."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri, softmax
 
 from kgvet.compute import BoolArray, FloatArray
+from kgvet.embedding.vectors import Vectors
 from kgvet.settings import ReviewSettings
 from kgvet.validation import strategies
 from kgvet.validation.evidence.prior import Prior
 from kgvet.validation.evidence.process import Latent, Process
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate
-
-if TYPE_CHECKING:
-    from kgvet.embedding.embedding import Embedding
 
 SAMPLE = 8192
 """Questions and estimates use at most this many facts, drawn uniformly."""
@@ -32,7 +29,7 @@ _FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.8, 0.3, 0.05
 class EvidenceValidator:
     """One process for each hypothesis, averaged by how well each foresaw the answers."""
 
-    def __init__(self, task: Task, embedding: "Embedding | None", settings: ReviewSettings) -> None:
+    def __init__(self, task: Task, embedding: Vectors | None, settings: ReviewSettings) -> None:
         rng, size = np.random.default_rng(settings.seed), len(task.facts)
         self._task, self._flip, self._strategy = task, settings.reviewer_error, settings.strategy
         self._sample = np.sort(rng.choice(size, min(size, SAMPLE), replace=False))

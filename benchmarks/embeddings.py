@@ -1,0 +1,106 @@
+"""Times the embeddings, and scores them on link prediction.
+
+    python -m benchmarks.embeddings SHARED quality GRAPH:MODEL... [--device cuda] [--time-limit S]
+    python -m benchmarks.embeddings SHARED pykeen GRAPH --mrr 0.43
+    python -m benchmarks.embeddings SHARED steps GRAPH
+
+Training sees a graph's train file alone. Ranks are filtered by all of its files.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import torch
+
+import kgvet
+from benchmarks.report import print_table
+from kgvet.embedding.models import ComplEx
+from kgvet.embedding.ranking import both_ways
+from kgvet.embedding.steps import BATCH, Stepper
+from kgvet.formats.sources import read_facts
+from kgvet.graph.graph import Graph
+
+
+def trained(data: Path, model: str, **settings: object) -> dict:
+    texts, known = (
+        data / "descriptions.tsv.gz",
+        [*data.glob("valid*0.tsv.gz"), *data.glob("heldout*")],
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        project = kgvet.Project.create(
+            folder, data / "train.tsv.gz", descriptions=texts if texts.exists() else None
+        )
+        began = time.perf_counter()
+        epochs = project.embed(model, **settings).epochs
+        seconds = time.perf_counter() - began
+        test = next(
+            path for path in (data / "test.tsv.gz", data / "test2000.tsv.gz") if path.exists()
+        )
+        scores = project.link_prediction(test, known or [data / "valid.tsv.gz"])
+    return {"epochs": epochs, "seconds": seconds, "MRR": scores.mrr, "hits@10": scores.hits_at_10}
+
+
+def quality(given: argparse.Namespace) -> Iterator[dict]:
+    for graph, model in (job.split(":") for job in given.jobs):
+        settings = {"device": given.device, "time_limit": given.time_limit, "seed": given.seed}
+        yield {"graph": graph, "model": model} | trained(
+            given.shared / "data" / graph, model, **settings
+        )
+
+
+def pykeen(given: argparse.Namespace) -> Iterator[dict]:
+    """The first epoch at which each tool reaches the MRR. Only kgvet's time includes its checks."""
+    from benchmarks.peer_pykeen import epochs
+
+    data = given.shared / "data" / given.jobs[0]
+    trained(
+        data, "complex", epochs=1
+    )  # Loads the libraries, as PyKEEN's are before its clock runs.
+    runs = {
+        "kgvet": (trained(data, "complex", epochs=n) for n in range(1, 30)),
+        "PyKEEN": epochs(data),
+    }
+    for tool, run in runs.items():
+        for row in run:
+            if row["MRR"] >= given.mrr or row["seconds"] > (given.time_limit or 600):
+                break
+        yield {"tool": tool} | {key: row[key] for key in ("epochs", "seconds", "MRR")}
+
+
+def steps(given: argparse.Namespace) -> Iterator[dict]:
+    """On growing parts of one graph."""
+    table = read_facts([given.shared / "data" / given.jobs[0] / "facts.tsv.gz"]).table
+    for share in (64, 16, 4, 1):
+        graph, rng = Graph.of(table[::share]), np.random.default_rng(0)
+        model, examples = ComplEx(2 * len(graph.relations), 256), both_ways(graph.facts)
+        rows = model.first_rows(graph.entities.table["term"]).to(given.device)
+        stepper, times = Stepper(model.to(given.device), rows, examples, 0.2, rng), []
+        for batch in rng.integers(len(examples), size=(200, BATCH)):
+            began = time.perf_counter()
+            stepper.step(examples[batch])
+            times.append(time.perf_counter() - began)
+        yield {"entities": len(graph.entities), "ms a step": 1000 * float(np.median(times))}
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (quality, pykeen, steps)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("jobs", nargs="+")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--time-limit", type=float)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--mrr", type=float, default=0.43)
+    given = parser.parse_args()
+    print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
+    print_table(pl.DataFrame(list(parts[given.part](given))))
+
+
+if __name__ == "__main__":
+    main()

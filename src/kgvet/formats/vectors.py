@@ -1,0 +1,83 @@
+"""Entity vectors in and out: a matrix, and the term of each of its rows."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from kgvet.compute import FloatArray
+from kgvet.errors import KgvetError
+from kgvet.formats.output import write_whole
+from kgvet.formats.rows import read_lines
+from kgvet.formats.sources import TERM_HEADINGS, as_term
+from kgvet.formats.spreadsheets import guarded
+from kgvet.formats.tables import read_table
+
+Terms = str | os.PathLike[str] | Mapping[str, int] | Iterable[str]
+Matrix = str | os.PathLike[str] | ArrayLike
+
+_ROLES = {"row": ("row", "index", "id", "number"), "term": (*TERM_HEADINGS, "label", "name")}
+
+
+def read_terms(source: Terms) -> pl.Series:
+    """In the order of the rows. A file has a term a line, or is a table with row numbers."""
+    if isinstance(source, str | os.PathLike):
+        table = read_lines(Path(source)).str.strip_chars().to_frame("term")
+        table = table.filter(pl.col("term") != "")
+        if 2 * table["term"].str.contains(r"[\t,;|]").sum() > len(table):
+            table = read_table(Path(source), _ROLES, 2, None).cells
+        return _by_row(table).select(as_term(pl.col("term"))).to_series()
+    if isinstance(source, Mapping):
+        cells = [(str(row), str(term)) for term, row in source.items()]
+        table = pl.DataFrame(cells, dict.fromkeys(_ROLES, pl.String), orient="row")
+    elif isinstance(source, Iterable):
+        table = pl.Series("term", [str(term) for term in source], pl.String).to_frame()
+    else:
+        raise KgvetError(
+            f"the terms are a list, a dict from term to row, or a file; not {source!r}."
+        )
+    return _by_row(table)["term"]
+
+
+def _by_row(table: pl.DataFrame) -> pl.DataFrame:
+    """The numbers may be in either column, as tools differ in that."""
+    if "row" not in table:
+        return table
+    for row, term in (("row", "term"), ("term", "row")):
+        ordered = table.select(pl.col(row).cast(pl.Int64, strict=False).alias("at"), term=term)
+        ordered = ordered.sort("at")
+        if ordered["at"].equals(pl.int_range(len(table), eager=True)):
+            return ordered
+    raise KgvetError(f"the terms' row numbers must be 0 to {len(table) - 1:,}, each once.")
+
+
+def read_matrix(source: Matrix) -> FloatArray:
+    """A complex row becomes its real parts, then its imaginary parts."""
+    try:
+        if isinstance(source, str | os.PathLike):
+            matrix = np.lib.format.open_memmap(source, mode="r")
+        else:
+            matrix = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
+    except OSError as error:
+        raise KgvetError(f"cannot read {source!s}: {error.strerror}.") from None
+    except (ValueError, TypeError):
+        raise KgvetError(
+            "the vectors must be an array or a .npy file of numbers, in rows of one length."
+        ) from None
+    if matrix.dtype.kind not in "iufc":
+        raise KgvetError(f"the vectors must be numbers, not {matrix.dtype}.")
+    return np.hstack([matrix.real, matrix.imag]) if matrix.dtype.kind == "c" else matrix
+
+
+def write_vectors(terms: list[str], matrix: FloatArray, terms_path: Path, path: Path) -> None:
+    if terms_path.resolve() == path.resolve():
+        raise KgvetError("the terms and the matrix need a file each.")
+    data, table = io.BytesIO(), pl.DataFrame({"term": terms}).with_row_index("row")
+    np.save(data, matrix)
+    write_whole(path, data.getvalue())
+    text = table.with_columns(guarded(pl.col("term"))).write_csv(separator="\t")
+    write_whole(terms_path, text.encode())

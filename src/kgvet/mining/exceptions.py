@@ -1,0 +1,128 @@
+"""Adds to a closed rule the negated atoms that best explain its wrong predictions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from kgvet.compute import FloatArray, IntArray, Workers
+from kgvet.graph.graph import Graph
+from kgvet.mining.hybrid import Scoring
+from kgvet.mining.removals import places, removals
+from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
+from kgvet.mining.thresholds import meets_thresholds
+from kgvet.rules.measures import Counter
+from kgvet.rules.sampling import sample_instances
+from kgvet.rules.shape import Shape
+from kgvet.settings import MiningSettings
+
+_SAMPLE = np.array([300, 1000])
+"""Of each rule's new instances, and of its known ones."""
+
+_RULES_A_TASK = 64
+_TYPE, _BINARY, _CONSTANT = range(3)
+
+
+class ExceptionMiner:
+    """Picks exceptions on a sample of each rule's instances, and then counts them exactly."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        settings: MiningSettings,
+        type_link: int | None,
+        scoring: Scoring,
+        workers: Workers,
+    ) -> None:
+        self._graph, self._settings, self._scoring = graph, settings, scoring
+        self._type_link, self._workers = -1 if type_link is None else type_link, workers
+
+    def rules(self, shape: Shape, rows: IntArray, parents: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """The rules that improve on `parents`, which are the scored rules of the rows."""
+        sizes, settings = instance_counts(parents), self._settings
+        open_ = np.flatnonzero(sizes[:, 0] > 0)
+        tasks = max(len(open_) // _RULES_A_TASK, 4 * self._workers.threads)
+        parts = (open_[turn::tasks] for turn in range(min(tasks, len(open_))))
+        if not (
+            found := list(self._workers.map(lambda p: self._picks(shape, rows, sizes, p), parts))
+        ):
+            return
+        picks, improved = pl.concat(found), []
+        for (place,), own in picks.group_by("place"):
+            ends = places(shape)[place]
+            links, constants = np.hsplit(rows[own["row"]], [shape.links])
+            more = [links, own["link"], constants, *([own["constant"]] if ends[1] < 0 else [])]
+            revised = replace(shape, exceptions=(ends,)), np.column_stack(more).astype(np.int32)
+            improved.append(self._improved(*revised, own, parents[own["row"]]))
+        if improved and not self._workers.out_of_time:
+            rules = pl.concat(improved).sort("score", "rule", descending=[True, False])
+            yield _first(rules, settings.max_exceptions).drop("row", "kind")
+
+    def _picks(self, shape: Shape, rows: IntArray, sizes: IntArray, part: IntArray) -> pl.DataFrame:
+        """For some rows, twice as many atoms as will be kept, each with its own effect."""
+        graph, settings, halt, rows = self._graph, self._settings, self._workers.halt, rows[part]
+        wanted = np.tile(_SAMPLE, (len(part), 1))
+        sample = sample_instances(graph, shape, rows, sizes[part], wanted, settings.seed, halt)
+        seen = np.bincount(2 * sample.rule + sample.known, minlength=wanted.size).reshape(-1, 2)
+        shares = seen * [settings.min_exception_confidence, settings.exception_tolerance]
+        bounds = np.column_stack([np.ceil(shares[:, 0] - 1e-9), shares[:, 1] + 1e-9]).astype(int)
+        atoms = removals(graph, shape, rows, sample, bounds, halt)
+
+        binary, link = atoms["place"].to_numpy() >= len(shape.variables), atoms["link"].to_numpy()
+        holders = np.diff(graph.spans(atoms["constant"].to_numpy(), link ^ 1))[:, 0]
+        left = seen[atoms["row"]] - atoms.select("new", "known").to_numpy()
+        atoms = atoms.with_columns(
+            row=part[atoms["row"]],
+            kind=np.select([binary, link == self._type_link], [_BINARY, _TYPE], _CONSTANT),
+            holders=np.where(binary, graph.relation_sizes[link >> 1], holders),
+            confidence=left[:, 1] / np.maximum(left.sum(axis=1), 1),
+        )
+        # A constant that one entity alone has only names that entity.
+        atoms = atoms.filter(binary | (holders > 1)).sort(
+            "confidence", "kind", "holders", "place", "link", "constant",
+            descending=[True, False, True, False, False, False],
+        )  # fmt: skip
+        atoms = atoms.unique(["row", "effect"], keep="first", maintain_order=True)
+        return _first(atoms, 2 * settings.max_exceptions)
+
+    def _improved(
+        self, shape: Shape, rows: IntArray, picks: pl.DataFrame, parents: pl.DataFrame
+    ) -> pl.DataFrame:
+        settings, counter = self._settings, Counter(self._graph, shape, self._workers.halt)
+        parts = np.array_split(rows, 4 * self._workers.threads)
+        counts = list(self._workers.map(counter.counts, parts))
+        if self._workers.out_of_time:
+            return pl.DataFrame()
+        before = parents.select(improves="rule", new_before=NEW)
+        rules = measured(self._graph, shape, rows, np.concatenate(counts))
+        rules = rules.with_columns(*before, *picks.select("row", "kind"))
+        rules = rules.with_columns(EXCEPTION_CONFIDENCE).drop("new_before")
+
+        removed = instance_counts(parents) - instance_counts(rules)
+        size, support = (parents[column].to_numpy() for column in ("body_size", "support"))
+        keep = (
+            meets_thresholds(rules, self._graph, settings)
+            & (rules["exception_confidence"].to_numpy() >= settings.min_exception_confidence)
+            & (removed[:, 1] <= settings.exception_tolerance * support + 1e-9)
+        )
+        chances = by_chance(removed[keep, 1], removed[keep].sum(axis=1), support[keep], size[keep])
+        keep[keep] = chances <= settings.max_exception_chance
+        to_beat = parents["score"].to_numpy()[keep] + settings.min_gain
+        rules = self._scoring(shape, rows[keep], rules.filter(keep), to_beat)
+        return rules.filter(pl.col("score") > to_beat, settings.min_new <= NEW)
+
+
+def by_chance(
+    lost: ArrayLike, removed: ArrayLike, support: ArrayLike, size: ArrayLike
+) -> FloatArray:
+    """How often so many instances, removed at random, cost no more known ones: Fisher's test."""
+    from scipy.stats import hypergeom
+
+    return np.asarray(hypergeom.cdf(lost, size, support, removed))
+
+
+def _first(table: pl.DataFrame, count: int) -> pl.DataFrame:
+    """Of each kind, for each row."""
+    return table.filter(pl.int_range(pl.len()).over("row", "kind") < count)

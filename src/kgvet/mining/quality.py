@@ -1,0 +1,69 @@
+"""RuLES's μ2: how plausible an embedding finds the new facts that a rule yields."""
+
+import numpy as np
+
+from kgvet.compute import FloatArray, IntArray, Workers
+from kgvet.embedding.scorers import Judge
+from kgvet.graph.graph import Graph
+from kgvet.rules.sampling import sample_instances
+from kgvet.rules.shape import Shape
+
+_RULES_A_TASK, _FACTS_AT_ONCE = 2048, 1 << 14
+
+
+class Quality:
+    """Each fact is judged once, whichever rules yield it."""
+
+    def __init__(self, graph: Graph, judge: Judge, seed: int, workers: Workers) -> None:
+        self._graph, self._judge, self._seed, self._workers = graph, judge, seed, workers
+        self._judged: dict[int, tuple[IntArray, FloatArray]] = {}
+        """For each relation, its judged pairs as subject << 32 | object, ascending; and how."""
+
+    def of(self, shape: Shape, rows: IntArray, sizes: IntArray, wanted: IntArray) -> FloatArray:
+        """The mean over about `wanted` new instances of each row; NaN if time ran out.
+
+        `sizes` has the numbers of new and of known instances.
+        """
+        wanted = np.column_stack([wanted, np.zeros_like(wanted)])
+
+        def draw(part: IntArray) -> tuple[IntArray, IntArray]:
+            given = rows[part], sizes[part], wanted[part], self._seed, self._workers.halt
+            sample = sample_instances(self._graph, shape, *given)
+            return part[sample.rule], sample.facts(rows[part])
+
+        # The rules of one head stay together, since only they can share ranks.
+        order, threads = np.argsort(rows[:, 0] >> 1, kind="stable"), self._workers.threads
+        sums, counts = np.zeros((2, len(rows)))
+        for batch in np.array_split(order, 1 + len(order) // (_RULES_A_TASK * threads)):
+            drawn = list(
+                self._workers.map(draw, (batch[i :: 4 * threads] for i in range(4 * threads)))
+            )
+            if self._workers.out_of_time:
+                break
+            rule, facts = map(np.concatenate, zip(*drawn, strict=True))
+            np.add.at(sums, rule, self._plausibilities(facts))
+            np.add.at(counts, rule, 1)
+        return np.divide(sums, counts, out=np.full(len(rows), np.nan), where=counts > 0)
+
+    def _plausibilities(self, facts: IntArray) -> FloatArray:
+        found, pairs = np.empty(len(facts)), facts[:, 0].astype(np.int64) << 32 | facts[:, 2]
+        order = np.argsort(facts[:, 1], kind="stable")
+        relations, starts = np.unique(facts[order, 1], return_index=True)
+        for relation, own in zip(relations.tolist(), np.split(order, starts)[1:], strict=True):
+            self._judge_missing(relation, pairs[own])
+            judged, values = self._judged[relation]
+            found[own] = values[np.searchsorted(judged, pairs[own])]
+        return found
+
+    def _judge_missing(self, relation: int, pairs: IntArray) -> None:
+        judged, values = self._judged.get(relation, (pairs[:0], np.empty(0)))
+        missing = np.setdiff1d(pairs, judged)
+        facts = np.full((len(missing), 3), relation, np.int32)
+        facts[:, 0], facts[:, 2] = missing >> 32, missing & 0xFFFFFFFF
+        more = np.full(len(facts), np.nan)
+        for start in range(0, len(facts), _FACTS_AT_ONCE):
+            if not self._workers.out_of_time:
+                batch = slice(start, start + _FACTS_AT_ONCE)
+                more[batch] = self._judge(facts[batch])
+        at = np.searchsorted(judged, missing)
+        self._judged[relation] = np.insert(judged, at, missing), np.insert(values, at, more)

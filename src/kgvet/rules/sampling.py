@@ -1,0 +1,152 @@
+"""Uniform samples of the instances of many rules of one shape.
+
+Each fact holds a seeded *ticket* from 0 to 1, and is drawn if that is below the rule's share. So
+rules that overlap draw the same facts, and what is worked out for one serves the others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgvet.compute import BoolArray, FloatArray, IntArray, inline, kernel
+from kgvet.graph.graph import Graph
+from kgvet.graph.index import Index, has_edge
+from kgvet.rules.join import START, Join, advance, count_matches, load, new_join
+from kgvet.rules.plan import make_plan
+from kgvet.rules.shape import Shape
+
+_TRIAL_COST, _SETUP_COST = 5, 50_000
+"""Of testing one pair, and of starting on a rule's pairs, in instances that could be listed."""
+_TRIALS_AT_ONCE = 1 << 20
+
+
+class Sample(NamedTuple):
+    rule: IntArray
+    """For each instance, the row that yields it. Ascending."""
+    ends: IntArray
+    """The entities that the head's link leads from and to."""
+    known: BoolArray
+
+    def facts(self, rows: IntArray) -> IntArray:
+        link = rows[self.rule, 0]
+        ends = np.where(link[:, None] & 1, self.ends[:, ::-1], self.ends)
+        return np.column_stack([ends[:, 0], link >> 1, ends[:, 1]]).astype(np.int32)
+
+
+def sample_instances(
+    graph: Graph,
+    shape: Shape,
+    rows: IntArray,
+    sizes: IntArray,
+    wanted: IntArray,
+    seed: int,
+    halt: BoolArray,
+) -> Sample:
+    """About `wanted` of each row's instances, or all where there are no more.
+
+    `sizes` and `wanted` have a column for the new instances and one for the known. A body that
+    links a good part of all pairs is not listed: random pairs are tested instead. That bounds the
+    cost by the entities times the root of `wanted`, however many instances there are.
+    """
+    shares = np.minimum(wanted / np.maximum(sizes, 1), 1)
+    by_trial = np.zeros(len(rows), np.bool_)
+    if len(shape.head_variables) == 2:
+        links = _narrowest_links(graph, shape, rows)
+        trials = graph.source_counts[links].prod(axis=1) * shares.max(axis=1)
+        by_trial = _TRIAL_COST * trials + _SETUP_COST < sizes.sum(axis=1)
+
+    plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
+    join, listed = new_join(graph, plan, shape.links, halt), np.flatnonzero(~by_trial)
+    slots = np.array([plan.slots[end] for end in shape.atoms[0]])
+    room = np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum()
+    out, rows = np.empty((room, 4), np.int32), np.ascontiguousarray(rows, np.int32)
+    found = [out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]]
+    for rule in np.flatnonzero(by_trial):
+        rng = np.random.default_rng(seed)
+        ends = _by_trial(graph, shape, rows[rule], links[rule], int(trials[rule]), rng, halt)
+        numbers = np.full(len(ends), rule)
+        known = graph.knows(Sample(numbers, ends, np.empty(0, np.bool_)).facts(rows))
+        kept = rng.random(len(ends)) * shares[rule].max() < shares[rule, known.astype(int)]
+        found.append(np.column_stack([numbers, ends, known])[kept])
+    table = np.concatenate(found, dtype=np.int32)
+    table = table[np.argsort(table[:, 0], kind="stable")]
+    return Sample(table[:, 0], table[:, 1:3], table[:, 3] > 0)
+
+
+def witness_join(graph: Graph, shape: Shape, halt: BoolArray) -> tuple[Join, dict[int, int]]:
+    """The body's join for `with_ends` rows, and the slot of each variable and constant."""
+    plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)
+    return new_join(graph, plan, shape.links, halt), dict(plan.slots)
+
+
+def with_ends(shape: Shape, rows: IntArray, ends: IntArray) -> IntArray:
+    """For each of the head's `ends`, its row (or the one row), and its variables' values."""
+    columns = [shape.atoms[0].index(variable) for variable in shape.head_variables]
+    rows = np.broadcast_to(rows, (len(ends), rows.shape[-1]))
+    return np.ascontiguousarray(np.hstack([rows, ends[:, columns]]), np.int32)
+
+
+def _narrowest_links(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
+    """For each end of the head, the rarest link that the body requires of it."""
+    narrowest = []
+    for end in shape.atoms[0]:
+        atoms = [(at, ends) for at, ends in enumerate(shape.atoms) if at and end in ends]
+        links = np.column_stack([rows[:, at] ^ ends.index(end) for at, ends in atoms])
+        narrowest.append(links[np.arange(len(rows)), graph.source_counts[links].argmin(axis=1)])
+    return np.column_stack(narrowest)
+
+
+def _by_trial(
+    graph: Graph,
+    shape: Shape,
+    row: IntArray,
+    links: IntArray,
+    trials: int,
+    rng: np.random.Generator,
+    halt: BoolArray,
+) -> IntArray:
+    """Which of so many distinct pairs of the links' sources are instances."""
+    join, (first, second) = witness_join(graph, shape, halt)[0], map(graph.sources, links)
+    pairs = rng.choice(len(first) * len(second), trials, replace=False, shuffle=False)
+    found = []
+    for batch in np.array_split(pairs, 1 + trials // _TRIALS_AT_ONCE):
+        ends = np.column_stack([first[batch // len(second)], second[batch % len(second)]])
+        limits, counts = np.zeros((2, len(ends)), np.int64)
+        count_matches(graph.index, join, with_ends(shape, row, ends), limits, counts)
+        found.append(ends[counts > 0])
+    return np.concatenate(found)
+
+
+@inline
+def ticket(seed: int, x: int, y: int) -> float:
+    """SplitMix64's finaliser, of the pair and the seed."""
+    bits = np.uint64(np.int64(x) << 32 | y) + np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(bits >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def _draw(
+    index: Index,
+    join: Join,
+    rows: IntArray,
+    chosen: IntArray,
+    slots: IntArray,
+    shares: FloatArray,
+    seed: int,
+    out: IntArray,
+) -> int:
+    """List the chosen rows' instances, and copy the drawn ones to `out`; count those."""
+    found = 0
+    for rule in chosen:
+        load(join, rows[rule])
+        level, link, most = START, rows[rule, 0], max(shares[rule, 0], shares[rule, 1])
+        while found < len(out) and advance(index, join, level):
+            level, x, y = join.resume, join.slots[slots[0]], join.slots[slots[1]]
+            drawn = ticket(seed, y, x) if link & 1 else ticket(seed, x, y)
+            if drawn < most:
+                known = int(has_edge(index, x, link, y))
+                out[found, 0], out[found, 1], out[found, 2], out[found, 3] = rule, x, y, known
+                found += drawn < shares[rule, known]
+    return found
