@@ -13,7 +13,7 @@ from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
 
-_RIVALS = 2048
+_RIVALS, _IN_CACHE = 2048, 4096
 
 
 class Embedding(Vectors):
@@ -24,7 +24,7 @@ class Embedding(Vectors):
 
     @classmethod
     def from_arrays(cls, model: str, arrays: Mapping[str, NDArray[np.generic]]) -> "Embedding":
-        with torch.device("meta"):
+        with torch.random.fork_rng(devices=[]):
             scorer = MODELS[model](*arrays["links"].shape)
         state = {name: torch.tensor(arrays[name]) for name in scorer.state_dict()}
         scorer.load_state_dict(state, assign=True)
@@ -40,7 +40,14 @@ class Embedding(Vectors):
 
     @torch.no_grad()
     def scores(self, entities: IntArray, links: IntArray) -> FloatArray:
-        return self.model.scores(self._queries(entities, links), self.rows).cpu().numpy()
+        queries = self._queries(entities, links)
+        scores = np.empty((len(queries), len(self.rows)), np.float32)
+        size = _IN_CACHE if self.rows.is_cpu else len(self.rows)
+        for rows, out in zip(
+            self.rows.split(size), torch.from_numpy(scores).split(size, 1), strict=True
+        ):
+            out.copy_(self.model.scores(queries, rows))
+        return scores
 
     @torch.no_grad()
     def standings(self, facts: IntArray, graph: Graph) -> FloatArray:

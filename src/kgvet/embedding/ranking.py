@@ -9,7 +9,7 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges
 from kgvet.rules.measures import distinct_rows
 
-_SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 23, 64
+_SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 24, 64
 
 
 class Ranker(Protocol):

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import clevercsv
 import polars as pl
 
 from kgvet.errors import KgvetError
@@ -44,6 +43,8 @@ def _separator(lines: pl.Series) -> str:
 
     if in_most_lines("\t", 1):
         return "\t"
+    import clevercsv  # It takes a third of a second.
+
     sample, signs = "\n".join(lines), [s for s in ";|" if in_most_lines(s, 2)] or _SEPARATORS
     dialect = clevercsv.Detector().detect(sample, delimiters=signs, method="consistency")
     return (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)

@@ -18,6 +18,9 @@ from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
 
+LEAST_CONFIDENCE = 0.01
+"""No exception saves a rule below this, and its many instances are costly to count."""
+
 _SAMPLE = np.array([300, 1000])
 """Of each rule's new instances, and of its known ones."""
 
@@ -42,7 +45,9 @@ class ExceptionMiner:
     def rules(self, shape: Shape, rows: IntArray, parents: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The rules that improve on `parents`, which are the scored rules of the rows."""
         sizes, settings = instance_counts(parents), self._settings
-        open_ = np.flatnonzero(sizes[:, 0] > 0)
+        open_ = np.flatnonzero(
+            (sizes[:, 0] > 0) & (parents["confidence"] >= LEAST_CONFIDENCE).to_numpy()
+        )
         tasks = max(len(open_) // _RULES_A_TASK, 4 * self._workers.threads)
         parts = (open_[turn::tasks] for turn in range(min(tasks, len(open_))))
         if not (

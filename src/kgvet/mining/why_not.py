@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from kgvet.graph.graph import Graph
-from kgvet.mining.exceptions import by_chance
+from kgvet.mining.exceptions import LEAST_CONFIDENCE, by_chance
 from kgvet.mining.shapes import MAX_REPEATS, is_closed
 from kgvet.mining.table import NEW, rescored
 from kgvet.mining.thresholds import head_relations, least_values, meets_thresholds
@@ -86,7 +86,7 @@ def why_not(
     if not reasons and rule.exceptions:
         reasons.append(
             "Its exception raises the score too little, or is not among the "
-            f"max_exceptions={settings.max_exceptions} best of its kind with an effect of their own."
+            f"max_exceptions={settings.max_exceptions} best of its kind that differ in effect."
         )
     if not reasons and settings.prune == "perfect" and (rivals["pca_confidence"] == 1).any():
         reasons.append("It only refines rules whose PCA confidence is 1 already.")
@@ -100,6 +100,8 @@ def _as_exception(
 ) -> Iterator[str]:
     if plain["rule"] not in mined["rule"]:
         yield f"It adds an exception to a rule that was not mined: {plain['rule']}."
+    if plain["confidence"] < LEAST_CONFIDENCE:
+        yield f"No exception is sought for a rule with a confidence below {LEAST_CONFIDENCE}."
     lost, removed = (plain[count] - own[count] for count in ("support", "body_size"))
     if lost > settings.exception_tolerance * plain["support"]:
         yield (
