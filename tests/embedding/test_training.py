@@ -43,9 +43,10 @@ def test_training_is_seeded_and_leaves_the_global_generator_alone(family, model,
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_a_test_fact_with_an_unseen_term_is_a_miss(family):
+def test_a_repeated_filter_counts_once_and_an_unseen_term_is_a_miss(family):
     family.embed(dimensions=8, epochs=2)
     scores = family.link_prediction(FACTS[-30:])
+    assert family.link_prediction(FACTS[-30:], known=[FACTS, FACTS]) == scores
     with_stranger = family.link_prediction([*FACTS[-30:], ("who", "child", "p1")])
     assert (with_stranger.unseen, with_stranger.mrr) == (1, pytest.approx(scores.mrr * 30 / 31))
 

@@ -9,6 +9,7 @@ from kgvet.embedding.ranking import Ranker, ranks
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import build_index
+from kgvet.rules.measures import distinct_rows
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def link_prediction(
     seen, filters = (facts[(facts >= 0).all(axis=1)] for facts in (tested, filters))
     if not len(seen):
         raise KgvetError("no test fact has all three of its terms in the graph.")
-    facts = np.concatenate([graph.facts, filters])
+    facts, _ = distinct_rows(np.concatenate([graph.facts, filters]))
     index = build_index(facts, len(graph.entities), len(graph.relations))
     found = ranks(ranker, seen, replace(graph, index=index))
     return LinkPrediction(
