@@ -142,18 +142,20 @@ def main() -> None:
     parts = ["rankings", "curves", "revisions"]
     parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--time-limit", type=float, help="seconds to train each model")
     parser.add_argument("--out", type=Path, default=Path("benchmarks/out"))
     given = parser.parse_args()
 
+    training = {"device": given.device, "time_limit": given.time_limit}
     tables = {part: [] for part in given.parts}
     for name in given.graphs:
         graph = Incomplete(given.shared, name)
-        project = graph.project(given.out, *given.models, device=given.device)
+        project = graph.project(given.out, *given.models, **training)
         judged = Judged(graph, project)
         for part in given.parts:
             if part == "revisions":
                 types = (graph.data / "types.tsv.gz").exists()
-                typed = graph.project(given.out, given.models[0], types=types, device=given.device)
+                typed = graph.project(given.out, given.models[0], types=types, **training)
                 rows = revisions(typed, Judged(graph, typed), given.models[0])
             else:
                 rows = (rankings if part == "rankings" else curves)(project, judged, given.models)

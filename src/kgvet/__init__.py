@@ -8,14 +8,31 @@ from kgvet.errors import KgvetError
 if TYPE_CHECKING:
     from kgvet.embedding.scorers import Scorer
     from kgvet.project import Project
+    from kgvet.repair.explanation import Explanation
+    from kgvet.repair.refinement import Refinement
     from kgvet.rules.rule import Rule
+    from kgvet.validation.certification import Certification
     from kgvet.validation.review import Question, Review
     from kgvet.validation.validator import Estimate
 
-__all__ = ["Estimate", "KgvetError", "Project", "Question", "Review", "Rule", "Scorer"]
+__all__ = [
+    "Certification",
+    "Estimate",
+    "Explanation",
+    "KgvetError",
+    "Project",
+    "Question",
+    "Refinement",
+    "Review",
+    "Rule",
+    "Scorer",
+]
 
 # Imported on first use, so that `kgvet --help` does not wait for Polars and Numba.
 _MODULES = {
+    "Certification": "kgvet.validation.certification",
+    "Explanation": "kgvet.repair.explanation",
+    "Refinement": "kgvet.repair.refinement",
     "Estimate": "kgvet.validation.validator",
     "Project": "kgvet.project",
     "Question": "kgvet.validation.review",

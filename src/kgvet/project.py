@@ -3,54 +3,79 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import FloatArray
+from kgvet.compute import FloatArray, Workers
 from kgvet.embedding.evaluation import LinkPrediction, link_prediction
 from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
 from kgvet.embedding.vectors import aligned
 from kgvet.errors import KgvetError, require_choice
 from kgvet.formats.loading import load_graph, load_names
-from kgvet.formats.patches import write_patch
+from kgvet.formats.output import write_whole
+from kgvet.formats.patches import (
+    GRAPHS,
+    PATCHES,
+    TABLES,
+    format_of,
+    graph_bytes,
+    patch_bytes,
+    table_bytes,
+)
 from kgvet.formats.sources import Source, TextSource, read_facts
 from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms, write_vectors
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.formats.verdicts import disagreements, in_words, read_verdicts, verdict_table
+from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
 from kgvet.progress import progress_bar
-from kgvet.repair.patch import confirmed_patch
+from kgvet.repair.beliefs import Beliefs, reviewable
+from kgvet.repair.explanation import Explanation, Reason, explain, reasons_for, require_terms
+from kgvet.repair.patch import patch, repaired, reversed_patch
+from kgvet.repair.refinement import Refinement, refine
 from kgvet.repair.suspects import suspects
+from kgvet.repair.tries import next_try, tries_table
 from kgvet.rules.grounding import Grounding, require_relations
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import (
     BROUGHT,
     PRESETS,
+    CertifySettings,
     EmbeddingSettings,
+    ExportSettings,
     MiningSettings,
     ReadSettings,
     ReviewSettings,
 )
-from kgvet.store.contents import Contents, embedding_parts, graph_part, names_part, rules_part
+from kgvet.store.contents import (
+    Contents,
+    certificate_parts,
+    embedding_parts,
+    graph_part,
+    names_part,
+    rules_part,
+)
 from kgvet.store.folder import Folder
-from kgvet.store.log import SqliteLog, default_reviewer
-from kgvet.validation.methods import make_validator
+from kgvet.store.log import SqliteLog
+from kgvet.validation.certification import Certification
 from kgvet.validation.review import Review
 from kgvet.validation.task import Task
-from kgvet.validation.verdicts import current
+from kgvet.validation.verdicts import Answer, current, default_reviewer
 
 if TYPE_CHECKING:
     from kgvet.embedding.trainer import Training
 
 _Path = str | os.PathLike[str]
+_Rule = str | Rule
 _Scorer = str | Scorer | FactScorer
 _log = logging.getLogger("kgvet")
 
@@ -118,6 +143,10 @@ class Project:
         """What the project holds, as `kgvet status --json` prints it."""
         return self._folder.status()
 
+    def revision(self) -> object:
+        """Changes whenever the graph, its names, its embeddings or its rules do."""
+        return [p.path for name, p in self._folder.parts().items() if "certificate" not in name]
+
     def names(self) -> Names:
         """Gives each term's `name(term)` and `description(term)`."""
         return self._contents.names()
@@ -125,6 +154,12 @@ class Project:
     def facts(self) -> pl.DataFrame:
         graph = self._contents.graph()
         return graph.decode(graph.facts)
+
+    def relations(self) -> pl.DataFrame:
+        """Each `relation` and its number of `facts`, the largest first."""
+        graph = self._contents.graph()
+        table = graph.relations.table.select(relation="term", facts=graph.relation_sizes)
+        return table.sort("facts", descending=True, maintain_order=True)
 
     def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> "Training":
         """Train an embedding, which then guides mining and reviews. Other models' are kept."""
@@ -211,7 +246,7 @@ class Project:
             _log.warning(mined.remark)
         return mined.rules
 
-    def why_not(self, rule: str | Rule) -> list[str]:
+    def why_not(self, rule: _Rule) -> list[str]:
         """Why the last mining did not give a rule, in sentences. Empty if it did."""
         grounding = self._grounding(rule)
         if not (mined := self.status()["rules"]):
@@ -229,7 +264,7 @@ class Project:
         """The stored rules, best first, with their counts on the present graph."""
         return self._contents.rules()
 
-    def rule(self, rule: str | Rule) -> Rule:
+    def rule(self, rule: _Rule) -> Rule:
         """The rule that a text spells, or the stored rule with an id."""
         if isinstance(rule, Rule):
             return rule
@@ -242,7 +277,22 @@ class Project:
             raise KgvetError(f"no stored rule has the id {rule}. `kgvet rules` lists them.")
         return parse_rule(stored[0])
 
-    def instances(self, rule: str | Rule) -> pl.DataFrame:
+    def add_rule(self, rule: _Rule) -> Rule:
+        """Store a rule of your own, which mining again keeps."""
+        grounding = self._grounding(rule)
+        if str(grounding.meant) not in self.rules()["rule"]:
+            self._contents.add_rule(str(grounding.meant), None, self._contents.graph())
+        return grounding.meant
+
+    def count(self, rule: _Rule, time_limit: float | None = None) -> tuple[int, int]:
+        """How many instances a rule has, and how many of them are known, without listing them."""
+        grounding = self._grounding(rule)
+        with Workers(1, time_limit) as workers:
+            for new, known in workers.map(grounding.sizes, [workers.halt]):
+                return int(new + known), int(known)
+        raise KgvetError("the rule has too many instances to count in time. Narrow it.")
+
+    def instances(self, rule: _Rule) -> pl.DataFrame:
         """The distinct head facts that the rule yields, and whether each is `known`."""
         grounding = self._grounding(rule)
         facts = grounding.instances()
@@ -250,7 +300,7 @@ class Project:
 
     def review(
         self,
-        rule: str | Rule | None = None,
+        rule: _Rule | Iterable[_Rule] | None = None,
         method: str = "evidence",
         strategy: str | None = None,
         reviewer_error: float = 0,
@@ -258,29 +308,119 @@ class Project:
         persist: bool = True,
         *,
         facts: Source | None = None,
+        **settings: object,
+    ) -> Review:
+        """Review one rule's instances, or `facts`; or a list of rules, or all, on one budget.
+
+        With `persist=False`, verdicts are neither read nor written.
+        """
+        named = {"method": method, "strategy": strategy, "reviewer_error": reviewer_error}
+        with self._beliefs(persist, **named, seed=seed, **settings) as beliefs:
+            if facts is not None:
+                if rule is not None:
+                    raise KgvetError("review either rules, or a list given as facts=.")
+                return beliefs.of_task(Task.of_facts(beliefs.graph, read_facts([facts]).table))
+            if isinstance(rule, str | Rule) or not isinstance(rule, Iterable | None):
+                return beliefs.of_task(Task.of_rule(self._grounding(rule)))
+            return beliefs.of_rules(self._all_rules() if rule is None else self._parsed(rule))
+
+    def audit(
+        self,
+        relation: str | None = None,
+        reviewer_error: float = 0,
+        seed: int = 0,
+        persist: bool = True,
+        *,
         reviewer: str | None = None,
     ) -> Review:
-        """Review a rule's instances, or `facts`. With `persist=False`, the log is not touched."""
-        chosen = ReviewSettings(method, strategy, reviewer_error, seed, reviewer)
-        if rule is not None and facts is None:
-            task = Task.of_rule(self._grounding(rule))
-        elif facts is not None and rule is None:
-            task = Task.of_facts(self._contents.graph(), read_facts([facts]).table)
-        else:
-            raise KgvetError("review either a rule, or a list given as facts=.")
-        validator = make_validator(task, self._contents.for_review(task.graph), chosen)
-        log = self._folder.log if persist else SqliteLog.in_memory()
-        return Review(task, validator, log, reviewer or default_reviewer(), chosen.seed)
+        """Review the graph's own facts, or one relation's. `estimate()` is their accuracy."""
+        settings = {"reviewer_error": reviewer_error, "seed": seed, "reviewer": reviewer}
+        with self._beliefs(persist, **settings) as beliefs:
+            if relation is None:
+                return beliefs.audit(self.rules())
+            require_relations([str(relation)], beliefs.graph, self.names())
+            return beliefs.audit(
+                self.rules(), int(beliefs.graph.relations.numbers([str(relation)])[0])
+            )
+
+    def refine(self, rule: _Rule, *, store: bool = True) -> Refinement | None:
+        """The exception or further condition that best mends a rule, if one clearly does."""
+        grounding = self._grounding(rule)
+        with self._beliefs() as beliefs:
+            found = refine(grounding, beliefs, self._contents.type_relation())
+        if found and store:
+            self._contents.add_rule(str(found.rule), str(found.improves), beliefs.graph)
+        return found
+
+    def certify(
+        self,
+        facts: Source | None = None,
+        precision: float = 0.9,
+        level: float = 0.95,
+        budget: int = 300,
+        seed: int = 0,
+        persist: bool = True,
+        *,
+        removals: bool = False,
+        reviewer: str | None = None,
+    ) -> Certification:
+        """Freeze `facts`, or the changes that the model trusts, and test them on a fresh sample.
+
+        An open try at the same claim goes on.
+        """
+        chosen = CertifySettings(precision, level, budget, seed, removals)
+        table = None if facts is None else read_facts([facts]).table
+        earlier = self._contents.certificates() if persist else []
+        with self._beliefs(persist, reviewer=reviewer) as beliefs:
+            certificate = next_try(table, chosen, earlier, beliefs, self.rules())
+        if persist:
+            self._folder.save(certificate_parts(certificate))
+        return beliefs.certification(certificate)
+
+    def certification(self, id: str, *, reviewer: str | None = None) -> Certification:
+        """Go on with a try of `certificates()`."""
+        with self._beliefs(reviewer=reviewer) as beliefs:
+            for certificate in self._contents.certificates():
+                if (certificate.id, certificate.graph) == (id, beliefs.graph.fingerprint):
+                    return beliefs.certification(certificate)
+        raise KgvetError(f"no try at a certificate on the present graph has the id {id}.")
+
+    def certificates(self) -> pl.DataFrame:
+        """Every try at a certificate, with its `status` and whether it is `in_patch`."""
+        return tries_table(self._contents.certificates(), self._contents.graph(), self._answers())
+
+    def explain(self, subject: str, relation: str, object: str) -> Explanation:
+        """The rules for and against a fact, their witnesses, the verdicts and the probability."""
+        fact = str(subject), str(relation), str(object)
+        with self._beliefs() as beliefs:
+            found = explain(fact, beliefs, self.rules())
+        if found.basis is None and not found.verdicts:
+            require_terms(fact, beliefs.graph, self.names())
+        return found
+
+    def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
+        """Only the rules of `explain`, which is much quicker."""
+        with self._beliefs() as beliefs:
+            return reasons_for((str(subject), str(relation), str(object)), beliefs, self.rules())
 
     def verdicts(self) -> pl.DataFrame:
         """Each reviewer's verdict on each fact (null for unsure), with its reviewer and time."""
-        answers = current(self._folder.log.since(0))
-        times = pl.Series([answer.time for answer in answers], dtype=pl.String)
-        return fact_table(answer.fact for answer in answers).with_columns(
-            verdict=pl.Series([answer.verdict for answer in answers], dtype=pl.Boolean),
-            reviewer=pl.Series([answer.reviewer for answer in answers], dtype=pl.String),
-            time=times.str.to_datetime("%+", time_zone="UTC"),
+        return verdict_table(self._answers())
+
+    def disagreements(self) -> pl.DataFrame:
+        """The facts that got both a `yes` and a `no`, from whom, and the majority's `verdict`."""
+        return disagreements(self._answers())
+
+    def import_verdicts(self, source: Source, reviewer: str | None = None) -> int:
+        """Add a table's verdicts, all or none, and say how many were news to the project."""
+        name = ReviewSettings(reviewer=reviewer).reviewer or default_reviewer()
+        return self._folder.log.merge(read_verdicts(source, name))
+
+    def export_verdicts(self, path: _Path, format: str | None = None) -> None:
+        data = table_bytes(
+            in_words(self.verdicts()), format_of(format or Path(path).suffix, TABLES)
         )
+        write_whole(self._outside(path), data)
 
     def last_reviewed(self) -> Rule | None:
         """The rule of the latest answer, if the graph still has its relations."""
@@ -289,15 +429,67 @@ class Project:
             return self._grounding(texts[-1]).rule if texts else None
         return None
 
-    def patch(self) -> pl.DataFrame:
-        """The new facts that were confirmed and the known ones that were denied, by `action`."""
-        return confirmed_patch(self._contents.graph(), current(self._folder.log.since(0)))
+    def patch(self, threshold: float | None = None) -> pl.DataFrame:
+        """The changes that reviewers confirmed or a certificate covers.
 
-    def export(self, path: _Path, format: str | None = None) -> pl.DataFrame:
-        """Write the patch as "tsv", "csv" or "parquet" (by default, by extension); return it."""
-        patch = self.patch()
-        write_patch(patch, self._outside(path), format)
-        return patch
+        With a `threshold`, also those of which only the model is that sure. The sum of the column
+        `risk` is the expected number of errors.
+        """
+        inferred = {}
+        if (least := ExportSettings(threshold).threshold) is not None:
+            with self._beliefs() as beliefs:
+                for action in ("add", "remove"):
+                    inferred[action] = beliefs.changes(
+                        self.rules(), least, removals=action != "add"
+                    )
+        contents = self._contents
+        return patch(contents.graph(), self._answers(), contents.certificates(), inferred)
+
+    def export(self, path: _Path, format: str | None = None, **settings: object) -> pl.DataFrame:
+        """Write the patch, or the repaired graph, in a format or by extension. Return the patch."""
+        target = self._outside(path)
+        data, changes = self.rendered(format or target.suffix, **settings)
+        write_whole(target, data)
+        return changes
+
+    def rendered(self, format: str | None, **settings: object) -> tuple[bytes, pl.DataFrame]:
+        """What `export` would write, and the patch."""
+        chosen = ExportSettings.of(settings)
+        format = format_of(format, GRAPHS if chosen.graph else PATCHES)
+        changes = self.patch(chosen.threshold)
+        if chosen.graph:
+            facts = repaired(self._contents.graph(), changes)
+            return graph_bytes(facts, format, chosen.base), changes
+        changes = reversed_patch(changes) if chosen.reverse else changes
+        return patch_bytes(changes, format, chosen.base), changes
+
+    def _answers(self) -> list[Answer]:
+        return current(self._folder.log.since(0))
+
+    @contextmanager
+    def _beliefs(self, persist: bool = True, **settings: object) -> Iterator[Beliefs]:
+        chosen, graph = ReviewSettings.of(settings), self._contents.graph()
+        log = self._folder.log if persist else SqliteLog.in_memory()
+        with progress_bar("Gathering evidence") as report:
+            yield Beliefs(
+                graph, cache(partial(self._contents.for_review, graph)), log, chosen, report
+            )
+
+    def _all_rules(self) -> list[Rule]:
+        if (stored := self.rules()).is_empty():
+            raise KgvetError("the project has no rules. Run `kgvet mine`, or give a rule's text.")
+        if len(rules := reviewable(stored)) < len(stored):
+            _log.warning(f"This review covers the best {len(rules):,} of {len(stored):,} rules.")
+        return rules
+
+    def _parsed(self, rules: Iterable[_Rule]) -> list[Rule]:
+        """Refuses a rule whose body has a relation that the graph lacks."""
+        parsed = [self.rule(rule) for rule in rules]
+        if not parsed:
+            raise KgvetError("the list of rules is empty, so there is nothing to review.")
+        relations = {atom.relation for rule in parsed for atom in rule.body + rule.exceptions}
+        require_relations(sorted(relations), self._contents.graph(), self.names())
+        return parsed
 
     def _outside(self, path: _Path) -> Path:
         if self._folder.owns(Path(path)):
@@ -326,9 +518,5 @@ class Project:
         ]
         return portfolio(judges), [s if isinstance(s, str) else "own scorer" for s in several]
 
-    def _grounding(self, rule: str | Rule) -> Grounding:
-        parsed, graph = self.rule(rule), self._contents.graph()
-        require_relations(
-            (a.relation for a in parsed.body + parsed.exceptions), graph, self.names()
-        )
-        return Grounding(parsed, graph)
+    def _grounding(self, rule: _Rule) -> Grounding:
+        return Grounding(self._parsed([rule])[0], self._contents.graph())

@@ -211,6 +211,10 @@ class ReviewSettings(Settings):
     reviewer: str | None = _setting(
         None, "Who answers. Default: $KGVET_REVIEWER, or your login name."
     )
+    good_above: float = _setting(
+        0.9, "A rule surely above this is settled as good.", between=(0, 1)
+    )
+    bad_below: float = _setting(0.2, "A rule surely below this is settled as bad.", between=(0, 1))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -218,3 +222,29 @@ class ReviewSettings(Settings):
             require_choice(f"{self.method} strategy", self.strategy, STRATEGIES[self.method])
         if self.reviewer_error and self.method != "evidence":
             raise KgvetError(f"the method {self.method} takes every answer as right. Use evidence.")
+
+
+@dataclass(frozen=True)
+class CertifySettings(Settings):
+    precision: float = _setting(0.9, "The least share that must be right.", between=(0.01, 1))
+    level: float = _setting(0.95, "How sure the certificate is.", between=(0.5, 0.999999))
+    budget: int = _setting(300, "Most questions of this try.", between=(1, _LARGE))
+    seed: int = _seed()
+    removals: bool = _setting(False, "Certify that facts are false, to remove them.")
+
+
+@dataclass(frozen=True)
+class ExportSettings(Settings):
+    threshold: float | None = _setting(
+        None, "Also take the changes that only the model is this sure of.", between=(0.5, 1)
+    )
+    reverse: bool = _setting(False, "Write what undoes the patch.")
+    graph: bool = _setting(False, "Write the whole repaired graph.")
+    base: str | None = _setting(
+        None, "In RDF, the IRI that plain ids are put after, or wikidata. Default: urn:kgvet:."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reverse and self.graph:
+            raise KgvetError("reverse is for a patch, not for the whole graph.")

@@ -1,7 +1,9 @@
+import csv
 import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +40,7 @@ def test_run_reviews_resumes_and_exports(cli, town):
 
     state = json.loads(cli("status", "--json")[1])
     assert (sum(state["verdicts"].values()), state["graph"]["facts"]) == (20, len(town.shown))
-    review = json.loads(cli("review", "--budget", 0, "--json")[1])
+    review = json.loads(cli("review", "--pick", "--budget", 0, "--json")[1])
     assert (review["rule"], review["answered"]) == (town.RULE, 20)
     assert review["low"] < review["confidence"] < review["high"]
     added = {tuple(line.split("\t")[:3]) for line in cli("export")[1].splitlines()[1:]}
@@ -50,9 +52,68 @@ def test_a_later_table_settles_what_an_earlier_one_left_unsure(cli, town, tmp_pa
     (tmp_path / "few.csv").write_text("nobody,livesIn,city1,no\n")
     cli("load", "graph.tsv")
     cli("review", town.RULE, "--answers", "few.csv")
-    review = json.loads(cli("review", "--answers", "answers.csv", "--json")[1])
+    review = json.loads(cli("review", town.RULE, "--answers", "answers.csv", "--json")[1])
     instances = kgvet.Project.open("kgvet-project").instances(town.RULE)
     assert review["low"] == review["high"] == town.share_true(instances)
+
+
+def test_from_all_rules_to_a_certified_patch(cli, town, tmp_path):
+    firms = {fact[2] for fact in town.true if fact[1] == "worksAt"}
+    jobs = {(fact[0], "worksAt", firm) for fact in town.true for firm in firms}
+    with (tmp_path / "answers.csv").open("a") as file:
+        file.writelines(f"{','.join(f)},{f in town.true}\n" for f in sorted(jobs | town.true))
+    answers = "--answers", "answers.csv"
+    status, out, _ = cli("run", "graph.tsv", "--no-embed", *answers, "--budget", 40)
+    assert (status, "95% interval" in out, "40 answered" in out) == (0, True, True)
+    rules = [rule["rule"] for rule in json.loads(cli("rules", "--json")[1])]
+    two = json.loads(cli("review", 2, 1, "--budget", 0, "--json")[1])
+    assert [row["rule"] for row in two] == rules[1::-1]
+
+    out = cli("certify", *answers, "--precision", 0.8)[1]
+    assert "Certified at the 95% level: at least 80% of these" in out
+    assert "in the patch" in cli("certify", "--list")[1]
+    _, out, err = cli("export")
+    rows = list(csv.DictReader(out.splitlines(), delimiter="\t"))
+    assert {row["basis"] for row in rows} == {"confirmed", "certified"}
+    assert "Expected errors" in err
+
+    row = next(row for row in rows if row["basis"] == "certified")
+    fact = row["subject"], row["relation"], row["object"]
+    assert "because" in cli("explain", *fact)[1]
+    explained = json.loads(cli("explain", *fact, "--json")[1])
+    assert row["rule"] in [rule["rule"] for rule in explained["rules_for"]]
+    assert "Accuracy" in cli("audit", "livesIn", *answers, "--budget", 4)[1]
+    assert cli("refine", town.RULE)[0] == 0
+
+
+def test_a_rejected_list_gets_a_smaller_one_to_try(cli, town, tmp_path):
+    cli("load", "graph.tsv")
+    new = kgvet.Project.open("kgvet-project").instances(town.RULE).filter(known=False)
+    new.drop("known").write_csv(tmp_path / "list.csv")
+    out = cli("certify", "list.csv", "--answers", "answers.csv", "--precision", 0.75)[1]
+    assert "Rejected" in out
+    out = cli("certify", out.split()[-1], "--answers", "answers.csv", "--precision", 0.75)[1]
+    assert "Certified" in out
+
+
+def test_verdicts_and_vectors_go_out_and_come_in(cli, town):
+    cli("load", "graph.tsv")
+    cli("review", town.RULE, "--answers", "answers.csv", "--budget", 3)
+    cli("export-verdicts", "mine.csv")
+    text = Path("mine.csv").read_text()
+    Path("theirs.csv").write_text(
+        re.sub(",(yes|no),tester", lambda m: f",{m[1] == 'no'},ann", text)
+    )
+    assert "Imported 3 new" in cli("import-verdicts", "theirs.csv")[1]
+    assert (
+        cli("verdicts")[1].count("ann") == cli("verdicts", "--disagreements")[1].count("ann") == 3
+    )
+
+    cli("embed", "--model", "transe", "--dimensions", 4, "--epochs", 1)
+    assert "embed." in cli("mine", "--scorers", "transe")[1]
+    cli("export-vectors", "terms.tsv", "matrix.npy")
+    assert "of 4 dimensions" in cli("load-vectors", "terms.tsv", "matrix.npy")[1]
+    assert "also kept: transe" in cli("status")[1]
 
 
 def test_the_project_is_named_before_or_after_the_command_or_in_the_environment(cli, monkeypatch):
@@ -83,6 +144,14 @@ def test_settings_are_options_and_rules_print_as_json(cli):
         (["review", "spouse(a, b) => p(a, b)"], "needs a terminal"),
         (["review", "7"], "no rule 7"),
         (["run", "graph.tsv", "--answers", "graph.tsv"], "no verdicts"),
+        (["review"], "no rules"),
+        (["audit", "livesin"], "Did you mean livesIn"),
+        (["certify"], "needs a terminal"),
+        (["certify", "--answers", "answers.csv"], "trusts no unanswered new fact"),
+        (["certify", "--answers", "answers.csv", "--precision", "95"], "precision must be"),
+        (["explain", "x1", "livesIn", "Atlantis"], "no entity Atlantis"),
+        (["export", "--threshold", "0.1"], "threshold must be"),
+        (["import-verdicts", "missing.csv"], "no file"),
         (["mine", "--max-atoms", "1"], "max_atoms"),
         (["export", "patch.doc"], "unknown format"),
         (["demo", "-p", "kgvet-project"], "holds another project"),

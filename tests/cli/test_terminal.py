@@ -63,7 +63,7 @@ def test_answer_undo_quit_and_return(project, town):
     assert terminal.status() == 0
     assert project.verdicts()["verdict"].to_list() == [True, None]
 
-    again = Terminal("review", "-p", project.path)
+    again = Terminal("review", "--pick", "-p", project.path)
     again.press("", "Press Enter to go on with")
     assert panel(again.press("\r", "2 answered")) == panel(last)
     again.press("n", "3 answered")
@@ -73,12 +73,21 @@ def test_answer_undo_quit_and_return(project, town):
 
 def test_the_picker_takes_a_number_and_the_budget_ends_the_sitting(project):
     second = project.mine()["rule"][1]
-    terminal = Terminal("review", "-p", project.path, "--budget", 2)
+    terminal = Terminal("review", "--pick", "-p", project.path, "--budget", 2)
     terminal.press("", "Press Enter to take")
     terminal.press("999\r", "there is no rule 999")
     terminal.press("2\r", "2 to go")
     terminal.press("yy", "Every answer is saved")
     assert (terminal.status(), str(project.last_reviewed())) == (0, second)
+
+
+def test_with_no_rule_all_are_reviewed_and_listed(project):
+    project.mine()
+    terminal = Terminal("review", "-p", project.path)
+    assert "Rule  if" in terminal.press("", r"\d+ good, \d+ bad, \d+ open")
+    terminal.press("n", r"\b1 answered")
+    terminal.press("q", "Every answer is saved")
+    assert (terminal.status(), len(project.verdicts())) == (0, 1)
 
 
 def test_the_demo_says_what_was_done_to_its_graph(tmp_path):

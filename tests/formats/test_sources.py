@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from kgvet import KgvetError
-from kgvet.formats.sources import read_answers, read_facts, read_texts
+from kgvet.formats.sources import read_facts, read_texts
+from kgvet.formats.verdicts import read_answers
 from kgvet.settings import ReadSettings
 
 FACTS = [
@@ -143,7 +144,6 @@ def test_answers_are_read_in_any_spelling(write):
     assert read_answers(path) == {
         ("a", "r", "b"): True,
         ("a", "r", "c"): False,
-        ("a", "r", "d"): None,
     }
 
 

@@ -1,4 +1,5 @@
 import csv
+import re
 
 import polars as pl
 import pytest
@@ -26,6 +27,33 @@ def test_the_patch_holds_only_confirmed_changes(small):
     ]
     small.load([("a", "r", "e")])
     assert small.patch().select("object", "action").rows() == [("b", "add")]
+
+
+def test_a_fact_that_one_reviewer_denied_is_never_added(small):
+    for name, verdict in (("one", True), ("two", True), ("three", False)):
+        small.import_verdicts([("a", "r", "z", verdict)], reviewer=name)
+    assert small.disagreements().rows() == [("a", "r", "z", ["one", "two"], ["three"], True)]
+    assert small.patch().is_empty()
+
+
+def test_a_threshold_adds_the_models_changes_with_their_reasons(project, town):
+    project.mine()
+    town.answer(project.review(), 40)
+    confirmed, wider = project.patch(), project.patch(threshold=0.8)
+    inferred = wider.filter(basis="inferred")
+    assert wider.filter(basis="confirmed").equals(confirmed)
+    assert not wider.select("subject", "relation", "object").is_duplicated().any()
+    assert not set(project.verdicts()[:, :3].rows()) & set(inferred[:, :3].rows())
+
+    added = inferred.filter(action="add")
+    assert len(added) > 20
+    assert added["probability"].min() >= 0.8
+    assert not set(added[:, :3].rows()) & set(town.shown)
+    assert added["risk"].mean() == pytest.approx(1 - town.share_true(added), abs=0.12)
+    for witnesses in added["witnesses"]:
+        atoms = re.findall(r"(\w+)\((\S+), (\S+)\)", witnesses)
+        assert atoms
+        assert {(s, r, o) for r, s, o in atoms} <= set(town.shown)
 
 
 def test_a_fact_that_reviewers_dispute_is_left_out(small):

@@ -110,7 +110,7 @@ def test_mistakes_are_refused_and_record_nothing(project, town):
             kgvet.Question("a", "r", "b"), True
         ),
         "no instances": lambda: project.review("livesIn(a, c) & spouse(c, b) => spouse(a, b)"),
-        "either a rule, or a list": lambda: project.review(town.RULE, facts=[("a", "r", "b")]),
+        "either rules, or a list": lambda: project.review(town.RULE, facts=[("a", "r", "b")]),
         "needs an embedding": lambda: project.review(town.RULE, method="colt-gp"),
         "unknown svm strategy": lambda: project.review(town.RULE, method="svm", strategy="ucb"),
         "reviewer_error must be": lambda: project.review(town.RULE, reviewer_error=0.5),

@@ -1,39 +1,41 @@
-"""The commands and their arguments."""
+"""The program, and the commands that prepare a review."""
 
 import json
 import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgvet.cli import summaries
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import out, printable
 from kgvet.cli.options import (
+    RULE_HELP,
     AnswersFile,
     AsJson,
     Budget,
     DescriptionsFile,
+    Given,
     MatrixFile,
     NamesFile,
     ProjectPath,
     TermsFile,
     Top,
     TypeRelation,
+    open_project,
+    project_path,
     with_settings,
 )
+from kgvet.cli.reviewing import app as reviewing_commands
 from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
 
 if TYPE_CHECKING:
     from kgvet.project import Project
 
-Given = dict[str, Any]
 Sources = Annotated[
     list[Path], typer.Argument(metavar="GRAPH...", help="TSV or CSV files, plain or gzipped.")
 ]
-_RULE_HELP = "A rule's text, its id, or its number in `kgvet rules`. Default: choose from a list."
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -66,7 +68,7 @@ def demo(context: typer.Context, project: ProjectPath = None, budget: Budget = N
     """Try kgvet on a small graph of countries and cities, kept in ./kgvet-demo."""
     from kgvet.cli.tour import tour
 
-    tour(_path(context, project, "kgvet-demo"), budget)
+    tour(project_path(context, project, "kgvet-demo"), budget)
 
 
 @app.command()
@@ -80,7 +82,7 @@ def run(
     descriptions: DescriptionsFile = None,
     type_relation: TypeRelation = None,
     embed: Annotated[bool, typer.Option(help="Train an embedding, for better questions.")] = True,
-    rule: Annotated[str | None, typer.Option(help=_RULE_HELP)] = None,
+    rules: Annotated[list[str] | None, typer.Option("--rule", help=RULE_HELP)] = None,
     budget: Budget = None,
     answers: AnswersFile = None,
     reading: Given,
@@ -89,12 +91,15 @@ def run(
     """Load, embed, mine and review. Run it again to go on where you stopped."""
     from kgvet.cli.sitting import Sitting
 
-    sitting = Sitting.checked(rule, budget, answers, reviewing)
-    opened = _load(_path(context, project), sources, names, descriptions, type_relation, reading)
-    if rule is not None and "(" in rule:
-        opened.instances(rule)  # A misspelt relation should not wait for the embedding.
+    sitting = Sitting.checked(rules or [], budget, answers, reviewing)
+    opened = _load(
+        project_path(context, project), sources, names, descriptions, type_relation, reading
+    )
+    for rule in rules or []:
+        if "(" in rule:
+            opened.count(rule)  # A misspelt relation should not wait for the embedding.
     summaries.prepare(opened, embed=embed)
-    sitting.after_mining(opened)
+    sitting.after_mining(opened, rules or [])
 
 
 @app.command()
@@ -113,13 +118,15 @@ def load(
     reading: Given,
 ) -> None:
     """Start a project, or replace its graph. Rules and verdicts are kept."""
-    _load(_path(context, project), sources or [], names, descriptions, type_relation, reading)
+    _load(
+        project_path(context, project), sources or [], names, descriptions, type_relation, reading
+    )
 
 
 @app.command()
 def status(context: typer.Context, project: ProjectPath = None, as_json: AsJson = False) -> None:
     """Show what the project holds."""
-    state = Folder.open(_path(context, project)).status()
+    state = Folder.open(project_path(context, project)).status()
     if as_json:
         print(json.dumps(state, indent=2))
     else:
@@ -130,7 +137,7 @@ def status(context: typer.Context, project: ProjectPath = None, as_json: AsJson 
 @with_settings(training=EmbeddingSettings)
 def embed(context: typer.Context, *, project: ProjectPath = None, training: Given) -> None:
     """Train an embedding of the graph."""
-    opened = _open(context, project)
+    opened = open_project(context, project)
     opened.embed(**training)
     out.print(f"Trained {summaries.embedding(opened.status()['embedding'])}.", soft_wrap=True)
 
@@ -140,7 +147,7 @@ def load_vectors(
     context: typer.Context, terms: TermsFile, matrix: MatrixFile, project: ProjectPath = None
 ) -> None:
     """Review with entity vectors from elsewhere, such as PyKEEN's or LibKGE's."""
-    opened = _open(context, project)
+    opened = open_project(context, project)
     opened.load_vectors(terms, matrix)
     out.print(f"Loaded {summaries.embedding(opened.status()['embedding'])}.")
 
@@ -154,7 +161,7 @@ def export_vectors(
     model: Annotated[str | None, typer.Option(help="Default: the latest.")] = None,
 ) -> None:
     """Write the entities' vectors."""
-    _open(context, project).export_vectors(terms, matrix, model)
+    open_project(context, project).export_vectors(terms, matrix, model)
 
 
 @app.command()
@@ -173,7 +180,7 @@ def mine(
     """Mine the graph's rules, in place of the stored ones."""
     from kgvet.cli.listing import print_rules
 
-    opened = _open(context, project)
+    opened = open_project(context, project)
     if not opened.mine(preset, **mining).is_empty() or as_json:
         print_rules(opened, top, as_json)
 
@@ -185,7 +192,7 @@ def rules(
     """List the stored rules, best first."""
     from kgvet.cli.listing import print_rules
 
-    print_rules(_open(context, project), top, as_json)
+    print_rules(open_project(context, project), top, as_json)
 
 
 @app.command()
@@ -195,7 +202,7 @@ def why_not(
     project: ProjectPath = None,
 ) -> None:
     """Say why a rule was not mined."""
-    for reason in _open(context, project).why_not(rule) or ["It was mined."]:
+    for reason in open_project(context, project).why_not(rule) or ["It was mined."]:
         print(printable(reason))
 
 
@@ -206,64 +213,10 @@ def suspects(
     """List the known facts that the negative rules contradict."""
     from kgvet.cli.listing import print_suspects
 
-    print_suspects(_open(context, project), top, as_json)
+    print_suspects(open_project(context, project), top, as_json)
 
 
-@app.command()
-@with_settings(reviewing=ReviewSettings)
-def review(
-    context: typer.Context,
-    rule: Annotated[str | None, typer.Argument(help=_RULE_HELP)] = None,
-    *,
-    project: ProjectPath = None,
-    budget: Budget = None,
-    answers: AnswersFile = None,
-    as_json: AsJson = False,
-    reviewing: Given,
-) -> None:
-    """Answer questions on a rule's facts, and see how far it can be trusted."""
-    from kgvet.cli.sitting import Sitting
-
-    opened = _open(context, project)
-    Sitting.checked(rule, budget, answers, reviewing).hold(opened, as_json)
-
-
-@app.command()
-def export(
-    context: typer.Context,
-    path: Annotated[Path | None, typer.Argument(help="Default: standard output.")] = None,
-    project: ProjectPath = None,
-    format: Annotated[
-        str | None, typer.Option(help="tsv, csv or parquet. Default: by the file's extension.")
-    ] = None,
-) -> None:
-    """Write the patch: the new facts that you confirmed, and the known ones that you denied."""
-    from kgvet.formats.patches import patch_text
-
-    opened = _open(context, project)
-    if path is None or str(path) == "-":
-        patch = opened.patch()
-        text = patch_text(patch, format or "tsv")
-        if sys.stdout.isatty():
-            text = "\n".join("\t".join(map(printable, x.split("\t"))) for x in text.split("\n"))
-        sys.stdout.buffer.write(text.encode())
-        sys.stdout.flush()
-    else:
-        patch = opened.export(path, format)
-    added = (patch["action"] == "add").sum()
-    remarks.print(
-        f"The patch adds {counted(int(added), 'fact')} and removes {len(patch) - added:,}."
-    )
-
-
-def _path(context: typer.Context, project: Path | None, default: str = "kgvet-project") -> Path:
-    return Path(project or context.obj or default)
-
-
-def _open(context: typer.Context, project: Path | None) -> "Project":
-    from kgvet.project import Project
-
-    return Project.open(_path(context, project))
+app.add_typer(reviewing_commands)
 
 
 def _load(

@@ -8,14 +8,14 @@ from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable, remarks
 from kgvet.errors import KgvetError
-from kgvet.graph.graph import FACT
+from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.mining.table import IS_NEGATIVE
+from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
-_LISTED, _PAGE = 15, 8
+LISTED, _PAGE = 15, 8
 
 
 def print_rules(project: Project, top: int | None, as_json: bool) -> None:
@@ -25,7 +25,7 @@ def print_rules(project: Project, top: int | None, as_json: bool) -> None:
     elif rules.is_empty():
         remarks.print("The project has no rules. `kgvet mine` finds them.")
     else:
-        shown = _numbered(rules).head(top or _LISTED)
+        shown = _numbered(rules).head(top or LISTED)
         out.print(_table(shown, project, with_text=True))
         more = " --top N shows more." if len(shown) < len(rules) else ""
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
@@ -36,7 +36,7 @@ def print_suspects(project: Project, top: int | None, as_json: bool) -> None:
     if as_json:
         print(suspects[:top].write_json())
         return
-    for (rule,), facts in suspects.head(top or _LISTED).group_by("rule", maintain_order=True):
+    for (rule,), facts in suspects.head(top or LISTED).group_by("rule", maintain_order=True):
         out.print(rule_words(parse_rule(rule), names))
         for subject, relation, object_ in facts.select(FACT).iter_rows():
             out.print(
@@ -62,7 +62,7 @@ def named_rule(project: Project, name: str) -> Rule:
     return parse_rule(rules["rule"][int(name) - 1])
 
 
-def default_rule(project: Project) -> Rule:
+def _default_rule(project: Project) -> Rule:
     """The rule that was reviewed last, or else the best one that has something to add."""
     if last := project.last_reviewed():
         return last
@@ -71,9 +71,11 @@ def default_rule(project: Project) -> Rule:
     return parse_rule(_promising_first(rules)["rule"][0])
 
 
-def pick_rule(project: Project) -> Rule | None:
+def pick_rule(project: Project, *, ask: bool) -> Rule | None:
     """Page through the rules until the user chooses one. None if they quit."""
-    default, names = default_rule(project), project.names()
+    default, names = _default_rule(project), project.names()
+    if not ask:
+        return default
     rules, start = _promising_first(_numbered(project.rules())), 0
     if len(rules):
         out.print(_table(rules.head(_PAGE), project))
@@ -98,8 +100,7 @@ def pick_rule(project: Project) -> Rule | None:
 
 def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
     """With how many of each rule's instances are known, and how many are new."""
-    contradicted = pl.col("pca_body_size") - pl.col("support")
-    known = pl.when(IS_NEGATIVE).then(contradicted).otherwise("support")
+    known = pl.when(IS_NEGATIVE).then(AT_STAKE).otherwise("support")
     return rules.with_row_index("number", 1).with_columns(
         known=known, new=pl.col("body_size") - known
     )
@@ -107,8 +108,7 @@ def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
 
 def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
     """First the rules that would change the graph."""
-    at_stake = pl.when(IS_NEGATIVE).then("known").otherwise("new")
-    return rules.sort(at_stake == 0, maintain_order=True)
+    return rules.sort(AT_STAKE == 0, maintain_order=True)
 
 
 def _table(rules: pl.DataFrame, project: Project, with_text: bool = False) -> Table:

@@ -5,13 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from kgvet.settings import Settings
 
+if TYPE_CHECKING:
+    from kgvet.project import Project
+
 Command = Callable[..., None]
+Given = dict[str, Any]
+RULE_HELP = "A rule's text, its id, or its number in `kgvet rules`; or several. Default: all."
 
 ProjectPath = Annotated[
     Path | None,
@@ -48,6 +53,9 @@ Budget = Annotated[
     int | None,
     typer.Option("--budget", min=0, max=10**9, metavar="N", help="Stop after N more answers."),
 ]
+Reviewer = Annotated[
+    str | None, typer.Option(help="Who answers. Default: $KGVET_REVIEWER, or your login name.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Top = Annotated[
     int | None,
@@ -55,6 +63,18 @@ Top = Annotated[
         "--top", min=1, max=10**9, metavar="N", help="Print N rows. Default: 15; all with --json."
     ),
 ]
+
+
+def project_path(
+    context: typer.Context, given: Path | None, default: str = "kgvet-project"
+) -> Path:
+    return Path(given or context.obj or default)
+
+
+def open_project(context: typer.Context, given: Path | None) -> "Project":
+    from kgvet.project import Project
+
+    return Project.open(project_path(context, given))
 
 
 def with_settings(**groups: type[Settings]) -> Callable[[Command], Command]:

@@ -10,32 +10,41 @@ from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable
 from kgvet.cli.listing import rule_words
-from kgvet.graph.graph import Triple
+from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
+from kgvet.validation.certification import Certification
 from kgvet.validation.review import Question, Review
+from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 
 _KEYS = {"y": "yes", "n": "no", "s": "unsure", "u": "undo", "q": "quit"}
-_MARKS = {True: ("yes   ", "green"), False: ("no    ", "red"), None: ("unsure", "yellow")}
+MARKS = {True: ("yes   ", "green"), False: ("no    ", "red"), None: ("unsure", "yellow")}
 _WIDTH, _BAR = 100, 30
 
 
 @dataclass(frozen=True)
 class Step:
-    """An answer, and the estimate after it."""
+    """An answer, and the estimate after it if the review has just one."""
 
     question: Question
     verdict: bool | None
-    estimate: Estimate
+    confidence: float | None
+
+    @classmethod
+    def after(cls, question: Question, verdict: bool | None, review: Review) -> "Step":
+        several = isinstance(review, SharedReview)
+        return cls(question, verdict, None if several else review.estimate().confidence)
 
 
 def question_screen(
     review: Review, question: Question, names: Names, steps: Sequence[Step], footer: str
 ) -> RenderableType:
     roomy = out.height >= 32
-    heading = Text.assemble(
-        ("Rule  ", "bold"), rule_words(review.rule, names) if review.rule else ""
-    )
+    heading = Text("")
+    if question.rule:
+        heading = Text.assemble(("Rule  ", "bold"), rule_words(question.rule, names))
+    if reason := review.reason_to_stop():
+        footer += f"\nYou can stop now: {reason}"
     panel = Panel(
         _question(question, names, 3 if roomy else 2),
         title="Is this true?",
@@ -48,10 +57,17 @@ def question_screen(
         Text.assemble((f" {key} ", "reverse bold"), f" {meaning}") for key, meaning in _KEYS.items()
     )
     recent = (step_line(step, names) for step in steps[-(5 if roomy else 2) :][::-1])
-    return Group("", heading, panel, keys, "", estimate_line(review), Text(footer, "dim"), *recent)
+    return Group("", heading, panel, keys, "", standing_line(review), Text(footer, "dim"), *recent)
 
 
-def estimate_line(review: Review) -> Text:
+def standing_line(review: Review) -> Text:
+    if isinstance(review, SharedReview):
+        return Text.assemble(("Rules  ", "bold"), review.in_words())
+    if isinstance(review, Certification):
+        _, drawn, confirmed, progress = review.outcome
+        done = round(_BAR * progress)
+        bar = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
+        return Text.assemble(("Certificate  ", "bold"), *bar, f"  {confirmed} of {drawn} confirmed")
     estimate = review.estimate()
     point, low, high = (
         round((_BAR - 1) * (estimate.confidence if share is None else share))
@@ -60,7 +76,12 @@ def estimate_line(review: Review) -> Text:
     bar = Text("─" * low, "dim")
     bar = Text.assemble(bar, ("━" * (point - low) + "●" + "━" * (high - point), "bold blue"))
     bar.append("─" * (_BAR - 1 - high), "dim")
-    return Text.assemble(("Confidence  ", "bold"), bar, "  ", estimate_words(estimate))
+    return Text.assemble(
+        ("Confidence  " if review.rule else "Accuracy  ", "bold"),
+        bar,
+        "  ",
+        estimate_words(estimate),
+    )
 
 
 def estimate_words(estimate: Estimate) -> str:
@@ -70,14 +91,16 @@ def estimate_words(estimate: Estimate) -> str:
 
 
 def progress_words(review: Review) -> str:
-    return (
-        f"{review.answered:,} answered of {counted(review.size, 'instance')} ({review.new:,} new)"
-    )
+    size = counted(review.size, "instance" if review.rule else "fact")
+    new = f" ({review.new:,} new)" if review.rule or 0 < review.new < review.size else ""
+    return f"{review.answered:,} answered of {size}{new}"
 
 
 def step_line(step: Step, names: Names) -> Text:
-    line = Text.assemble(_MARKS[step.verdict], f" {step.estimate.confidence:6.1%}  ")
-    line += _fact(step.question.fact, names)
+    line = Text.assemble(
+        MARKS[step.verdict], " " if step.confidence is None else f" {step.confidence:6.1%}  "
+    )
+    line += fact_words(step.question.fact, names)
     line.truncate(out.width - 1, overflow="ellipsis")
     return line
 
@@ -91,8 +114,7 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
         if about := about + [text for text in [names.description(term)] if text]:
             table.add_row(role, Text(_short(": ".join(about), 130), "dim"))
     for number, path in enumerate(question.paths[:paths]):
-        facts = Text(", ").join(_fact(fact, names) for fact in path)
-        table.add_row("or" if number else "because", facts)
+        table.add_row("or" if number else "because", path_words(path, names))
     if len(question.paths) > paths:
         table.add_row("", Text("and in other ways", "dim"))
 
@@ -102,12 +124,16 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
     says = Text(", ".join(objects)) if objects else Text("nothing yet", "italic")
     table.add_row("graph says", _arrow(question.subject, question.relation, names) + says)
     table.add_row("", Text(f"This fact is {'in the graph' if question.known else 'new'}.", "dim"))
-    fact = _fact(question.fact, names, longest=300)
+    fact = fact_words(question.fact, names, longest=300)
     fact.stylize("bold")
     return Group(fact, "", table)
 
 
-def _fact(fact: Triple, names: Names, longest: int = 60) -> Text:
+def path_words(path: Sequence[Triple], names: Names) -> Text:
+    return Text(", ").join(fact_words(fact, names) for fact in path)
+
+
+def fact_words(fact: Triple, names: Names, longest: int = 60) -> Text:
     return _arrow(*fact[:2], names, longest) + _short(names.name(fact[2]), longest)
 
 

@@ -1,8 +1,8 @@
-"""One sitting of a review: by keys in a terminal, or from a table of answers."""
+"""One sitting of a review, an audit or a certificate: by keys, or from a table of answers."""
 
 import json
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
@@ -13,26 +13,29 @@ from rich.live import Live
 from rich.text import Text
 
 from kgvet.cli import screen
-from kgvet.cli.console import interactive, out, remarks
+from kgvet.cli.console import interactive, out, printable, remarks
+from kgvet.cli.findings import print_estimates
 from kgvet.cli.keys import key_presses
-from kgvet.cli.listing import default_rule, named_rule, pick_rule, print_rules, rule_words
+from kgvet.cli.listing import named_rule, pick_rule, print_rules, rule_words
 from kgvet.errors import KgvetError
-from kgvet.formats.sources import read_answers
-from kgvet.graph.graph import Triple
+from kgvet.formats.output import write_whole
+from kgvet.formats.patches import table_bytes
+from kgvet.formats.verdicts import read_answers
+from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
-from kgvet.progress import progress_bar
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.settings import ReviewSettings
+from kgvet.validation.certification import Certification
 from kgvet.validation.review import Review
 
 _VERDICT_KEYS = {"y": True, "n": False, "s": None, "?": None}
+_MOST_PLAYED = 500
 _UNDO_KEYS, _QUIT_KEYS = "u\x7f\b", "q\x04"
 
 
 @dataclass(frozen=True)
 class Sitting:
-    rule: str | None
     budget: int | None
     oracle: Callable[[Triple], bool | None] | None
     """What answers in place of a person."""
@@ -42,65 +45,106 @@ class Sitting:
 
     @classmethod
     def checked(
-        cls, rule: str | None, budget: int | None, answers: Path | None, settings: dict[str, Any]
+        cls,
+        rules: Sequence[str],
+        budget: int | None,
+        answers: Path | None,
+        settings: dict[str, Any],
     ) -> "Sitting":
         """Refuses bad arguments before any work is done."""
         ReviewSettings.of(settings)
-        if rule is not None and "(" in rule:
-            parse_rule(rule)
-        return cls(rule, budget, read_answers(answers).get if answers else None, settings)
+        for rule in rules:
+            if "(" in rule:
+                parse_rule(rule)
+        return cls(budget, read_answers(answers).get if answers else None, settings)
 
-    def after_mining(self, project: Project) -> None:
+    def after_mining(self, project: Project, rules: Sequence[str]) -> None:
         """Show the rules, and review if there is a rule and someone to answer."""
-        has_rules = not project.rules().is_empty()
-        if has_rules and (self.rule or self.oracle or not interactive()):
+        if has_rules := not project.rules().is_empty():
             print_rules(project, 10, as_json=False)
         if not (self.oracle or interactive()):
             remarks.print("To review, run `kgvet review` in a terminal, or give it --answers FILE.")
-        elif has_rules or self.rule:
-            self.hold(project)
+        elif has_rules or rules:
+            self.review(project, rules)
 
-    def hold(self, project: Project, as_json: bool = False) -> None:
-        # Polars sets reads to resume after Ctrl-C, which would then wait for one more key.
-        signal.siginterrupt(signal.SIGINT, True)
-        if self.rule is not None:
-            rule = named_rule(project, self.rule)
-        elif self.oracle or not interactive():
-            rule = default_rule(project)
-        elif picked := pick_rule(project):
-            rule = picked
+    def review(
+        self, project: Project, named: Sequence[str], *, pick: bool = False, as_json: bool = False
+    ) -> None:
+        """Of the named rules, or of all. COLT's methods take one, so they have it picked."""
+        rules = [named_rule(project, name) for name in named]
+        if not rules and (pick or self.settings.get("method", "evidence") != "evidence"):
+            _heed_ctrl_c()
+            if not (picked := pick_rule(project, ask=interactive() and not self.oracle)):
+                return
+            rules = [picked]
+        review = project.review(rules[0] if len(rules) == 1 else rules or None, **self.settings)
+        self._hold(review, names := project.names())
+
+        if as_json and review.rule:
+            print(json.dumps({"id": review.rule.id, "rule": str(review.rule)} | _state(review)))
+        elif as_json:
+            print(review.estimates().write_json())
         else:
+            if review.rule:
+                out.print(Text.assemble(("\nRule  ", "bold"), rule_words(review.rule, names)))
+            else:
+                out.print()
+                print_estimates(review.estimates(), names)
+            _close(review)
+
+    def audit(self, project: Project, relation: str | None, as_json: bool) -> None:
+        review, names = project.audit(relation, **self.settings), project.names()
+        self._hold(review, names)
+        if as_json:
+            print(json.dumps({"relation": relation} | _state(review)))
+        else:
+            what = printable(names.name(relation)) if relation else "the graph"
+            out.print(f"\nAudit of {what}", style="bold")
+            _close(review)
+
+    def certify(
+        self, project: Project, facts: Path | None, settings: dict[str, Any], as_json: bool
+    ) -> None:
+        self._require_answers()  # Before the set is frozen, since each try raises the bar.
+        review = project.certify(facts, **settings, **self.settings)
+        self._hold(review, project.names())
+        if as_json:
+            print(project.certificates().filter(id=review.certificate.id).write_ndjson(), end="")
             return
-        with progress_bar("Gathering evidence"):
-            review, names = project.review(rule, **self.settings), project.names()
+        out.print(f"\n{review.in_words()}", soft_wrap=True)
+        if review.status == "certified":
+            used = project.certificates().filter(id=review.certificate.id)["in_patch"].item()
+            advice = "`kgvet export` now includes them." if used else _NOT_A_PATCH
+        elif review.status == "open":
+            advice = "Run the same command to go on."
+        elif facts is None:
+            advice = (
+                "Run `kgvet certify` again for a smaller set, chosen with these answers in mind."
+            )
+        else:
+            advice = _propose(review, project)
+        out.print(advice, soft_wrap=True)
+
+    def _require_answers(self) -> None:
         if not (self.oracle or interactive() or self.budget == 0):
             raise KgvetError("a review needs a terminal, or a table of verdicts in --answers FILE.")
 
+    def _hold(self, review: Review, names: Names) -> None:
+        self._require_answers()
         if self.oracle:
             self._play(review, self.oracle, names)
         elif self.budget != 0:
+            _heed_ctrl_c()
             with suppress(KeyboardInterrupt):  # Every answer is on disk already.
                 self._interview(review, names)
 
-        if as_json:
-            sizes = {"answered": review.answered, "instances": review.size, "new": review.new}
-            print(
-                json.dumps({"id": rule.id, "rule": str(rule)} | asdict(review.estimate()) | sizes)
-            )
-            return
-        out.print(Text.assemble(("\nRule  ", "bold"), rule_words(rule, names)))
-        out.print(screen.estimate_line(review), soft_wrap=True)
-        ended = ", which is all of them" if review.answered == review.size else ""
-        out.print(f"{screen.progress_words(review)}{ended}. Every answer is saved.", soft_wrap=True)
-
     def _play(self, review: Review, oracle: Callable[[Triple], bool | None], names: Names) -> None:
         settled = (question for question in review.doubts() if oracle(question.fact) is not None)
-        for question in islice(chain(settled, iter(review.ask, None)), self.budget):
-            verdict = oracle(question.fact)
-            review.answer(question, verdict)
-            remarks.print(
-                screen.step_line(screen.Step(question, verdict, review.estimate()), names)
-            )
+        endless = self.budget is None and not (review.rule or isinstance(review, Certification))
+        budget = _MOST_PLAYED if endless else self.budget
+        for question in islice(chain(settled, iter(review.ask, None)), budget):
+            review.answer(question, verdict := oracle(question.fact))
+            remarks.print(screen.step_line(screen.Step.after(question, verdict, review), names))
 
     def _interview(self, review: Review, names: Names) -> None:
         steps: list[screen.Step] = []
@@ -117,9 +161,36 @@ class Sitting:
                     return
                 if key in _VERDICT_KEYS:
                     review.answer(question, _VERDICT_KEYS[key])
-                    steps.append(screen.Step(question, _VERDICT_KEYS[key], review.estimate()))
+                    steps.append(screen.Step.after(question, _VERDICT_KEYS[key], review))
                     question = review.ask()
                 elif key in _UNDO_KEYS:
                     undone = review.undo()
                     question, steps = undone or question, steps[:-1]
                     said = "Undone." if undone else "Nothing to undo."
+
+
+_NOT_A_PATCH = "Some of them would change nothing in the graph, so the patch does not use this set."
+
+
+def _propose(review: Certification, project: Project) -> str:
+    if (smaller := review.smaller()).is_empty():
+        return "The model trusts no smaller part of it."
+    path = project.path / f"smaller-{review.certificate.id}.tsv"
+    write_whole(path, table_bytes(smaller, "tsv"))
+    return printable(f"The model still trusts {len(smaller):,} of them. Try those: {path}")
+
+
+def _heed_ctrl_c() -> None:
+    """Polars sets reads to resume after Ctrl-C, which would then wait for one more key."""
+    signal.siginterrupt(signal.SIGINT, True)
+
+
+def _state(review: Review) -> dict[str, object]:
+    sizes = {"answered": review.answered, "instances": review.size, "new": review.new}
+    return asdict(review.estimate()) | sizes
+
+
+def _close(review: Review) -> None:
+    out.print(screen.standing_line(review), soft_wrap=True)
+    ended = ", which is all of them" if review.answered == review.size else ""
+    out.print(f"{screen.progress_words(review)}{ended}. Every answer is saved.", soft_wrap=True)

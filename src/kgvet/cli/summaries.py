@@ -61,6 +61,12 @@ def status_table(status: Details) -> Table:
     rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
         f"{count:,} {word}" for word, count in status["verdicts"].items()
     )
+    if status["added"]:
+        rows["rules"] += f"; and {status['added']:,} added or refined"
+    if tries := status["certificates"]:
+        rows["certificates"] = (
+            f"{counted(tries, 'try', 'tries')}; `kgvet certify --list` shows them"
+        )
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
     table.add_column(overflow="fold")

@@ -22,10 +22,10 @@ def tour(path: Path, budget: int | None) -> None:
 
     budget = _QUESTIONS if budget is None else budget
     if interactive():
-        Sitting(demo.RULE, budget, None, notice=notice).hold(project)
+        Sitting(budget, None, notice=notice).review(project, [demo.RULE])
     else:
         out.print("\nThere is no terminal, so the answer key replies.")
-        Sitting(demo.RULE, budget, world.is_true, {"reviewer": "answer key"}).hold(project)
+        Sitting(budget, world.is_true, {"reviewer": "answer key"}).review(project, [demo.RULE])
 
     instances = project.instances(demo.RULE)
     truth = sum(world.is_true(row[:3]) for row in instances.iter_rows()) / len(instances)
@@ -33,5 +33,5 @@ def tour(path: Path, budget: int | None) -> None:
     out.print(f"The graph alone says {known:.1%}. The answer key says {truth:.1%}.")
     where = printable(f"-p {shlex.quote(str(path))}")
     out.print(
-        f"\nNext: `kgvet review {where}` for other rules, `kgvet export {where}` for the patch."
+        f"\nNext: `kgvet review {where}` for all rules, `kgvet export {where}` for the patch."
     )

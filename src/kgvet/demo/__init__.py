@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.graph.graph import FACT, Triple
+from kgvet.graph.fact import FACT, Triple
 from kgvet.project import Project
 from kgvet.store.folder import Folder
 

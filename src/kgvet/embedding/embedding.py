@@ -50,6 +50,15 @@ class Embedding(Vectors):
         return scores
 
     @torch.no_grad()
+    def fit(self, facts: IntArray) -> FloatArray:
+        """The sum of each fact's two scores."""
+        scores = [
+            self._paired(self._queries(*batch.T[:2]), batch[:, 2]).numpy()
+            for batch in np.array_split(both_ways(facts), 1 + len(facts) // _IN_CACHE)
+        ]
+        return np.asarray(np.concatenate(scores).reshape(2, -1).sum(axis=0))
+
+    @torch.no_grad()
     def standings(self, facts: IntArray, graph: Graph) -> FloatArray:
         """Each fact's log rank from its subject and from its object, then its two scores.
 
@@ -64,7 +73,7 @@ class Embedding(Vectors):
             entities, links, targets = asked[at].T
             stride = 1 + graph.source_counts[link ^ 1] // _RIVALS
             queries, rivals = self._queries(entities, links), graph.sources(link ^ 1)[::stride]
-            own = self.model.scores(queries[:, None], self._rows_of(targets)[:, None])[:, 0]
+            own = self._paired(queries, targets)[:, None]
             above = (self.model.scores(queries, self._rows_of(rivals)) > own + 1e-4).sum(1).numpy()
             known = np.diff(graph.spans(entities, links))[:, 0]
             standings[at, 0] = np.log1p(np.maximum(above * stride - known, 0))
@@ -73,6 +82,9 @@ class Embedding(Vectors):
 
     def _queries(self, entities: IntArray, links: IntArray) -> Tensor:
         return self.model.queries(self._rows_of(entities), self.model.links[self._tensor(links)])
+
+    def _paired(self, queries: Tensor, targets: IntArray) -> Tensor:
+        return self.model.scores(queries[:, None], self._rows_of(targets)[:, None])[:, 0, 0]
 
     def _rows_of(self, entities: IntArray) -> Tensor:
         return self.rows.index_select(0, self._tensor(entities))

@@ -1,30 +1,50 @@
-"""Writes a patch."""
+"""A patch, or a table of facts, in each format."""
 
 import io
-from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import require_choice
-from kgvet.formats.output import write_whole
+from kgvet.formats import rdf
+from kgvet.formats.quickstatements import quickstatements
 from kgvet.formats.spreadsheets import guarded
+from kgvet.repair.patch import summary
 
-FORMATS = ("tsv", "csv", "parquet")
+TABLES = ("tsv", "csv", "parquet")
+GRAPHS = (*TABLES, "nt")
+PATCHES = (*GRAPHS, "sparql", "quickstatements")
+_SPELLINGS = {
+    **dict.fromkeys(("ru", "rq", "sparql-update"), "sparql"),
+    **dict.fromkeys(("ntriples", "n-triples"), "nt"),
+    "qs": "quickstatements",
+}
 
 
-def patch_text(patch: pl.DataFrame, format: str) -> str:
-    require_choice("text format", format, FORMATS[:2])
-    safe = patch.with_columns(guarded(pl.col(pl.String)))
-    return safe.write_csv(separator="\t" if format == "tsv" else ",")
+def format_of(format: str | None, choices: tuple[str, ...]) -> str:
+    """From a format's name or a file's extension."""
+    name = str(format or "tsv").removeprefix(".").lower()
+    require_choice("format", name := _SPELLINGS.get(name, name), choices)
+    return name
 
 
-def write_patch(patch: pl.DataFrame, path: Path, format: str | None) -> None:
-    """The file is replaced whole or not at all. Without `format`, its extension decides."""
-    format = (format or path.suffix.removeprefix(".") or "tsv").lower()
-    require_choice("format", format, FORMATS)
+def table_bytes(table: pl.DataFrame, format: str, remark: str | None = None) -> bytes:
+    """Only Parquet has a place for a `remark` that no reader would take for a row."""
     data = io.BytesIO()
     if format == "parquet":
-        patch.write_parquet(data)
+        table.write_parquet(data, metadata={"kgvet": remark} if remark else None)
     else:
-        data.write(patch_text(patch, format).encode())
-    write_whole(path, data.getvalue())
+        safe = table.with_columns(guarded(pl.col(pl.String)))
+        safe.write_csv(data, separator="\t" if format == "tsv" else ",")
+    return data.getvalue()
+
+
+def graph_bytes(facts: pl.DataFrame, format: str, base: str | None) -> bytes:
+    return rdf.n_triples(facts, base).encode() if format == "nt" else table_bytes(facts, format)
+
+
+def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
+    if format in TABLES:
+        return table_bytes(patch, format, summary(patch))
+    if format == "quickstatements":
+        return quickstatements(patch).encode()
+    return (rdf.patch_n_triples if format == "nt" else rdf.patch_sparql)(patch, base).encode()

@@ -1,23 +1,22 @@
-"""Facts, names and answers, from files, frames or Python values."""
+"""Facts and names, from files, frames or Python values."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.spreadsheets import unguarded
 from kgvet.formats.tables import Roles, find_columns, read_table
-from kgvet.graph.graph import FACT, Triple
+from kgvet.graph.fact import FACT
 from kgvet.settings import ReadSettings
 
 Source = str | os.PathLike[str] | pl.DataFrame | Iterable[Sequence[object]]
 TextSource = Source | Mapping[str, str]
 
-_FACT_ROLES = {
+FACT_ROLES = {
     "subject": ("subject", "subj", "head", "node1", "source", "src", "from", "start", "s", "h"),
     "relation": (
         *("relation", "predicate", "relationship", "property", "pred", "rel", "edge"),
@@ -29,12 +28,6 @@ TERM_HEADINGS = ("term", "id", "entity", "item", "qid", "iri", "uri", "subject",
 _TEXT_HEADINGS = {
     "name": ("name", "label", "itemlabel", "title", "text"),
     "description": ("description", "itemdescription", "desc", "comment", "abstract", "text"),
-}
-_VERDICT_HEADINGS = ("verdict", "answer", "true", "truth", "correct", "is true", "label", "valid")
-_VERDICTS = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "correct"), True),
-    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "wrong", "incorrect"), False),
-    **dict.fromkeys(("unsure", "?", "unknown", "maybe", "none", "null", ""), None),
 }
 
 
@@ -53,11 +46,11 @@ def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) 
     for source in sources:
         if isinstance(source, str | os.PathLike):
             path = Path(source)
-            table = read_table(path, _FACT_ROLES, 3, settings)
+            table = read_table(path, FACT_ROLES, 3, settings)
             tables.append(_without_final_dots(table.cells).select(as_term(pl.col(FACT))))
             skipped += [f"{path.name}, line {line}" for line in table.skipped]
         else:
-            tables.append(_from_values(source, _FACT_ROLES, 3))
+            tables.append(from_values(source, FACT_ROLES, 3))
     return Facts(pl.concat(tables), skipped)
 
 
@@ -69,31 +62,11 @@ def read_texts(source: TextSource, column: str) -> pl.DataFrame:
             as_term(pl.col("term")), column
         )
     else:
-        table = _from_values(source.items() if isinstance(source, Mapping) else source, roles, 1)
+        table = from_values(source.items() if isinstance(source, Mapping) else source, roles, 1)
     table = table.filter(pl.col(column) != "")
     if table.is_empty():
         raise KgvetError(f"found no {column}s. Each row needs a term and its {column}.")
     return table
-
-
-def read_answers(path: Path) -> dict[Triple, bool | None]:
-    table = read_table(path, {**_FACT_ROLES, "verdict": _VERDICT_HEADINGS}, 3, None).cells
-    answers: dict[Triple, bool | None] = {}
-    for line, *terms, word in table.with_columns(as_term(pl.col(FACT))).iter_rows():
-        fact, spelling = cast(Triple, tuple(terms)), word.casefold().rstrip(".")
-        if spelling not in _VERDICTS:
-            raise KgvetError(
-                f"{path.name}, line {line}: {word!r} is no verdict. Write yes, no or unsure."
-            )
-        verdict, earlier = _VERDICTS[spelling], answers.get(fact)
-        if {verdict, earlier} == {True, False}:
-            raise KgvetError(
-                f"{path.name}, line {line}: an earlier line gives this fact the opposite verdict."
-            )
-        answers[fact] = earlier if verdict is None else verdict
-    if all(verdict is None for verdict in answers.values()):
-        raise KgvetError(f"{path.name} has no verdicts. Give each fact a yes or a no in column 4.")
-    return answers
 
 
 def as_term(cell: pl.Expr) -> pl.Expr:
@@ -113,7 +86,7 @@ def _without_final_dots(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(bare) if shown else table
 
 
-def _from_values(
+def from_values(
     source: pl.DataFrame | Iterable[Sequence[object]], roles: Roles, required: int
 ) -> pl.DataFrame:
     names = ", ".join(roles)

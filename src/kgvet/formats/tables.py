@@ -26,8 +26,14 @@ class Table:
     """The lines that were left out as bad, on request."""
 
 
-def read_table(path: Path, roles: Roles, required: int, settings: ReadSettings | None) -> Table:
-    """The first `required` roles must be filled in each row.
+def read_table(
+    path: Path,
+    roles: Roles,
+    required: int,
+    settings: ReadSettings | None,
+    optional: Roles | None = None,
+) -> Table:
+    """The first `required` roles must be filled in each row. `optional` ones need a header.
 
     `settings` is None where the user has no options to steer the reading by.
     """
@@ -35,6 +41,10 @@ def read_table(path: Path, roles: Roles, required: int, settings: ReadSettings |
     top = [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
     chosen = settings.columns if settings else ()
     header, columns = _layout(path, top, roles, chosen)
+    for role, headings in (optional or {}).items():
+        more = {**roles, role: headings}
+        if header is not None and (found := find_columns(top[header], more)):
+            roles, columns = more, found
     if header is None:
         rows = rows.slice(_title_rows(top))
     else:

@@ -9,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.index import Index, build_index, find_edges, mark_known, read_only, spanned
 from kgvet.graph.terms import typed
-
-FACT = ("subject", "relation", "object")
-Triple = tuple[str, str, str]
 
 
 def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:

@@ -30,6 +30,9 @@ IS_NEGATIVE = pl.col("rule").str.contains(rf"=> not (?:{STRING}|[^\s\"]+)\((?:{S
 NEW = pl.col("body_size") - pl.col("support")
 """How many of a positive rule's instances the graph lacks."""
 
+AT_STAKE = pl.when(IS_NEGATIVE).then(pl.col("pca_body_size") - pl.col("support")).otherwise(NEW)
+"""How many facts a rule would add to the graph; or if it is negative, remove."""
+
 EXCEPTION_CONFIDENCE = (
     ((pl.col("new_before") - NEW) / pl.col("new_before"))
     .fill_nan(0.0)
@@ -56,9 +59,13 @@ def by_counts(rules: pl.DataFrame, measure: str) -> pl.DataFrame:
 
 def ranked(rules: pl.DataFrame, top: int | None = None) -> pl.DataFrame:
     """Scored rules with their ids, best first."""
-    rules = rules.sort("score", "support", "rule", descending=[True, True, False])[:top]
+    rules = best_first(rules)[:top]
     ids = pl.Series("id", [rule_id(text) for text in rules["rule"]], pl.String)
     return in_schema(rules.with_columns(ids))
+
+
+def best_first(rules: pl.DataFrame) -> pl.DataFrame:
+    return rules.sort("score", "support", "rule", descending=[True, True, False])
 
 
 def in_schema(rules: pl.DataFrame) -> pl.DataFrame:

@@ -1,22 +1,36 @@
-"""The known facts that negative rules contradict."""
+"""The facts that negative rules contradict."""
+
+from collections.abc import Callable
 
 import polars as pl
 
-from kgvet.graph.graph import FACT, Graph
-from kgvet.mining.table import IS_NEGATIVE
+from kgvet.compute import IntArray
+from kgvet.graph.fact import FACT
+from kgvet.graph.graph import Graph
+from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 
+_SCHEMA = dict.fromkeys((*FACT, "rule"), pl.String) | {"score": pl.Float64}
+
 
 def suspects(graph: Graph, rules: pl.DataFrame) -> pl.DataFrame:
-    """Each such fact once, with the best of the mined `rules` that speaks against it."""
-    tables = [
-        pl.DataFrame(schema=dict.fromkeys((*FACT, "rule"), pl.String) | {"score": pl.Float64})
-    ]
-    contradicting = rules.filter(IS_NEGATIVE, pl.col("pca_body_size") > pl.col("support"))
-    for text, score in contradicting.select("rule", "score").iter_rows():
-        grounding = Grounding(parse_rule(text), graph)
-        facts = grounding.graph.facts_of(grounding.row[0] // 2)
-        denied = graph.decode(facts[grounding.witness_counts(facts, 1) > 0])
+    """Each such known fact once, with the best of the stored `rules` that speaks against it."""
+    return _denied(graph, rules.filter(AT_STAKE > 0), lambda g: g.graph.facts_of(g.row[0] // 2))
+
+
+def contradicted(graph: Graph, rules: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
+    """Likewise, among any facts."""
+    numbered = graph.encode(facts)
+    return _denied(graph, rules, lambda _: numbered)
+
+
+def _denied(
+    graph: Graph, rules: pl.DataFrame, facts_for: Callable[[Grounding], IntArray]
+) -> pl.DataFrame:
+    tables = [pl.DataFrame(schema=_SCHEMA)]
+    for text, score in rules.filter(IS_NEGATIVE).select("rule", "score").iter_rows():
+        facts = facts_for(grounding := Grounding(parse_rule(text), graph))
+        denied = graph.decode(facts[grounding.yields(facts)])
         tables.append(denied.with_columns(rule=pl.lit(text), score=pl.lit(score)))
     return pl.concat(tables).unique(FACT, keep="first", maintain_order=True)

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
+import polars as pl
 
-from kgvet.compute import IntArray, Workers
+from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError, suggestion
-from kgvet.graph.graph import Graph, Triple
+from kgvet.graph.fact import Triple
+from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
 from kgvet.graph.terms import NUMBER, NUMBERS, XSD
 from kgvet.rules.atoms import relation_text
-from kgvet.rules.join import START, Join, collect, count_matches, new_join
+from kgvet.rules.join import START, Join, collect, count_matches, first_matches, new_join
+from kgvet.rules.measures import Counter
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
-from kgvet.rules.sampling import with_ends, witness_join
+from kgvet.rules.sampling import sample_instances, with_ends, witness_join
 from kgvet.rules.shape import Shape
 
 MAX_INSTANCES = 20_000_000
@@ -61,6 +64,32 @@ class Grounding:
         facts[:, 0], facts[:, 2] = packed >> 32, packed & 0xFFFFFFFF
         return facts
 
+    def sizes(self, halt: BoolArray) -> IntArray:
+        """How many instances are new, and how many known, without listing them."""
+        counter, rows = Counter(self.graph, self.shape, halt), self.row[None].astype(np.int32)
+        known = counter.supports(rows)
+        return np.concatenate([counter.body_sizes(rows) - known, known])
+
+    def sample(self, sizes: IntArray, share: float, seed: int, halt: BoolArray) -> IntArray:
+        """Each instance with the chance `share`, given the rule's `sizes`."""
+        rows, wanted = self.row[None], np.ceil(share * sizes[None]).astype(np.int64)
+        return sample_instances(
+            self.graph, self.shape, rows, sizes[None], wanted, seed, halt
+        ).facts(rows)
+
+    def yields(self, facts: IntArray) -> BoolArray:
+        """Whether each of any facts is an instance."""
+        x, y = self.shape.atoms[0]
+        fits = (facts[:, 1] == self.row[0] // 2) & (facts >= 0).all(axis=1)
+        for end, column in ((x, 0), (y, 2)):
+            if end < 0 or x == y:
+                fits &= facts[:, column] == (
+                    self.row[self.shape.links + ~end] if end < 0 else facts[:, 0]
+                )
+        if fits.any():
+            fits[fits] = self.witness_counts(facts[fits], 1) > 0
+        return np.asarray(fits)
+
     def witnesses(self, instance: IntArray, most: int) -> list[tuple[Triple, ...]]:
         """Up to `most` ways in which the body yields an instance, each as the body's facts."""
         join, wanted = self._witness_join
@@ -75,6 +104,18 @@ class Grounding:
             )
             for ends in found.reshape(len(found), len(self.rule.body), 2)
         ]
+
+    def witness_texts(self, instances: IntArray) -> pl.Series:
+        """The first way in which the body yields each instance, as `relation(x, y) & ...`."""
+        join, wanted = self._witness_join
+        out = np.zeros((len(instances), len(wanted)), np.int32)
+        rows = with_ends(self.shape, self.row, instances[:, ::2])
+        first_matches(self.graph.index, join, rows, wanted, out)
+        ends = map(self.graph.entities.terms, out.T)
+        atoms = [
+            f"{atom.relation}(" + next(ends) + ", " + next(ends) + ")" for atom in self.rule.body
+        ]
+        return reduce(lambda text, atom: text + " & " + atom, atoms)
 
     def witness_counts(self, instances: IntArray, most: int) -> IntArray:
         """In how many ways the body yields each instance, up to `most`."""

@@ -203,6 +203,15 @@ def collect(
 
 
 @kernel
+def first_matches(
+    index: Index, join: Join, rows: IntArray, wanted: IntArray, out: IntArray
+) -> None:
+    """Copy the `wanted` slots of each row's first match into that row of `out`."""
+    for i in range(len(rows)):
+        collect(index, join, rows[i], START, wanted, out[i : i + 1])
+
+
+@kernel
 def count_matches(
     index: Index, join: Join, rows: IntArray, limits: IntArray, counts: IntArray
 ) -> None:

@@ -30,9 +30,11 @@ class Counter:
 
     def counts(self, rows: IntArray) -> IntArray:
         """Each row's support, body size and PCA body size."""
-        whole = np.full(len(rows), NO_LIMIT)
-        support = self._by_join([self._shape.head()], rows, whole)
-        return np.column_stack([support, self.body_sizes(rows), self.pca_body_sizes(rows, whole)])
+        pca_sizes = self.pca_body_sizes(rows, np.full(len(rows), NO_LIMIT))
+        return np.column_stack([self.supports(rows), self.body_sizes(rows), pca_sizes])
+
+    def supports(self, rows: IntArray) -> IntArray:
+        return self._by_join([self._shape.head()], rows, np.full(len(rows), NO_LIMIT))
 
     def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
         """Exact up to each row's limit; past it, only known to be larger."""

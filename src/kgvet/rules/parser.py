@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import cast
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
@@ -67,6 +67,7 @@ _NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
 _Node = Tree[Token]
 
 
+@lru_cache(1 << 13)
 def parse_rule(text: str) -> Rule:
     if len(text) > MAX_LENGTH:
         raise KgvetError(f"a rule's text has at most {MAX_LENGTH:,} characters.")

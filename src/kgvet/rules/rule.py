@@ -1,8 +1,9 @@
 """The rule type."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from kgvet.errors import KgvetError
 from kgvet.rules.atoms import Argument, Atom, Comparison, Variable, variables
@@ -10,6 +11,7 @@ from kgvet.rules.canonical import canonical
 from kgvet.settings import Bindings
 
 MAX_PARTS = 64
+WordKind = Literal["text", "variable", "entity", "relation"]
 
 
 @dataclass(frozen=True)
@@ -61,21 +63,32 @@ class Rule:
         head = f"not {self.head}" if self.negative else self.head
         return f"{body} => {head}{' [any]' if self.bindings == 'any' else ''}"
 
+    def words(self) -> Iterator[tuple[WordKind, str]]:
+        """The rule as a sentence, in parts. An entity or a relation is given as its term."""
+        parts: list[tuple[str, Atom | Comparison]] = [
+            *(
+                (" and " if at else "if ", part)
+                for at, part in enumerate(self.body + self.comparisons)
+            ),
+            (", then not " if self.negative else ", then ", self.head),
+            *((" or " if at else ", unless ", atom) for at, atom in enumerate(self.exceptions)),
+        ]
+        for lead, part in parts:
+            first, second = map(_word, part.arguments)
+            yield from (("text", lead), first, ("text", " "))
+            yield ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
+            yield from (("text", " "), second)
+
     def in_words(self, name: Callable[[str], str] = str) -> str:
         """The rule as a sentence, with `name` giving each term's name."""
+        spell = {"entity": name, "relation": lambda term: f"–{name(term)}→"}
+        return "".join(spell.get(kind, str)(text) for kind, text in self.words())
 
-        def word(argument: Argument) -> str:
-            return argument.name.upper() if isinstance(argument, Variable) else name(argument.term)
 
-        def phrase(atom: Atom) -> str:
-            return f"{word(atom.subject)} –{name(atom.relation)}→ {word(atom.object)}"
-
-        compared = (f"{word(c.left)} {c.operator} {word(c.right)}" for c in self.comparisons)
-        words = "if " + " and ".join([*map(phrase, self.body), *compared])
-        words += f", then {'not ' if self.negative else ''}{phrase(self.head)}"
-        if self.exceptions:
-            words += ", unless " + " or ".join(map(phrase, self.exceptions))
-        return words
+def _word(argument: Argument) -> tuple[WordKind, str]:
+    if isinstance(argument, Variable):
+        return "variable", argument.name.upper()
+    return "entity", argument.term
 
 
 def rule_id(text: str) -> str:

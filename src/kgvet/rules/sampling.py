@@ -117,6 +117,18 @@ def _by_trial(
     return np.concatenate(found)
 
 
+def tickets(facts: IntArray, seed: int) -> FloatArray:
+    found = np.empty(len(facts))
+    _fill_tickets(np.ascontiguousarray(facts, np.int32), seed, found)
+    return found
+
+
+@kernel
+def _fill_tickets(facts: IntArray, seed: int, found: FloatArray) -> None:
+    for i in range(len(facts)):
+        found[i] = ticket(seed, facts[i, 0], facts[i, 2])
+
+
 @inline
 def ticket(seed: int, x: int, y: int) -> float:
     """SplitMix64's finaliser, of the pair and the seed."""

@@ -1,6 +1,7 @@
-"""A project's graph, names, embeddings and rules, as they are kept in its folder."""
+"""A project's graph, names, embeddings, rules and certificates, as they are kept in its folder."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -12,10 +13,11 @@ from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
 from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
-from kgvet.mining.table import SCHEMA, in_schema, rescored
-from kgvet.settings import BROUGHT, MODELS
+from kgvet.mining.table import SCHEMA, best_first, in_schema, rescored
+from kgvet.settings import BROUGHT, MODELS, CertifySettings
 from kgvet.store import files
 from kgvet.store.folder import Folder, NewPart, Part
+from kgvet.validation.certificate import Certificate
 
 if TYPE_CHECKING:
     from kgvet.embedding.embedding import Embedding
@@ -51,6 +53,13 @@ def embedding_parts(
 def rules_part(rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> NewPart:
     details = {**details, "count": len(rules)}
     return NewPart(lambda path: files.write_table(rules, path), graph.fingerprint, details)
+
+
+def certificate_parts(certificate: Certificate) -> dict[str, NewPart]:
+    details = {"attempt": certificate.attempt, "proposed": certificate.proposed}
+    details = details | {"settings": asdict(certificate.settings)}
+    part = NewPart(partial(files.write_table, certificate.facts), certificate.graph, details)
+    return {f"certificate{certificate.id}": part}
 
 
 class Contents:
@@ -115,16 +124,55 @@ class Contents:
         raise KgvetError(f"the project has no {what} of its present graph. Run embed first.")
 
     def rules(self) -> pl.DataFrame:
-        part = self._folder.parts().get("rules")
+        """The mined rules and the added ones, best first."""
+        mined, added = self.counted("rules"), self.counted("added")
+        if added.is_empty():
+            return mined
+        return best_first(pl.concat([mined.join(added, "rule", "anti"), added]))
+
+    def counted(self, name: str) -> pl.DataFrame:
+        """The table of a part that holds rules, counted again if the graph has changed."""
+        part = self._folder.parts().get(name)
         if part is None:
             return SCHEMA.to_frame()
-        rules, graph = self._cached("rules", part, files.read_table), self.graph()
+        rules, graph = self._cached(name, part, files.read_table), self.graph()
         if part.graph != graph.fingerprint:
             rules = rescored(graph, rules, part.details["settings"]["measure"])
-            details = part.details if part.details["partial"] else part.details | {"remark": None}
+            details = (
+                part.details if part.details.get("partial") else part.details | {"remark": None}
+            )
             details["settings"]["scorers"] = []
-            self._folder.save({"rules": rules_part(rules, graph, details)})
+            self._folder.save({name: rules_part(rules, graph, details)})
         return in_schema(rules)
+
+    def add_rule(self, rule: str, improves: str | None, graph: Graph) -> None:
+        """Added rules have their own part, so that mining again keeps them."""
+        new = pl.DataFrame(
+            [(rule, improves)], {"rule": pl.String, "improves": pl.String}, orient="row"
+        )
+        both = pl.concat([new, self.counted("added").select(new.columns)]).unique(
+            "rule", keep="first"
+        )
+        rules, details = (
+            rescored(graph, both, "confidence"),
+            {"settings": {"measure": "confidence"}},
+        )
+        self._folder.save({"added": rules_part(rules, graph, details)})
+
+    def certificates(self) -> list[Certificate]:
+        """Every try, on any graph, the latest last."""
+        return [
+            Certificate(
+                name.removeprefix("certificate"),
+                self._cached(name, part, files.read_table),
+                CertifySettings.of(part.details["settings"]),
+                part.details["attempt"],
+                part.details["proposed"],
+                str(part.graph),
+            )
+            for name, part in self._folder.parts().items()
+            if name.startswith("certificate")
+        ]
 
     def _cached(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
         if name not in self._read or self._read[name][0] != part.path:

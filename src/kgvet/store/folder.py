@@ -21,7 +21,7 @@ from kgvet.store.log import SqliteLog
 from kgvet.validation.verdicts import current
 
 _DATABASE = "project.sqlite"
-_PART_FOLDER = re.compile(r"[a-z]+-[0-9a-f]{32}")
+_PART_FOLDER = re.compile(r"[a-z][a-z0-9]*-[0-9a-f]{32}")
 _ABANDONED_AFTER = 24 * 60 * 60
 
 
@@ -136,6 +136,8 @@ class Folder:
             if name in parts and name in ("embedding", "rules"):
                 status[name]["stale"] = parts[name].graph != parts["graph"].graph
         status["models"] = list(models)
+        status["added"] = parts["added"].details["count"] if "added" in parts else 0
+        status["certificates"] = sum(name.startswith("certificate") for name in parts)
         words = {"yes": True, "no": False, "unsure": None}
         return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
 

@@ -1,11 +1,11 @@
 """The verdict log in SQLite."""
 
-import getpass
-import os
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from kgvet.graph.fact import Triple
 from kgvet.store.database import Database, create_schema
-from kgvet.validation.verdicts import Answer, Fact
+from kgvet.validation.verdicts import Answer, current, timestamp
 
 _COLUMNS = "subject, relation, object, verdict, reviewer, time, rule, undoes"
 
@@ -23,11 +23,26 @@ class SqliteLog:
             create_schema(connection)
         return cls(database)
 
-    def record(self, fact: Fact, verdict: bool | None, reviewer: str, rule: str | None) -> None:
-        self._append(fact, verdict, reviewer, rule, None)
+    def record(self, fact: Triple, verdict: bool | None, reviewer: str, rule: str | None) -> None:
+        self._append([Answer(0, fact, verdict, reviewer, "", rule, None)])
 
     def undo(self, answer: Answer) -> None:
-        self._append(answer.fact, None, answer.reviewer, None, answer.id)
+        self._append([answer._replace(verdict=None, time="", rule=None, undoes=answer.id)])
+
+    def merge(self, answers: Iterable[Answer]) -> int:
+        """Record all, or none, of those that are news; and count them.
+
+        An answer is no news if its reviewer's present verdict on the fact is the same, or later.
+        """
+        present = {(old.fact, old.reviewer): old for old in current(self.since(0))}
+        news = [
+            new
+            for new in answers
+            if (old := present.get((new.fact, new.reviewer))) is None
+            or (old.verdict != new.verdict and (not new.time or new.time >= old.time))
+        ]
+        self._append(news)
+        return len(news)
 
     def since(self, id: int) -> list[Answer]:
         with self._database.transaction() as connection:
@@ -38,19 +53,9 @@ class SqliteLog:
             for row in rows
         ]
 
-    def _append(
-        self, fact: Fact, verdict: bool | None, reviewer: str, rule: str | None, undoes: int | None
-    ) -> None:
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+    def _append(self, lines: list[Answer]) -> None:
+        now = timestamp(datetime.now(UTC))
+        rows = ((*a.fact, a.verdict, a.reviewer, a.time or now, a.rule, a.undoes) for a in lines)
         with self._database.transaction(write=True) as connection:
-            connection.execute(
-                f"INSERT INTO answers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (*fact, verdict, reviewer, time, rule, undoes),
-            )
-
-
-def default_reviewer() -> str:
-    try:
-        return os.environ.get("KGVET_REVIEWER") or getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "anonymous"
+            query = f"INSERT INTO answers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+            connection.executemany(query, rows)

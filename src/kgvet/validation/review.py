@@ -1,18 +1,41 @@
 """The review loop: ask, answer, undo, estimate."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from copy import copy
+from dataclasses import asdict, dataclass
 from itertools import chain, islice
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.graph.graph import Triple, fact_table
+from kgvet.graph.fact import Triple
+from kgvet.graph.graph import fact_table
+from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
+from kgvet.settings import ReviewSettings
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate, Validator
-from kgvet.validation.verdicts import Answer, VerdictLog, current, settled, standing
+from kgvet.validation.verdicts import (
+    Answer,
+    VerdictLog,
+    current,
+    default_reviewer,
+    settled,
+    standing,
+)
+
+ESTIMATES = pl.Schema(
+    {"rule": pl.String}
+    | dict.fromkeys(("confidence", "low", "high"), pl.Float64)
+    | {"standing": pl.String}
+    | dict.fromkeys(("answered", "instances", "new"), pl.Int64)
+    | {"group": pl.String}
+)
+FEWEST_TO_STOP, NARROW = 10, 0.1
+_POINTS, _STEPS = 30, 10
+"""A history is replayed for this many points, once this many answers are missing from it."""
 
 _PATHS_SHOWN, _OBJECTS_SHOWN = 5, 20
 
@@ -32,6 +55,8 @@ class Question:
     """Up to twenty objects that the graph already gives this subject and relation."""
     object_count: int = 0
     """How many such objects there are."""
+    rule: Rule | None = None
+    """The rule whose `paths` these are."""
 
     @property
     def fact(self) -> Triple:
@@ -51,11 +76,22 @@ class Review:
     """
 
     def __init__(
-        self, task: Task, validator: Validator, log: VerdictLog, reviewer: str, seed: int
+        self, task: Task, validator: Validator, log: VerdictLog, settings: ReviewSettings
     ) -> None:
         self._task, self._validator, self._log = task, validator, log
-        self._reviewer, self._seed = reviewer, seed
+        self._settings, self._reviewer = settings, settings.reviewer or default_reviewer()
+        self._start()
+
+    def for_reviewer(self, reviewer: str) -> Self:
+        """The same review for someone else, without gathering the evidence again."""
+        other = copy(self)
+        other._reviewer, other._validator = reviewer, self._validator.fresh()
+        other._start()
+        return other
+
+    def _start(self) -> None:
         self._last_line = 0
+        self._history: dict[int, Estimate] = {}
         self._lines: dict[int, list[Answer]] = {}
         self._verdicts: dict[int, bool | None] = {}
         self._question: Question | None = None
@@ -80,14 +116,21 @@ class Review:
         self._catch_up()
         return len(self._verdicts)
 
-    def ask(self) -> Question | None:
-        """The next question, which stays the same until it is answered. None after the last."""
+    def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
+        """The next question, which stays the same until it is answered. None after the last.
+
+        The facts in `avoid`, such as those that others are looking at, are asked only if need be.
+        """
         if self.answered == self.size:
             return None
-        if self._question is None:
+        if self._question is None or self._question.fact in avoid:
             unasked = np.ones(self.size, np.bool_)
             unasked[list(self._verdicts)] = False
-            rng = np.random.default_rng([self._seed, len(self._verdicts)])
+            if avoid:
+                taken = self._task.positions(fact_table(avoid))
+                if unasked.sum() > unasked[taken := np.unique(taken[taken >= 0])].sum():
+                    unasked[taken] = False
+            rng = np.random.default_rng([self._settings.seed, len(self._verdicts)])
             self._question = self._question_about(self._validator.choose(unasked, rng))
         return self._question
 
@@ -106,7 +149,8 @@ class Review:
         self._catch_up()
         earlier = self._own(self._lines.get(position, ()))
         if not earlier or earlier[-1].verdict != verdict:
-            rule = str(self.rule) if self.rule else None
+            grounding = self._grounding_of(position)
+            rule = str(grounding.rule) if grounding else None
             self._log.record(question.fact, verdict, self._reviewer, rule)
 
     def undo(self) -> Question | None:
@@ -133,8 +177,50 @@ class Review:
     def estimate(self) -> Estimate:
         """The rule's true confidence; for a list of facts, the share that is true."""
         self._catch_up()
-        share = self._validator.estimate()
-        return share.complement() if self.rule and self.rule.negative else share
+        return self._estimate_by(self._validator)
+
+    def history(self) -> dict[int, Estimate]:
+        """The estimate after each number of answers, up to now. Earlier sittings are thinned."""
+        answered = self.answered
+        if answered - max(self._history, default=-_STEPS) >= _STEPS:
+            replay, stride = self._validator.fresh(), 1 + answered // _POINTS
+            self._history = {0: self._estimate_by(replay)}
+            for count, verdict in enumerate(self._verdicts.items(), start=1):
+                _teach(replay, *verdict)
+                if count % stride == 0:
+                    self._history[count] = self._estimate_by(replay)
+        self._history[answered] = self.estimate()
+        return dict(self._history)
+
+    def probability(self, fact: Triple) -> float | None:
+        """What `predictions()` gives one fact. None if it is not under review."""
+        self._catch_up()
+        if (position := self._position(fact)) < 0:
+            return None
+        verdict = self._verdicts.get(position)
+        return self._validator.probability(position) if verdict is None else float(verdict)
+
+    def estimates(self) -> pl.DataFrame:
+        """A row for each rule under review, in the order given. `ESTIMATES` has the columns."""
+        text = self.rule and str(self.rule)
+        counts = {"answered": self.answered, "instances": self.size, "new": self.new}
+        row = {"rule": text, "group": text} | asdict(self.estimate()) | counts
+        return pl.DataFrame([row], ESTIMATES).with_columns(standing=standing_of(self._settings))
+
+    def reason_to_stop(self) -> str | None:
+        """Why more answers would add little, if that is so."""
+        if self.answered == self.size:
+            return "every fact has an answer."
+        estimate, settings = self.estimate(), self._settings
+        if estimate.low is None or estimate.high is None or self.answered < FEWEST_TO_STOP:
+            return None
+        if self.rule and estimate.low >= settings.good_above:
+            return f"the rule is right at least {settings.good_above:.0%} of the time."
+        if self.rule and estimate.high <= settings.bad_below:
+            return f"the rule is right at most {settings.bad_below:.0%} of the time."
+        if estimate.high - estimate.low <= NARROW:
+            return f"the interval is under {100 * NARROW:.0f} points wide."
+        return None
 
     def predictions(self) -> pl.DataFrame:
         """Columns subject, relation, object, known, probability (of being true) and verdict."""
@@ -164,25 +250,32 @@ class Review:
                 continue
             self._question = None
             self._lines.setdefault(position, []).append(line)
-            relearn |= position in self._verdicts
-            # Another reviewer's doubt leaves the question open for this one.
-            heeded = [
-                answer
-                for answer in current(self._lines[position])
-                if answer.verdict is not None or answer.reviewer == self._reviewer
-            ]
-            if heeded:
-                self._verdicts[position] = settled(heeded)[line.fact]
+            if position in self._verdicts:
+                relearn, before = True, list(self._verdicts).index(position)
+                self._history = {count: e for count, e in self._history.items() if count <= before}
+            if verdicts := self._settle(current(self._lines[position])):
+                self._verdicts[position] = verdicts[line.fact]
             else:
                 self._verdicts.pop(position, None)
         if relearn:
             self._validator.reset()
         for position, true in islice(self._verdicts.items(), 0 if relearn else seen, None):
-            if true is not None:
-                self._validator.observe(position, true)
+            _teach(self._validator, position, true)
+
+    def _estimate_by(self, validator: Validator) -> Estimate:
+        share = validator.estimate()
+        return share.complement() if self.rule and self.rule.negative else share
+
+    def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
+        """Another reviewer's doubt leaves the question open for this one."""
+        return settled(a for a in answers if a.verdict is not None or a.reviewer == self._reviewer)
+
+    def _grounding_of(self, position: int) -> Grounding | None:
+        return self._task.grounding_of(position)
 
     def _question_about(self, position: int) -> Question:
-        graph, grounding, fact = self._task.graph, self._task.grounding, self._task.facts[position]
+        graph, fact = self._task.graph, self._task.facts[position]
+        grounding = self._grounding_of(position)
         ((start, end),) = graph.spans(fact[:1], 2 * fact[1:2])
         return Question(
             *graph.triple(fact),
@@ -190,4 +283,22 @@ class Review:
             paths=tuple(grounding.witnesses(fact, _PATHS_SHOWN) if grounding else ()),
             objects=tuple(graph.entities.terms(graph.index.target[start:end][:_OBJECTS_SHOWN])),
             object_count=int(end - start),
+            rule=grounding.rule if grounding else None,
         )
+
+
+def _teach(validator: Validator, position: int, true: bool | None) -> None:
+    if true is None:
+        validator.pass_over(position)
+    else:
+        validator.observe(position, true)
+
+
+def standing_of(settings: ReviewSettings) -> pl.Expr:
+    """A rule is settled as "good" or "bad" once its interval shows it, and "open" until then."""
+    good = pl.when(pl.col("low") >= settings.good_above).then(pl.lit("good"))
+    return (
+        good.when(pl.col("high") <= settings.bad_below)
+        .then(pl.lit("bad"))
+        .otherwise(pl.lit("open"))
+    )

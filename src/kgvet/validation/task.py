@@ -1,4 +1,4 @@
-"""What a review is about: a rule's instances, or a list of facts."""
+"""What a review is about: a rule's instances, a list of facts, or the graph's own."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,6 +37,15 @@ class Task:
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
         graph = graph.including(pl.concat([table["subject"], table["object"]]), table["relation"])
         return cls(graph, np.unique(graph.encode(table), axis=0))
+
+    @classmethod
+    def of_graph(cls, graph: Graph, relation: int | None) -> "Task":
+        facts = graph.facts if relation is None else graph.facts_of(relation)
+        return cls(graph, facts[np.argsort(facts[:, 0], kind="stable")])
+
+    def grounding_of(self, position: int) -> Grounding | None:
+        """The rule under which a fact is asked."""
+        return self.grounding
 
     @property
     def rule(self) -> Rule | None:

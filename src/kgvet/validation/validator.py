@@ -1,7 +1,8 @@
 """What the review loop asks of a method."""
 
+from copy import copy
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -30,11 +31,23 @@ class Validator(Protocol):
 
     def observe(self, fact: int, true: bool) -> None: ...
 
+    def pass_over(self, fact: int) -> None:
+        """Note that a fact was answered with unsure. Most methods have no use for that."""
+
     def reset(self) -> None:
         """Forget every answer."""
 
+    def fresh(self) -> Self:
+        """A validator with no answers. It shares with this one what answers do not change."""
+        other = copy(self)
+        other.reset()
+        return other
+
     def probabilities(self) -> FloatArray:
         """P(true) for each fact, shape (facts,)."""
+
+    def probability(self, fact: int) -> float:
+        return float(self.probabilities()[fact])
 
     def estimate(self) -> Estimate:
         """The share of the facts that are true."""

@@ -7,11 +7,11 @@ import numpy as np
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.settings import ReviewSettings
 from kgvet.validation import strategies
-from kgvet.validation.validator import Estimate
+from kgvet.validation.validator import Estimate, Validator
 
 
-class Classifier(ABC):
-    """A `Validator` that trains when it is next asked, so stored answers cost one training."""
+class Classifier(Validator, ABC):
+    """Trains when it is next asked, so stored answers cost one training."""
 
     def __init__(self, vectors: FloatArray, settings: ReviewSettings) -> None:
         self.vectors, self.settings = vectors, settings

@@ -28,12 +28,19 @@ class Odds:
     """For the task's facts of one relation. It learns from those at the positions `sample`."""
 
     def __init__(
-        self, task: Task, relation: int, sample: IntArray, rng: np.random.Generator
+        self,
+        task: Task,
+        relation: int,
+        sample: IntArray,
+        rng: np.random.Generator,
+        models: dict[int, RelationModel],
     ) -> None:
         self._task = task
         ours = task.facts[:, 1] == relation
         examples = int(max(_MOST_EXAMPLES * ours.mean(), _FEWEST_EXAMPLES))
-        self._relation = model = RelationModel(task.graph, relation, examples, rng)
+        if relation not in models:
+            models[relation] = RelationModel(task.graph, relation, examples, rng)
+        self._relation = model = models[relation]
         evidence = model.evidence(task.facts[sample])
         likeness = model.likeness(evidence)
         self._centre = likeness.mean() if len(sample) else 0.0

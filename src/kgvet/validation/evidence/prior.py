@@ -11,10 +11,15 @@ from scipy.special import expit
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.vectors import Vectors
+from kgvet.validation.evidence.groups import Groups
 from kgvet.validation.evidence.odds import Appraisal, Odds
 from kgvet.validation.evidence.process import Features, Latent
 from kgvet.validation.evidence.regression import Scaler
+from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.task import Task
+
+SAMPLE = 8192
+"""Questions and estimates use at most this many of a rule's facts, drawn uniformly."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +59,11 @@ _SPREADS = {
     "bends": 0.2,
     "evidence": 0.17,
     "embedding": 0.15,
-    "subject": 0.3,
-    "relation": 0.7,
-    "object": 0.4,
 }
+_GROUP_SPREADS = (0.3, 0.7, 0.4)
+"""For a subject, a relation and an object."""
+
 _BENDS = (0.05, 0.3, 0.6, 0.8, 0.92, 0.98)
-_MOST_GROUPS = 80
 
 
 class Rows(NamedTuple):
@@ -78,14 +82,20 @@ class Prior:
     """Learned from the task's facts at the positions `sample`; `of` describes any others."""
 
     def __init__(
-        self, task: Task, embedding: Vectors | None, sample: IntArray, rng: np.random.Generator
+        self,
+        task: Task,
+        embedding: Vectors | None,
+        sample: IntArray,
+        rng: np.random.Generator,
+        models: dict[int, RelationModel],
     ) -> None:
+        """`models` keeps what is learned of each relation, for other rules with the same head."""
         self._task, self._embedding = task, embedding
         general = (_FOR_DENIALS if task.rule.negative else _FOR_RULES) if task.rule else _FOR_LISTS
         self.hypotheses = (*general, *_SIMPLE)
         relations, known = task.facts[sample, 1], task.known[sample]
         self._odds = {
-            relation: Odds(task, relation, sample[relations == relation], rng)
+            relation: Odds(task, relation, sample[relations == relation], rng, models)
             for relation in np.unique(task.facts[:, 1]).tolist()
         }
         appraisal = _merged(relations, {r: odds.of_sample for r, odds in self._odds.items()})
@@ -102,8 +112,12 @@ class Prior:
             )
         new_scores = (score - self._centres[0])[~known] if not known.all() else np.zeros(1)
         self._knots, self._reach = np.quantile(new_scores, _BENDS), 0.6 * new_scores.std() + 0.01
-        self._members = [_commonest(task.facts[sample, column]) for column in range(3)]
 
+        widths = 1, 1, len(_BENDS), appraisal.evidence.shape[1], ranks.shape[1]
+        self.dense_spreads = np.repeat(list(_SPREADS.values()), widths)
+        """Of the weights of the dense features, after the two levels."""
+        self._groups = Groups(task.facts[sample], _GROUP_SPREADS)
+        self._spreads = np.r_[self.dense_spreads, self._groups.spreads]
         self.of_sample = self._rows(sample, appraisal, ranks)
         self._implied_level = self._level_for(appraisal.log_odds[~known])
 
@@ -141,24 +155,15 @@ class Prior:
     def _rows(self, positions: IntArray, appraisal: Appraisal, ranks: FloatArray) -> Rows:
         known = self._task.known[positions]
         score, new = self._score(appraisal, ranks, known), ~known[:, None]
-        blocks = {
-            "new slope": new * score[:, None],
-            "known slope": ~new * score[:, None] / _KNOWN_SLOPE,
-            "bends": new * np.exp(-0.5 * ((score[:, None] - self._knots) / self._reach) ** 2),
-            "evidence": appraisal.evidence,
-            "embedding": new * self._scale_ranks(ranks),
-        }
-        spreads = [_SPREADS[name] for name, block in blocks.items() for _ in block.T]
-        groups = []
-        for column, name in enumerate(("subject", "relation", "object")):
-            members, terms = self._members[column], self._task.facts[positions, column]
-            # The facts of all other terms share a last column, whose weight stays zero.
-            place = np.where(np.isin(terms, members), np.searchsorted(members, terms), len(members))
-            groups.append(2 + len(spreads) + place)
-            spreads += [_SPREADS[name]] * len(members) + [0.0]
-        self._spreads = np.array(spreads)
-        dense = np.hstack([new, ~new, *blocks.values()], dtype=np.float32)
-        return Rows(Features(dense, np.column_stack(groups), 2 + len(spreads)), known, score)
+        blocks = [  # As in _SPREADS.
+            new * score[:, None],
+            ~new * score[:, None] / _KNOWN_SLOPE,
+            new * np.exp(-0.5 * ((score[:, None] - self._knots) / self._reach) ** 2),
+            appraisal.evidence,
+            new * self._scale_ranks(ranks),
+        ]
+        dense = np.hstack([new, ~new, *blocks], dtype=np.float32)
+        return Rows(self._groups.beside(dense, self._task.facts[positions]), known, score)
 
     def _level_for(self, log_odds: FloatArray) -> float:
         """The level of the new facts at which as many of them are true as their odds imply."""
@@ -180,10 +185,3 @@ def _merged(relations: IntArray, parts: dict[int, Appraisal]) -> Appraisal:
     return Appraisal(
         *(np.concatenate(columns)[back] for columns in zip(*parts.values(), strict=True))
     )
-
-
-def _commonest(terms: IntArray) -> IntArray:
-    """The terms that get a weight of their own: those of several facts, but not of all."""
-    members, counts = np.unique(terms, return_counts=True)
-    top = np.argsort(-counts, kind="stable")[:_MOST_GROUPS]
-    return np.sort(members[top[(counts[top] > 1) & (counts[top] < len(terms))]])

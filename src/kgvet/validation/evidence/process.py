@@ -4,9 +4,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from kgvet.compute import FloatArray, IntArray
+
+DRAWS = np.random.default_rng(0).permuted(
+    np.tile(ndtri(np.arange(0.5, 1000) / 1000), (3, 1)), axis=1
+)
+"""Three independent standard normal variables, each as its 1,000 quantiles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +23,7 @@ class Features:
     """For each fact, the further columns in which it has a 1."""
     width: int
 
-    def __getitem__(self, facts: IntArray | list[int]) -> "Features":
+    def __getitem__(self, facts: IntArray | list[int] | slice) -> "Features":
         return Features(self.dense[facts], self.groups[facts], self.width)
 
     def times(self, weights: FloatArray) -> FloatArray:
@@ -53,6 +58,25 @@ class Latent:
         return np.asarray(np.exp(-0.5 * self.mean**2 / spread) / np.sqrt(2 * math.pi * spread))
 
 
+def probit_update(
+    mean: float, variance: float, true: bool, flip: float
+) -> tuple[float, float, float]:
+    """For an answer on a score with this mean and variance: the log of its probability, and by how
+    much each unit of covariance with the score shifts a mean and shrinks a covariance."""
+    spread, sign = math.sqrt(1 + variance), 1 if true else -1
+    z = sign * mean / spread
+    log_chance = float(log_ndtr(z)) + math.log(1 - 2 * flip)
+    if flip:
+        log_chance = float(np.logaddexp(log_chance, math.log(flip)))
+    pull = (1 - 2 * flip) * math.exp(-z * z / 2 - log_chance) / math.sqrt(2 * math.pi)
+    return log_chance, sign * pull / spread, pull * (z + pull) / spread**2
+
+
+def chance_right(foreseen: float, flip: float) -> float:
+    """By Bayes' rule, from P(answer) = flip + (1 - 2 flip) P(the answer is right)."""
+    return (1 - flip) * (foreseen - flip) / ((1 - 2 * flip) * foreseen) if flip else 1.0
+
+
 class Process:
     """score = prior mean + features · weights, with independent normal priors on the weights.
 
@@ -73,14 +97,9 @@ class Process:
         """
         row = fact.summed(np.ones(1))
         direction = self.covariance @ row
-        spread, sign = math.sqrt(1 + row @ direction), 1 if true else -1
-        z = sign * (mean + row @ self.weights) / spread
-        log_chance = float(log_ndtr(z)) + math.log(1 - 2 * flip)
-        if flip:
-            log_chance = float(np.logaddexp(log_chance, math.log(flip)))
-        pull = (1 - 2 * flip) * math.exp(-z * z / 2 - log_chance) / math.sqrt(2 * math.pi)
-        shift, shrink = sign * pull / spread, pull * (z + pull) / spread**2
-
+        log_chance, shift, shrink = probit_update(
+            mean + row @ self.weights, row @ direction, true, flip
+        )
         self.weights += shift * direction
         self.covariance -= np.outer(shrink * direction, direction)
         moved = self._features.times(direction)

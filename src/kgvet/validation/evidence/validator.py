@@ -3,37 +3,31 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri, softmax
+from scipy.special import softmax
 
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.settings import ReviewSettings
 from kgvet.validation import strategies
-from kgvet.validation.evidence.prior import Prior
-from kgvet.validation.evidence.process import Latent, Process
+from kgvet.validation.evidence.prior import SAMPLE, Prior, Rows
+from kgvet.validation.evidence.process import DRAWS, Latent, Process, chance_right
 from kgvet.validation.task import Task
-from kgvet.validation.validator import Estimate
-
-SAMPLE = 8192
-"""Questions and estimates use at most this many facts, drawn uniformly."""
+from kgvet.validation.validator import Estimate, Validator
 
 _BATCH = 1 << 15
 _RULED_OUT = math.log(1e-9)
 _GRID = np.linspace(-3.3, 3.3, 9)
-_DRAWS = np.random.default_rng(0).permuted(
-    np.tile(ndtri(np.arange(0.5, 1000) / 1000), (3, 1)), axis=1
-)
 _FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.8, 0.3, 0.05
 
 
-class EvidenceValidator:
+class EvidenceValidator(Validator):
     """One process for each hypothesis, averaged by how well each foresaw the answers."""
 
     def __init__(self, task: Task, embedding: Vectors | None, settings: ReviewSettings) -> None:
         rng, size = np.random.default_rng(settings.seed), len(task.facts)
         self._task, self._flip, self._strategy = task, settings.reviewer_error, settings.strategy
         self._sample = np.sort(rng.choice(size, min(size, SAMPLE), replace=False))
-        self._prior = Prior(task, embedding, self._sample, rng)
+        self._prior = Prior(task, embedding, self._sample, rng, {})
         self._rows = self._prior.of_sample
         self.reset()
 
@@ -65,10 +59,7 @@ class EvidenceValidator:
             log_chance = process.observe(rows.features, mean, true, self._flip)
             self._log_chances[hypothesis] += log_chance
             foreseen += chance * math.exp(log_chance)
-        # Bayes' rule, from P(answer) = flip + (1 - 2 flip) P(the answer is right).
-        flip, right = self._flip, 1.0
-        if flip:
-            right = (1 - flip) * (foreseen - flip) / ((1 - 2 * flip) * foreseen)
+        right = chance_right(foreseen, self._flip)
         self._truths[fact] = right if true else 1 - right
 
         best = max(self._log_chances.values())
@@ -81,14 +72,13 @@ class EvidenceValidator:
         probabilities[self._sample] = self._chances() @ self._sample_probabilities()
         others = np.delete(np.arange(len(probabilities)), self._sample)
         for start in range(0, len(others), _BATCH):
-            rows = self._prior.of(others[start : start + _BATCH])
-            each = [
-                process.predict(rows.features, self._prior.means(hypothesis, rows)).probabilities()
-                for hypothesis, process in self._processes.items()
-            ]
-            probabilities[others[start : start + _BATCH]] = self._chances() @ np.array(each)
+            batch = others[start : start + _BATCH]
+            probabilities[batch] = self._predict(self._prior.of(batch))
         probabilities[list(self._truths)] = list(self._truths.values())
         return np.clip(probabilities, 0, 1)
+
+    def probability(self, fact: int) -> float:
+        return float(self._predict(self._prior.of(np.array([fact])))[0])
 
     def estimate(self) -> Estimate:
         """The posterior mean of the share that is true, and its central 95% interval."""
@@ -97,7 +87,7 @@ class EvidenceValidator:
         mean = answered.sum() + chances @ self._sample_probabilities() @ counts
         doubt = float(answered @ (1 - answered))
         draws = np.concatenate([self._draws(p, counts, doubt) for p in self._processes.values()])
-        weights = np.repeat(chances, _DRAWS.shape[1])
+        weights = np.repeat(chances, DRAWS.shape[1])
         low, high = answered.sum() + np.quantile(
             draws, [0.025, 0.975], weights=weights, method="inverted_cdf"
         )
@@ -152,7 +142,7 @@ class EvidenceValidator:
         latent, known = process.latent, self._rows.known
         true, slopes = latent.probabilities(), latent.slopes()
         variance = doubt + counts @ np.maximum(true * (1 - true) - latent.variance * slopes**2, 0)
-        draws = np.zeros(_DRAWS.shape[1])
+        draws = np.zeros(DRAWS.shape[1])
         for side, members in enumerate((~known, known)):
             if not members.any():
                 variance += self._unsampled[side] ** 2 / 4
@@ -162,8 +152,15 @@ class EvidenceValidator:
             along = covariances[members] / math.sqrt(of_sum + 1e-30)
             rest = np.maximum(latent.variance[members] - along**2, 0)
             moved = Latent(latent.mean[members] + _GRID[:, None] * along, rest)
-            draws += np.interp(_DRAWS[side], _GRID, moved.probabilities() @ counts[members])
-        return np.asarray(draws + _DRAWS[2] * math.sqrt(variance))
+            draws += np.interp(DRAWS[side], _GRID, moved.probabilities() @ counts[members])
+        return np.asarray(draws + DRAWS[2] * math.sqrt(variance))
+
+    def _predict(self, rows: Rows) -> FloatArray:
+        each = [
+            process.predict(rows.features, self._prior.means(hypothesis, rows)).probabilities()
+            for hypothesis, process in self._processes.items()
+        ]
+        return np.asarray(self._chances() @ np.array(each))
 
     def _counts(self) -> FloatArray:
         """How many unanswered facts each sampled fact stands for."""

@@ -1,0 +1,163 @@
+"""Measures one budget for all rules, audits, refinements and certificates on validation suites.
+
+    python -m benchmarks.repair SHARED PART SUITE... [--seeds 3]
+
+PART is budget, audit, refine or certify. docs/repair-results.md defines the figures.
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import kgvet
+from benchmarks.graphs import FACT, Incomplete
+from benchmarks.report import print_table
+from benchmarks.suites import Task, read_tasks
+
+EACH, AUDITED, BEFORE_REFINING, BEFORE_CERTIFYING = 15, 200, 30, 200
+
+
+def answer(review: kgvet.Review, is_true: Callable[[tuple], bool], count: int) -> list[tuple]:
+    asked = []
+    while len(asked) < count and (question := review.ask()):
+        review.answer(question, is_true(question.fact))
+        asked.append(question.fact)
+    return asked
+
+
+def labels_of(tasks: list[Task]) -> dict[tuple, bool]:
+    return {row[:3]: row[3] for task in tasks for row in task.labels.iter_rows()}
+
+
+def budget(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) -> Iterator[dict]:
+    labels, rng = labels_of(tasks), np.random.default_rng(seed)
+    review = project.review([task.rule for task in tasks], seed=seed, persist=False)
+    answer(review, labels.get, EACH * len(tasks))
+    for task, shared in zip(tasks, review.estimates().iter_rows(named=True), strict=True):
+        truths, alone = (
+            task.labels["true"].to_numpy(),
+            project.review(task.rule, seed=seed, persist=False),
+        )
+        answer(alone, labels.get, EACH)
+        uniform = [rng.choice(truths, EACH, replace=False).mean() for _ in range(200)]
+        yield {
+            "error, shared": 100 * abs(shared["confidence"] - truths.mean()),
+            "error, separate": 100 * abs(alone.estimate().confidence - truths.mean()),
+            "error, uniform": 100 * np.abs(uniform - truths.mean()).mean(),
+            "coverage": shared["low"] - 1e-9 <= truths.mean() <= shared["high"] + 1e-9,
+            "width": shared["high"] - shared["low"],
+        }
+
+
+def audit(project: kgvet.Project, _: list[Task], graph: Incomplete, seed: int) -> Iterator[dict]:
+    project.mine(negative=True, embedding_weight=0)
+    accuracy = np.mean([fact in graph.true_facts for fact in project.facts().iter_rows()])
+    began = time.perf_counter()
+    review = project.audit(seed=seed, persist=False)
+    seconds = time.perf_counter() - began
+    asked, estimate = answer(review, graph.true_facts.__contains__, AUDITED), review.estimate()
+    wrong = np.mean([fact not in graph.true_facts for fact in asked])
+    yield {
+        "wrong in the graph": 1 - accuracy,
+        "wrong of those asked": wrong,
+        "ratio": wrong / (1 - accuracy),
+        "estimate - truth": estimate.confidence - accuracy,
+        "coverage": estimate.low <= accuracy <= estimate.high,
+        "seconds to start": seconds,
+    }
+
+
+def refine(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) -> Iterator[dict]:
+    """Each rule starts with no verdicts. The gain is measured on the labels that were not asked."""
+    for task in (task for task in tasks if 0.2 < task.labels["true"].mean() < 0.9):
+        with copied(project) as copy:
+            asked = answer(
+                copy.review(task.rule, seed=seed), labels_of([task]).get, BEFORE_REFINING
+            )
+            found = copy.refine(task.rule)
+        if found is None:
+            yield {"refined": False}
+            continue
+        unseen = task.labels.join(pl.DataFrame(asked, FACT, orient="row"), FACT, "anti")
+        kept = unseen.join(found.kept, FACT, "semi")["true"]
+        gain, after = kept.mean() - unseen["true"].mean(), found.after
+        yield {
+            "refined": True,
+            "claimed gain": 100 * found.gain,
+            "gain on unseen labels": 100 * gain,
+            "mean difference": 100 * abs(found.gain - gain),
+            "really gains": gain > 0,
+            "coverage": after.low
+            <= task.labels.join(found.kept, FACT)["true"].mean()
+            <= after.high,
+            "true facts kept": kept.sum() / unseen["true"].sum(),
+        }
+
+
+def certify(project: kgvet.Project, _: list[Task], graph: Incomplete, seed: int) -> Iterator[dict]:
+    """The whole path, with the complete graph as the reviewer: mine, review all, certify at 0.9."""
+    with copied(project) as copy:
+        rules, is_true = copy.mine(), graph.true_facts.__contains__
+        began = time.perf_counter()
+        review = copy.review(seed=seed)
+        opened = time.perf_counter()
+        answer(review, is_true, BEFORE_CERTIFYING)
+        each = (time.perf_counter() - opened) / BEFORE_CERTIFYING
+        row = {"rules": len(rules), "seconds to start": opened - began, "ms an answer": 1000 * each}
+        asked, tries, certification = 0, 0, None
+        while tries < 3 and not (certification and certification.status == "certified"):
+            began, certification = time.perf_counter(), copy.certify(seed=seed)
+            row.setdefault("seconds to freeze", time.perf_counter() - began)
+            asked, tries = asked + len(answer(certification, is_true, 300)), tries + 1
+        yield row | {
+            "tries": tries,
+            "answers": asked,
+            "certified": certification.status == "certified",
+            "facts": certification.size,
+            "true precision": np.mean([is_true(fact) for fact in certification.facts.iter_rows()]),
+        }
+
+
+@contextmanager
+def copied(project: kgvet.Project) -> Iterator[kgvet.Project]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield kgvet.Project.open(shutil.copytree(project.path, Path(folder) / "project"))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (budget, audit, refine, certify)}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("shared", type=Path)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("suites", nargs="+")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--embedding", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--out", type=Path, default=Path("benchmarks/out"))
+    given = parser.parse_args()
+
+    rows = []
+    for name in given.suites:
+        graph, tasks = Incomplete(given.shared, name), read_tasks(given.shared / "suites" / name)
+        project = (
+            graph.project(given.out, "complex")
+            if given.embedding
+            else graph.project(given.out / "plain")
+        )
+        for seed in range(given.seeds):
+            rows += [
+                {"suite": name} | row for row in parts[given.part](project, tasks, graph, seed)
+            ]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    both = pl.concat([table, table.with_columns(suite=pl.lit("all"))])
+    print_table(both.group_by("suite", maintain_order=True).mean())
+
+
+if __name__ == "__main__":
+    main()

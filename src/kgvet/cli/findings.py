@@ -1,0 +1,161 @@
+"""What reviews, refinements and certificates found, on the screen or as JSON."""
+
+import json
+
+import polars as pl
+from rich.table import Table
+from rich.text import Text
+
+from kgvet.cli import screen
+from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.listing import LISTED, rule_words
+from kgvet.graph.fact import FACT
+from kgvet.graph.names import Names
+from kgvet.project import Project
+from kgvet.repair.explanation import Explanation, Reason
+from kgvet.repair.refinement import Refinement
+from kgvet.rules.parser import parse_rule
+
+_STYLES = {"good": "green", "bad": "red", "open": "dim"}
+_EXAMPLES = 5
+
+
+def print_estimates(estimates: pl.DataFrame, names: Names) -> None:
+    """The rules that would add most, with one row for a group of near-duplicates."""
+    shown = estimates.drop_nulls("confidence").unique("rule", maintain_order=True)
+    shown = shown.with_columns(alike=pl.len().over("group") - 1).filter(rule=pl.col("group"))
+    shown = shown.sort(pl.col("new") == 0, -pl.col("low"), maintain_order=True)
+    table = _table("rule", "true conf.", "95% interval", "new", "answers", "")
+    for row in shown.head(LISTED).iter_rows(named=True):
+        rule = parse_rule(row["rule"])
+        alike = f" (and {row['alike']:,} like it)" if row["alike"] else ""
+        table.add_row(
+            Text.assemble(rule_words(rule, names), (f"{alike}  {rule.id}", "dim")),
+            f"{row['confidence']:.0%}",
+            f"{row['low']:.0%} to {row['high']:.0%}",
+            f"{row['new']:,}",
+            f"{row['answered']:,}",
+            Text(row["standing"], _STYLES[row["standing"]]),
+        )
+    out.print(table)
+    if len(shown) > LISTED:
+        remarks.print(f"The surest {LISTED} rules. --json gives all.", style="dim")
+
+
+def print_refinement(
+    project: Project, found: Refinement | None, stored: bool, as_json: bool
+) -> None:
+    if as_json:
+        print(json.dumps(found and found.as_dict()))
+    elif found is None:
+        out.print(
+            "No exception or condition clearly improves this rule. More answers may show one: "
+            "`kgvet review RULE`.",
+            soft_wrap=True,
+        )
+    else:
+        names = project.names()
+        for label, rule, estimate in (
+            ("Rule", found.improves, found.before),
+            ("Refined", found.rule, found.after),
+        ):
+            out.print(Text.assemble((f"{label:9}", "bold"), rule_words(rule, names)))
+            out.print(f"{'':9}{screen.estimate_words(estimate)}")
+        for verb, facts in (("Keeps", found.kept), ("Drops", found.dropped)):
+            new = facts.filter(~pl.col("known"))
+            out.print(
+                f"\n{verb} {counted(len(facts), 'instance')}, {len(new):,} of them new",
+                style="bold",
+            )
+            for *fact, probability in new.select(*FACT, "probability").head(_EXAMPLES).iter_rows():
+                out.print(
+                    Text(f"{probability:6.0%}  ", "dim") + screen.fact_words(tuple(fact), names)
+                )
+        if stored:
+            out.print(f"\nStored as {found.rule.id}: {printable(str(found.rule))}", soft_wrap=True)
+
+
+def print_explanation(project: Project, found: Explanation, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(found.as_dict()))
+        return
+    names = project.names()
+    out.print(screen.fact_words(found.fact, names, longest=300), style="bold")
+    out.print(found.in_words(), soft_wrap=True)
+    for answer in found.verdicts:
+        who = printable(f" {answer.reviewer}, {answer.time[:10]}")
+        out.print(Text.assemble("  ", screen.MARKS[answer.verdict], who))
+    for heading, reasons in (("for", found.rules_for), ("against", found.rules_against)):
+        if reasons:
+            out.print(f"\n{counted(len(reasons), 'rule')} {heading} it", style="bold")
+            out.print(_reasons(reasons[:LISTED], names))
+
+
+def print_tries(project: Project, as_json: bool) -> None:
+    tries = project.certificates()
+    if as_json:
+        print(tries.write_json())
+    elif tries.is_empty():
+        remarks.print("No set has been tried. `kgvet certify` proposes one.")
+    else:
+        table = _table("id", "status", "to", "facts", "precision", "confirmed", "")
+        for row in tries.iter_rows(named=True):
+            use = "for an earlier graph" if row["stale"] else "in the patch" * row["in_patch"]
+            counts = (
+                f"{row['facts']:,}",
+                f"{row['precision']:g}",
+                f"{row['confirmed']} of {row['asked']}",
+            )
+            table.add_row(row["id"], row["status"], row["action"], *counts, use)
+        out.print(table)
+
+
+def print_verdicts(project: Project, top: int | None, as_json: bool) -> None:
+    verdicts, names = (
+        project.verdicts().sort("time", maintain_order=True).reverse(),
+        project.names(),
+    )
+    if as_json:
+        print(verdicts[:top].write_json())
+        return
+    for *fact, verdict, reviewer, time in verdicts.head(top or LISTED).iter_rows():
+        words = screen.fact_words(tuple(fact), names)
+        who = printable(f"  {reviewer}, {time:%Y-%m-%d}")
+        out.print(Text.assemble(screen.MARKS[verdict], " ", words, (who, "dim")))
+    remarks.print(f"{counted(len(verdicts), 'verdict')}.", style="dim")
+
+
+def print_disagreements(project: Project, top: int | None, as_json: bool) -> None:
+    disputed, names = project.disagreements(), project.names()
+    if as_json:
+        print(disputed[:top].write_json())
+        return
+    for *fact, yes, no, verdict in disputed.head(top or LISTED).iter_rows():
+        out.print(Text.assemble(screen.MARKS[verdict], " ", screen.fact_words(tuple(fact), names)))
+        out.print(printable(f"       yes: {', '.join(yes)}; no: {', '.join(no)}"), style="dim")
+    remarks.print(
+        f"{counted(len(disputed), 'disagreement')}. The majority counts in estimates, and a tie is "
+        "unsure. A disputed fact stays out of the patch.",
+        style="dim",
+    )
+
+
+def _reasons(reasons: tuple[Reason, ...], names: Names) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(justify="right", min_width=6, no_wrap=True)
+    table.add_column(overflow="fold")
+    for reason in reasons:
+        table.add_row(
+            "" if reason.score is None else f"{reason.score:.0%}", rule_words(reason.rule, names)
+        )
+        for path in reason.paths:
+            table.add_row("", Text("because ") + screen.path_words(path, names), style="dim")
+    return table
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=None, header_style="bold", pad_edge=False)
+    table.add_column(first, overflow="fold")
+    for heading in others:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table

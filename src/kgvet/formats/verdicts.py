@@ -1,0 +1,152 @@
+"""Tables of verdicts, in and out."""
+
+import os
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import cast
+
+import dateutil.parser
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.formats.sources import FACT_ROLES, Source, as_term, from_values
+from kgvet.formats.spreadsheets import unguarded
+from kgvet.formats.tables import find_columns, read_table
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
+from kgvet.validation.verdicts import Answer, settled, timestamp
+
+_ROLES = {
+    **FACT_ROLES,
+    "verdict": ("verdict", "answer", "true", "truth", "correct", "is true", "label", "valid"),
+}
+_OPTIONAL = {
+    "reviewer": ("reviewer", "annotator", "user", "author", "who", "by"),
+    "time": ("time", "timestamp", "date", "when"),
+}
+_VERDICTS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "correct"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "wrong", "incorrect"), False),
+    **dict.fromkeys(("unsure", "?", "unknown", "maybe", "none", "null", ""), None),
+}
+
+
+def verdict_table(answers: Sequence[Answer]) -> pl.DataFrame:
+    times = pl.Series([answer.time for answer in answers], dtype=pl.String)
+    return fact_table(answer.fact for answer in answers).with_columns(
+        verdict=pl.Series([answer.verdict for answer in answers], dtype=pl.Boolean),
+        reviewer=pl.Series([answer.reviewer for answer in answers], dtype=pl.String),
+        time=times.str.to_datetime("%+", time_zone="UTC"),
+    )
+
+
+def in_words(verdicts: pl.DataFrame) -> pl.DataFrame:
+    """As a file has them."""
+    words = pl.col("verdict").replace_strict({True: "yes", False: "no"}, default="unsure")
+    return verdicts.with_columns(words, pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ"))
+
+
+def disagreements(answers: Sequence[Answer]) -> pl.DataFrame:
+    """The facts with both a yes and a no: who said each, and the `verdict` of the majority."""
+    reviewer, verdict = pl.col("reviewer"), pl.col("verdict")
+    table = verdict_table(answers).group_by(FACT, maintain_order=True)
+    sides = table.agg(yes=reviewer.filter(verdict), no=reviewer.filter(~verdict))
+    sides, outcomes = (
+        sides.filter(pl.col("yes").list.len() > 0, pl.col("no").list.len() > 0),
+        settled(answers),
+    )
+    return sides.with_columns(
+        verdict=pl.Series([outcomes[f] for f in sides.select(FACT).rows()], dtype=pl.Boolean)
+    )
+
+
+def read_answers(path: Path) -> dict[Triple, bool | None]:
+    """One verdict for each fact, by majority if the table names several reviewers."""
+    answers = settled(read_verdicts(path, ""))
+    if all(verdict is None for verdict in answers.values()):
+        raise KgvetError(f"{path.name} has no verdicts. Give each fact a yes or a no in column 4.")
+    return answers
+
+
+def read_verdicts(source: Source, reviewer: str) -> list[Answer]:
+    """Each reviewer's verdict on each fact. `reviewer` stands in where the table names none.
+
+    An answer's `id` is its line, and its `time` is empty if the table has none. A row whose
+    verdict cell is empty was not answered, and is left out.
+    """
+    table, place = _cells(source)
+    times = _times(table["time"], place) if reviewer else [""] * len(table)
+    answers: dict[tuple[Triple, str], Answer] = {}
+    for (line, *terms, word, name, _), time in zip(table.iter_rows(), times, strict=True):
+        if (spelling := word.casefold().rstrip(".")) not in _VERDICTS:
+            raise KgvetError(f"{place} {line}: {word!r} is no verdict. Write yes, no or unsure.")
+        fact = cast(Triple, tuple(terms))
+        new = Answer(line, fact, _VERDICTS[spelling], name or reviewer, time, None, None)
+        old = answers.get((fact, new.reviewer), new)
+        if old.time == new.time and {old.verdict, new.verdict} == {True, False}:
+            raise KgvetError(
+                f"{place} {line}: an earlier line gives this fact the opposite verdict."
+            )
+        if word:
+            answers[fact, new.reviewer] = max(
+                old, new, key=lambda a: (a.time, a.verdict is not None)
+            )
+    return list(answers.values())
+
+
+def _cells(source: Source) -> tuple[pl.DataFrame, str]:
+    """The line and every role as text, and how to name a line."""
+    if not isinstance(source, str | os.PathLike):
+        names = source.columns if isinstance(source, pl.DataFrame) else []
+        roles = _ROLES | {k: v for k, v in _OPTIONAL.items() if find_columns(names, {k: v})}
+        table, place = from_values(source, roles, 3).with_row_index("line", 1), "row"
+        table = table.with_columns(pl.col("verdict").replace("", "unsure"))
+    elif (path := Path(source)).suffix.lower() == ".parquet":
+        try:
+            return _cells(pl.read_parquet(path, glob=False))
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise KgvetError(f"cannot read {path}: {error}") from None
+    else:
+        table, place = read_table(path, _ROLES, 3, None, _OPTIONAL).cells, f"{path.name}, line"
+        table = table.with_columns(as_term(pl.col(FACT)), unguarded(pl.col("^reviewer$")))
+    absent = {role: pl.lit("") for role in _OPTIONAL if role not in table}
+    return table.with_columns(**absent).select("line", *_ROLES, *_OPTIONAL), place
+
+
+def _times(texts: pl.Series, place: str) -> list[str]:
+    """In UTC where no zone is given. Whether the day or the month comes first must show."""
+    distinct = [text for text in texts.unique() if text]
+    readings = [_read_times(distinct, day_first, place) for day_first in (False, True)]
+    # A date that only one order can read, such as 25/12, shows which order the table has.
+    sure = [text for text in distinct if readings[0][text] == readings[1][text]]
+    shown = {order for text in sure for order in _orders(text, readings[0][text])}
+    if len(sure) < len(distinct) and len(shown) != 1:
+        example = min(set(distinct) - set(sure))
+        raise KgvetError(
+            f"{place.removesuffix(', line')}: cannot tell the day from the month in {example!r}.\n"
+            "Write dates as 2027-01-31, or delete the time column."
+        )
+    chosen = readings[shown == {True}]
+    return [timestamp(chosen[text]) if text else "" for text in texts]
+
+
+def _read_times(texts: Iterable[str], day_first: bool, place: str) -> dict[str, datetime]:
+    times = {}
+    for text in texts:
+        try:
+            time = dateutil.parser.parse(text, dayfirst=day_first and not text[:4].isdecimal())
+        except (ValueError, OverflowError):
+            raise KgvetError(
+                f"{place.removesuffix(', line')}: {text!r} is no time such as 2027-01-31 09:30."
+            ) from None
+        times[text] = time.replace(tzinfo=time.tzinfo or UTC)
+    return times
+
+
+def _orders(text: str, time: datetime) -> list[bool]:
+    """Whether the day comes first, if this date in numbers shows it."""
+    first = text.replace(".", "/").replace("-", "/").split("/")[0]
+    return (
+        [int(first) == time.day] if first.isdecimal() and len(first) < 3 and time.day > 12 else []
+    )

@@ -1,0 +1,102 @@
+"""What the graph, its rules and the verdicts so far say of facts that nobody was asked about."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kgvet.embedding.vectors import Vectors
+from kgvet.errors import KgvetError
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.mining.table import AT_STAKE
+from kgvet.progress import Report
+from kgvet.repair.suspects import contradicted, suspects
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.parser import parse_rule
+from kgvet.rules.rule import Rule
+from kgvet.settings import ReviewSettings
+from kgvet.validation.audit import AuditValidator
+from kgvet.validation.certificate import Certificate
+from kgvet.validation.certification import Certification
+from kgvet.validation.evidence.shared import SharedValidator
+from kgvet.validation.evidence.suspicion import Suspicion
+from kgvet.validation.methods import make_validator
+from kgvet.validation.review import Review
+from kgvet.validation.rule_set import MAX_RULES, RuleSet
+from kgvet.validation.shared_review import SharedReview
+from kgvet.validation.task import Task
+from kgvet.validation.verdicts import VerdictLog, standing
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Opens the reviews that hold those beliefs."""
+
+    graph: Graph
+    embedding: Callable[[], Vectors | None]
+    """Called only when it is needed, since that may import PyTorch."""
+    log: VerdictLog
+    settings: ReviewSettings
+    report: Report
+
+    def of_task(self, task: Task) -> Review:
+        validator = make_validator(task, self.embedding(), self.settings)
+        return Review(task, validator, self.log, self.settings)
+
+    def certification(self, certificate: Certificate) -> Certification:
+        def predict(facts: pl.DataFrame) -> pl.DataFrame:
+            return self.of_task(Task.of_facts(self.graph, facts)).predictions()
+
+        return Certification(certificate, self.graph, self.log, self.settings, predict)
+
+    def of_rules(self, rules: Sequence[Rule], *more: Triple) -> SharedReview:
+        """Every answered fact counts, sampled or not; and so do `more`."""
+        if self.settings.method != "evidence":
+            raise KgvetError(f"the method {self.settings.method} takes one rule. Use evidence.")
+        wanted = fact_table({*more, *(line.fact for line in self.log.since(0))})
+        task = RuleSet.of(rules, self.graph, wanted, self.settings.seed)
+        validator = SharedValidator(task, self.embedding(), self.settings, self.report)
+        return SharedReview(task, validator, self.log, self.settings)
+
+    def audit(self, stored: pl.DataFrame, relation: int | None = None) -> Review:
+        task, against = Task.of_graph(self.graph, relation), suspects(self.graph, stored)
+        scores, at = np.zeros(len(task.facts)), task.positions(against)
+        scores[at[at >= 0]] = against["score"].to_numpy()[at >= 0]
+        suspicion = Suspicion(task, scores, self.embedding(), self.settings, self.report)
+        validator = AuditValidator(suspicion, len(task.facts), self.settings.seed)
+        return Review(task, validator, self.log, self.settings)
+
+    def changes(self, stored: pl.DataFrame, at_least: float, *, removals: bool) -> pl.DataFrame:
+        """The unanswered facts that should go, or come, with this probability or more.
+
+        Columns: the fact, its `probability` of being true, and a `rule` if one speaks of it.
+        """
+        if removals:
+            found = self.audit(stored).predictions().filter(pl.col("probability") <= 1 - at_least)
+            found = found.join(suspects(self.graph, stored), FACT, "left")
+        elif rules := self.with_instances([*self.asked_rules(), *reviewable(stored)]):
+            found = self.of_rules(rules).likely(at_least)
+            found = found.join(contradicted(self.graph, stored, found), FACT, "anti")
+        else:
+            found = suspects(self.graph, stored[:0]).rename({"score": "probability"})
+        answered = fact_table(answer.fact for answer in standing(self.log.since(0)))
+        return found.join(answered, FACT, "anti").select(*FACT, "probability", "rule")
+
+    def asked_rules(self) -> list[Rule]:
+        texts = dict.fromkeys(answer.rule for answer in standing(self.log.since(0)))
+        return [parse_rule(text) for text in texts if text]
+
+    def with_instances(self, rules: Sequence[Rule]) -> list[Rule]:
+        """As many of the distinct rules as a review takes; none, if none has an instance."""
+        rules = list(dict.fromkeys(rules))[:MAX_RULES]
+        halt = np.zeros(1, np.bool_)
+        return rules if any(Grounding(r, self.graph).sizes(halt).any() for r in rules) else []
+
+
+def reviewable(stored: pl.DataFrame) -> list[Rule]:
+    """All stored rules; or if a review cannot take all, the best that would change the graph."""
+    if len(stored) > MAX_RULES:
+        stored = stored.sort(AT_STAKE == 0, maintain_order=True).head(MAX_RULES)
+    return [parse_rule(text) for text in stored["rule"]]

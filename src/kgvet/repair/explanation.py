@@ -1,0 +1,125 @@
+"""All that the project knows about one fact."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.names import Names
+from kgvet.repair.beliefs import Beliefs
+from kgvet.rules.atoms import Atom, Constant, Variable
+from kgvet.rules.grounding import Grounding, require_relations
+from kgvet.rules.parser import parse_rule
+from kgvet.rules.rule import Rule
+from kgvet.validation.verdicts import Answer, current, settled
+
+_PATHS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Reason:
+    rule: Rule
+    score: float | None
+    """None for a rule that was reviewed but is not stored."""
+    paths: tuple[tuple[Triple, ...], ...]
+    """Up to three ways in which its body yields the fact."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    fact: Triple
+    known: bool
+    probability: float | None
+    """Of being true. None for a new fact of which no verdict and no rule speaks."""
+    basis: Literal["verdicts", "rules", "audit"] | None
+    """Where the probability comes from."""
+    rules_for: tuple[Reason, ...]
+    rules_against: tuple[Reason, ...]
+    verdicts: tuple[Answer, ...]
+
+    def in_words(self) -> str:
+        where = "The graph has this fact" if self.known else "The graph lacks this fact"
+        if self.probability is None:
+            return f"{where}, and no rule yields it."
+        if self.basis == "verdicts":
+            return f"{where}. By the verdicts it is {'true' if self.probability else 'false'}."
+        model = "the rules and the answers" if self.basis == "rules" else "how it fits the graph"
+        return f"{where}. By {model}, it is true with probability {self.probability:.2f}."
+
+    def as_dict(self) -> dict[str, object]:
+        """For JSON."""
+        sides = {"rules_for": self.rules_for, "rules_against": self.rules_against}
+        reasons = {
+            side: [
+                {"id": r.rule.id, "rule": str(r.rule), "score": r.score, "paths": r.paths}
+                for r in own
+            ]
+            for side, own in sides.items()
+        }
+        said = [
+            {"verdict": a.verdict, "reviewer": a.reviewer, "time": a.time} for a in self.verdicts
+        ]
+        belief = {"known": self.known, "probability": self.probability, "basis": self.basis}
+        return dict(zip(FACT, self.fact, strict=True)) | belief | reasons | {"verdicts": said}
+
+
+def reasons_for(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> list[Reason]:
+    """The stored rules that yield the fact, best first; and then other rules that were reviewed."""
+    scores = {parse_rule(text): score for text, score in _with_head(stored, fact).rows()}
+    scores |= {
+        r: None for r in beliefs.asked_rules() if r.head.relation == fact[1] and r not in scores
+    }
+    found = (
+        Reason(rule, score, _paths(rule, fact, beliefs.graph)) for rule, score in scores.items()
+    )
+    return [reason for reason in found if reason.paths]
+
+
+def explain(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> Explanation:
+    graph, reasons = beliefs.graph, reasons_for(fact, beliefs, stored)
+    numbered = graph.encode(fact_table([fact]))
+    known = bool(graph.knows(numbered)[0])
+    verdicts = tuple(answer for answer in current(beliefs.log.since(0)) if answer.fact == fact)
+
+    probability: float | None = None
+    basis: Literal["verdicts", "rules", "audit"] | None = None
+    if (verdict := settled(verdicts).get(fact)) is not None:
+        probability, basis = float(verdict), "verdicts"
+    elif known and (not reasons or any(reason.rule.negative for reason in reasons)):
+        probability, basis = beliefs.audit(stored, int(numbered[0, 1])).probability(fact), "audit"
+    elif reasons:
+        rules = beliefs.with_instances(
+            [*(reason.rule for reason in reasons), *beliefs.asked_rules()]
+        )
+        probability, basis = beliefs.of_rules(rules, fact).probability(fact), "rules"
+    sides = (tuple(r for r in reasons if r.rule.negative == against) for against in (False, True))
+    return Explanation(fact, known, probability, basis, next(sides), next(sides), verdicts)
+
+
+def require_terms(fact: Triple, graph: Graph, names: Names) -> None:
+    """Refuse a term that the graph lacks, and suggest the term that has it for its name."""
+    require_relations([fact[1]], graph, names)
+    for term, number in zip(fact[::2], graph.entities.numbers(fact[::2]), strict=True):
+        if number < 0:
+            named = names.table.filter(pl.col("name").str.to_lowercase() == term.lower())["term"]
+            advice = f" Did you mean {' or '.join(named[:3])}?" if len(named) else ""
+            raise KgvetError(f"the graph has no entity {term}.{advice}")
+
+
+def _with_head(stored: pl.DataFrame, fact: Triple) -> pl.DataFrame:
+    """The text and score of the rules whose head could be the fact, found without parsing them."""
+    a, b, subject, object_ = Variable("a"), Variable("b"), Constant(fact[0]), Constant(fact[2])
+    heads = (f" {Atom(fact[1], x, y)}" for x in (a, subject) for y in (a, b, object_))
+    text = pl.col("rule").str.strip_suffix(" [any]")
+    return stored.filter(pl.any_horizontal(map(text.str.ends_with, heads))).select("rule", "score")
+
+
+def _paths(rule: Rule, fact: Triple, graph: Graph) -> tuple[tuple[Triple, ...], ...]:
+    grounding = Grounding(rule, graph)
+    numbered = grounding.graph.encode(fact_table([fact]))
+    return tuple(
+        grounding.witnesses(numbered[0], _PATHS_SHOWN) if grounding.yields(numbered)[0] else ()
+    )

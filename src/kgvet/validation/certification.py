@@ -1,0 +1,132 @@
+"""The questions that decide a certificate."""
+
+from collections.abc import Callable, Collection
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, FloatArray
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.parser import parse_rule
+from kgvet.settings import ReviewSettings
+from kgvet.validation.audit import interval_of_share
+from kgvet.validation.betting import Outcome, Status
+from kgvet.validation.certificate import Certificate, expected_share, trusted
+from kgvet.validation.review import Question, Review
+from kgvet.validation.task import Task
+from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.verdicts import Answer, VerdictLog, agreed
+
+
+class Certification(Review):
+    """Asked and answered like a review, until `status` is no longer "open"."""
+
+    def __init__(
+        self,
+        certificate: Certificate,
+        graph: Graph,
+        log: VerdictLog,
+        settings: ReviewSettings,
+        predict: Callable[[pl.DataFrame], pl.DataFrame],
+    ) -> None:
+        """`predict` gives the model's present predictions for some facts."""
+        task = Task.of_facts(graph, certificate.facts)
+        self.certificate, self._predict = certificate, predict
+        self._positions = task.positions(certificate.facts)
+        self._sample = _Sample(self._positions.tolist(), lambda: self.outcome, certificate)
+        super().__init__(task, self._sample, log, settings)
+
+    @property
+    def facts(self) -> pl.DataFrame:
+        """The frozen set. The certificate covers this and nothing else."""
+        return self.certificate.facts.select(FACT).sort(FACT)
+
+    @property
+    def outcome(self) -> Outcome:
+        self._catch_up()
+        sample = zip(self.certificate.sample, self._positions.tolist(), strict=False)
+        verdicts = {fact: self._verdicts[at] for fact, at in sample if at in self._verdicts}
+        return self.certificate.outcome(verdicts)
+
+    @property
+    def status(self) -> Status:
+        return self.outcome.status
+
+    def history(self) -> dict[int, Estimate]:
+        sample = self._positions[: self.outcome.drawn].tolist()
+        hits = (self._verdicts[at] == (not self.certificate.settings.removals) for at in sample)
+        return {drawn: _share(n, drawn) for drawn, n in enumerate(accumulate(hits, initial=0))}
+
+    def probability(self, fact: Triple) -> float | None:
+        """The model's when the set was frozen, if the model chose it."""
+        own = self.certificate.facts.join(fact_table([fact]), FACT)["probability"]
+        return own[0] if len(own) else None
+
+    def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
+        return super().ask(avoid) if self.status == "open" else None
+
+    def reason_to_stop(self) -> str | None:
+        return None if self.status == "open" else f"the set is {self.status}."
+
+    def in_words(self) -> str:
+        (status, drawn, confirmed, _), settings = self.outcome, self.certificate.settings
+        claim = (
+            f"at least {100 * settings.precision:g}% of these {self.size:,} "
+            f"{'removals' if settings.removals else 'facts'} are right"
+        )
+        seen = f"{confirmed:,} of {drawn:,} sampled were confirmed."
+        if status == "certified":
+            return f"Certified at the {100 * settings.level:g}% level: {claim}. {seen}"
+        if status == "open":
+            return f"Still open: whether {claim}. {seen}"
+        if drawn == settings.budget:
+            return f"Rejected: the budget ended before it was shown that {claim}. {seen}"
+        return f"Rejected: the answers speak against the claim that {claim}. {seen}"
+
+    def smaller(self) -> pl.DataFrame:
+        """The part to try after a rejection: at most half, unanswered, and trusted by the model
+        now that it has seen the answers. It may be empty."""
+        self._catch_up()
+        answered = self._task.graph.decode(self._task.facts[list(self._verdicts)])
+        rest = self._predict(self.certificate.facts).join(answered, FACT, "anti")
+        return trusted(rest, self.certificate.settings, self.size // 2).select(*FACT, "probability")
+
+    def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
+        """The same for every reviewer: a doubt or a dispute counts against the certificate."""
+        return agreed(answers)
+
+    def _grounding_of(self, position: int) -> Grounding | None:
+        text = self.certificate.facts["rule"][int(np.argmax(self._positions == position))]
+        return Grounding(parse_rule(text), self._task.graph) if text else None
+
+
+class _Sample(Validator):
+    """Learns nothing: the order of the questions was fixed with the set."""
+
+    def __init__(
+        self, order: list[int], outcome: Callable[[], Outcome], certificate: Certificate
+    ) -> None:
+        self._order, self._outcome, self._removals = order, outcome, certificate.settings.removals
+
+    def observe(self, fact: int, true: bool) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def probabilities(self) -> FloatArray:
+        confirmed = self.estimate().confidence
+        return np.full(len(self._order), 1 - confirmed if self._removals else confirmed)
+
+    def estimate(self) -> Estimate:
+        """The share that would be confirmed. Only `status` allows for when the asking stopped."""
+        _, drawn, confirmed, _ = self._outcome()
+        return _share(confirmed, drawn)
+
+    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
+        return next(position for position in self._order if unasked[position])
+
+
+def _share(confirmed: int, drawn: int) -> Estimate:
+    return Estimate(expected_share(confirmed, drawn), *interval_of_share(confirmed, drawn))

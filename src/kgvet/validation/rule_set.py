@@ -1,0 +1,108 @@
+"""What a review of several rules is about: their instances, with each fact once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.measures import distinct_rows
+from kgvet.rules.rule import Rule
+from kgvet.validation.task import Task
+
+MAX_RULES = 2000
+MOST_INSTANCES = 1_000_000
+"""Of all rules together. Beyond that, the large and poor rules are sampled."""
+
+_FEWEST_DRAWN, _LEAST_CLAIM = 300, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One rule of the set."""
+
+    task: Task
+    """Its instances, or a uniform sample of them; and any others that were wanted."""
+    positions: IntArray
+    """Where each of those stands among the facts of the set."""
+    drawn: BoolArray
+    """Which of them are of the uniform sample."""
+    sizes: IntArray
+    """How many new and how many known instances the rule has in all."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RuleSet(Task):
+    rules: Sequence[Rule]
+    """As they were given, with any repeats and any that have no instances."""
+    members: dict[Rule, Member]
+    """The rules that have instances: positive ones first, and the more confident first."""
+    home: IntArray
+    """For each fact, the number of the first member that yields it."""
+
+    @classmethod
+    def of(cls, rules: Sequence[Rule], graph: Graph, wanted: pl.DataFrame, seed: int) -> "RuleSet":
+        """The facts in `wanted` are included under each rule that yields them, sampled or not."""
+        distinct = list(dict.fromkeys(rules))
+        if len(distinct) > MAX_RULES:
+            raise KgvetError(f"a review takes up to {MAX_RULES:,} rules, not {len(distinct):,}.")
+        groundings = _on_one_graph(distinct, graph)
+        with Workers() as workers:
+            counts = workers.map(lambda grounding: grounding.sizes(workers.halt), groundings)
+            sized = [pair for pair in zip(groundings, counts, strict=True) if pair[1].any()]
+            if not sized:
+                raise KgvetError(
+                    "no rule has an instance in this graph: there is nothing to review."
+                )
+            sized.sort(key=lambda pair: (pair[0].rule.negative, pair[1][0] / pair[1].sum()))
+            graph, sizes = sized[0][0].graph, np.array([sizes for _, sizes in sized])
+            extra = graph.encode(wanted)
+            extra = extra[(extra >= 0).all(axis=1)]
+
+            def gather(job: tuple[tuple[Grounding, IntArray], float]) -> tuple[IntArray, BoolArray]:
+                (grounding, sizes), share = job
+                drawn = grounding.sample(sizes, share, seed, workers.halt)
+                facts, back = _sorted(np.concatenate([drawn, extra[grounding.yields(extra)]]))
+                return facts, np.bincount(back[: len(drawn)], minlength=len(facts)) > 0
+
+            gathered = list(workers.map(gather, zip(sized, _shares(sizes), strict=True)))
+
+        facts, back = _sorted(np.concatenate([own for own, _ in gathered]))
+        places = np.split(back, np.cumsum([len(own) for own, _ in gathered])[:-1])
+        members, home = {}, np.full(len(facts), len(sized))
+        for number, (grounding, counted) in enumerate(sized):
+            (own, drawn), positions = gathered[number], places[number]
+            members[grounding.rule] = Member(Task(graph, own, grounding), positions, drawn, counted)
+            home[positions] = np.minimum(home[positions], number)
+        return cls(graph, facts, rules=rules, members=members, home=home)
+
+    def grounding_of(self, position: int) -> Grounding | None:
+        return list(self.members.values())[self.home[position]].task.grounding
+
+
+def _on_one_graph(rules: Sequence[Rule], graph: Graph) -> list[Grounding]:
+    """Rules may name terms that the graph lacks, and all must number those alike."""
+    groundings = []
+    for rule in rules:
+        groundings.append(Grounding(rule, graph))
+        graph = groundings[-1].graph
+    return [each if each.graph is graph else Grounding(each.rule, graph) for each in groundings]
+
+
+def _shares(sizes: IntArray) -> list[float]:
+    """How much of each rule to take. A confident rule has a greater claim to be taken whole."""
+    totals = sizes.sum(axis=1)
+    claims, scale = np.maximum(sizes[:, 1] / totals, _LEAST_CLAIM), MOST_INSTANCES / _LEAST_CLAIM
+    while (taken := np.minimum(totals, _FEWEST_DRAWN + scale * claims)).sum() > MOST_INSTANCES:
+        scale *= 0.9
+    return list(taken / totals)
+
+
+def _sorted(facts: IntArray) -> tuple[IntArray, IntArray]:
+    """The distinct facts by subject, relation and object, and where each fact is among them."""
+    distinct, back = distinct_rows(facts[:, ::-1])
+    return np.ascontiguousarray(distinct[:, ::-1]), back

@@ -1,0 +1,140 @@
+import random
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+import pytest
+
+import kgvet
+from kgvet.repair.beliefs import Beliefs
+from kgvet.validation.betting import outcome
+
+
+def simulated(size, right, precision, runs, alpha=0.025):
+    rng = np.random.default_rng(0)
+    draws = ((rng.permutation(size)[:300] < right).tolist() for _ in range(runs))
+    return [outcome(each, size, precision, alpha) for each in draws]
+
+
+@pytest.mark.parametrize(
+    ("size", "precision"), [(1000, 0.9), (100_000, 0.95), (60, 0.9), (500, 0.6)]
+)
+def test_a_set_just_below_the_precision_is_seldom_certified(size, precision):
+    """The test stops as soon as it can certify, which is the most favourable stopping rule."""
+    outcomes = simulated(size, round(size * precision) - 1, precision, 2000, alpha=0.05)
+    assert np.mean([o.status == "certified" for o in outcomes]) <= 0.06
+
+
+@pytest.mark.parametrize("alpha", [0.05, 0.3])
+def test_over_all_orders_of_a_small_set_the_level_holds_exactly(alpha):
+    for wrong in (4, 5):
+        orders = [[at not in bad for at in range(16)] for bad in combinations(range(16), wrong)]
+        assert np.mean([outcome(o, 16, 0.8, alpha).status == "certified" for o in orders]) <= alpha
+    orders = [[at not in bad for at in range(16)] for bad in combinations(range(16), 3)]
+    assert np.mean([outcome(o, 16, 0.8, alpha).status == "certified" for o in orders]) >= 0.95
+
+
+def test_a_good_set_passes_quickly_and_a_poor_one_fails_quickly():
+    good, poor = simulated(10_000, 9900, 0.9, 300), simulated(10_000, 6000, 0.9, 300)
+    assert np.mean([o.status == "certified" for o in good]) >= 0.98
+    assert np.median([o.drawn for o in good]) <= 45
+    assert {o.status for o in poor} == {"rejected"}
+    assert np.median([o.drawn for o in poor]) <= 20
+
+
+FACTS = [(f"p{i}", "likes", "tea") for i in range(400)]
+
+
+def play(certification, is_true, most=1000):
+    while most and (question := certification.ask()):
+        certification.answer(question, is_true(question.fact))
+        most -= 1
+    return certification.status
+
+
+def test_a_try_goes_on_after_a_break_and_covers_its_frozen_set_only(project, town):
+    first = project.certify(FACTS[:300])
+    assert play(first, lambda _: True, most=20) == "open"
+    assert set(project.patch()["basis"]) == {"confirmed"}
+    second = kgvet.Project.open(project.path).certify(FACTS[299::-1])
+    assert second.ask() == first.ask()
+    assert (play(second, lambda _: True), first.status, first.ask()) == ("certified",) * 2 + (None,)
+
+    denied = next(f for f in FACTS if f not in project.verdicts()[:, :3].rows())
+    project.import_verdicts([(*denied, False)])
+    assert set(project.patch()[:, :3].rows()) == set(FACTS[:300]) - {denied}
+    assert project.certificates().select("status", "attempt", "in_patch").rows() == [
+        ("certified", 1, True)
+    ]
+
+    project.load(town.shown[1:])
+    assert set(project.patch()["basis"]) == {"confirmed"}
+    assert project.certificates().select("stale", "in_patch").row(0) == (True, False)
+
+
+def test_a_dispute_in_the_sample_takes_the_certificate_back(project):
+    certification = project.certify(FACTS)
+    fact = certification.ask().fact
+    assert play(certification, lambda _: True) == "certified"
+    project.import_verdicts([(*fact, False)], reviewer="sceptic")
+    assert certification.status == project.certificates()["status"].item() == "open"
+    assert set(project.patch()["basis"]) == {"confirmed"}
+
+
+def test_unsure_counts_against_and_a_spent_budget_rejects(project):
+    assert play(project.certify(FACTS, persist=False), lambda _: None) == "rejected"
+    short = project.certify(FACTS, budget=10)
+    assert (play(short, lambda _: True), short.answered) == ("rejected", 10)
+    assert play(project.certify(FACTS), lambda _: True) == "certified"
+    assert len(project.certificates()) == 1
+
+
+def test_each_try_on_overlapping_facts_has_a_fresh_sample_and_half_the_risk(project):
+    tries = [project.certify(FACTS[:200], seed=seed).certificate for seed in range(3)]
+    tries += [project.certify(facts).certificate for facts in (FACTS[199:300], FACTS[300:])]
+    assert [round(0.05 / each.alpha) for each in tries] == [2, 4, 8, 16, 2]
+    assert len({tuple(each.sample[:5]) for each in tries}) == 5
+
+
+def test_a_set_with_known_facts_is_certified_but_not_patched(project, town):
+    certification = project.certify([*town.shown, *FACTS[:5]])
+    assert play(certification, lambda _: True) == "certified"
+    assert "certified" not in project.patch()["basis"]
+
+
+def test_removals_are_confirmed_by_no(project, town):
+    assert play(project.certify(town.shown[:200], removals=True), lambda _: False) == "certified"
+    assert project.patch()["action"].to_list() == ["remove"] * 200
+
+
+def test_the_models_own_set_is_unanswered_new_and_right(tmp_path, make_town):
+    town = make_town(couples=600)
+    project = kgvet.Project.create(tmp_path, town.shown)
+    project.mine()
+    asked = {question.fact for question in town.answer(project.review(), 60)}
+    certification = project.certify()
+    frozen = set(certification.facts.rows())
+    assert len(frozen) > 20
+    assert not frozen & (asked | set(town.shown))
+    assert certification.ask().witnesses
+    assert play(certification, town.true.__contains__) == "certified"
+    assert town.share_true(project.patch().filter(action="add")) >= 0.9
+
+
+def test_a_wrong_model_gets_no_certificate_however_often_it_tries(tmp_path, monkeypatch):
+    """It is surest of every fact, and one in seven is false."""
+    table = pl.DataFrame(FACTS, ["subject", "relation", "object"], orient="row")
+    monkeypatch.setattr(Beliefs, "changes", lambda *_, **__: table.with_columns(probability=0.999))
+    wrongly = 0
+    for seed in range(12):
+        true = set(random.Random(seed).sample(FACTS, 343))
+        project, sizes = kgvet.Project.create(tmp_path / str(seed), [("a", "r", "b")]), []
+        project.import_verdicts([(*fact, fact in true) for fact in FACTS])
+        for _ in range(4):
+            certification = project.certify(seed=seed)
+            sizes.append(certification.size)
+            if certification.status == "certified":
+                wrongly += np.mean([fact in true for fact in certification.facts.rows()]) < 0.9
+                break
+        assert sizes == [400, 200, 100, 50][: len(sizes)]
+    assert wrongly <= 1
