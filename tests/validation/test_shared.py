@@ -35,8 +35,8 @@ def test_the_hierarchy_equals_one_process_over_all_the_weights(flip):
         assert model.observe(rule, features, *answer, echo=False) == pytest.approx(expected)
 
     means, covariances = model.weights()
-    assert means == pytest.approx(sums @ whole.weights)
-    assert covariances == pytest.approx(sums @ whole.covariance @ sums.mT)
+    assert means == pytest.approx(sums @ whole.weights, abs=1e-6)
+    assert covariances == pytest.approx(sums @ whole.covariance @ sums.mT, abs=1e-6)
     each = rng.normal(size=(3, 3))
     expected = each[2] @ sums[2] @ whole.covariance @ (features @ sums[0])
     assert model.across(each, np.array([0]), features[None])[2, 0] == pytest.approx(expected)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli import summaries
+from kgvet.cli import browser, summaries
 from kgvet.cli.console import out, printable
 from kgvet.cli.options import (
     RULE_HELP,
@@ -16,6 +16,7 @@ from kgvet.cli.options import (
     Budget,
     DescriptionsFile,
     Given,
+    InBrowser,
     MatrixFile,
     NamesFile,
     ProjectPath,
@@ -64,11 +65,16 @@ def kgvet(
 
 
 @app.command()
-def demo(context: typer.Context, project: ProjectPath = None, budget: Budget = None) -> None:
+def demo(
+    context: typer.Context,
+    project: ProjectPath = None,
+    budget: Budget = None,
+    in_browser: InBrowser = False,
+) -> None:
     """Try kgvet on a small graph of countries and cities, kept in ./kgvet-demo."""
     from kgvet.cli.tour import tour
 
-    tour(project_path(context, project, "kgvet-demo"), budget)
+    tour(project_path(context, project, "kgvet-demo"), budget, in_browser)
 
 
 @app.command()
@@ -85,6 +91,7 @@ def run(
     rules: Annotated[list[str] | None, typer.Option("--rule", help=RULE_HELP)] = None,
     budget: Budget = None,
     answers: AnswersFile = None,
+    in_browser: InBrowser = False,
     reading: Given,
     reviewing: Given,
 ) -> None:
@@ -99,7 +106,10 @@ def run(
         if "(" in rule:
             opened.count(rule)  # A misspelt relation should not wait for the embedding.
     summaries.prepare(opened, embed=embed)
-    sitting.after_mining(opened, rules or [])
+    if in_browser:
+        browser.serve_project(opened)
+    else:
+        sitting.after_mining(opened, rules or [])
 
 
 @app.command()
@@ -217,6 +227,7 @@ def suspects(
 
 
 app.add_typer(reviewing_commands)
+app.add_typer(browser.app)
 
 
 def _load(

@@ -56,6 +56,7 @@ Budget = Annotated[
 Reviewer = Annotated[
     str | None, typer.Option(help="Who answers. Default: $KGVET_REVIEWER, or your login name.")
 ]
+InBrowser = Annotated[bool, typer.Option("--browser", help="Review in a browser, not here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Top = Annotated[
     int | None,

@@ -66,8 +66,10 @@ def standing_line(review: Review) -> Text:
     if isinstance(review, Certification):
         _, drawn, confirmed, progress = review.outcome
         done = round(_BAR * progress)
-        bar = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
-        return Text.assemble(("Certificate  ", "bold"), *bar, f"  {confirmed} of {drawn} confirmed")
+        parts = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
+        return Text.assemble(
+            ("Certificate  ", "bold"), *parts, f"  {confirmed} of {drawn} confirmed"
+        )
     estimate = review.estimate()
     point, low, high = (
         round((_BAR - 1) * (estimate.confidence if share is None else share))

@@ -63,8 +63,12 @@ class Sitting:
         if has_rules := not project.rules().is_empty():
             print_rules(project, 10, as_json=False)
         if not (self.oracle or interactive()):
-            remarks.print("To review, run `kgvet review` in a terminal, or give it --answers FILE.")
+            remarks.print(
+                "To review, run `kgvet serve` for a browser, or `kgvet review` in a terminal."
+            )
         elif has_rules or rules:
+            if not self.oracle:
+                remarks.print("To review in a browser, press q and run `kgvet serve`.")
             self.review(project, rules)
 
     def review(

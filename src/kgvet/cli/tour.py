@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from kgvet import demo
+from kgvet.cli.browser import serve_project
 from kgvet.cli.console import interactive, out, printable
 from kgvet.cli.listing import print_rules
 from kgvet.cli.sitting import Sitting
@@ -12,12 +13,15 @@ from kgvet.cli.summaries import prepare
 _QUESTIONS = 20
 
 
-def tour(path: Path, budget: int | None) -> None:
+def tour(path: Path, budget: int | None, in_browser: bool) -> None:
     world = demo.World.load()
     project = world.project(path)
     notice = f"Demo: {world.withheld} true facts are withheld, and {world.planted} errors planted."
     out.print(f"A graph of countries and large cities, from GeoNames (CC BY 4.0).\n{notice}\n")
     prepare(project, embed=False)
+    if in_browser:
+        serve_project(project)
+        return
     print_rules(project, 5, as_json=False)
 
     budget = _QUESTIONS if budget is None else budget
@@ -33,5 +37,6 @@ def tour(path: Path, budget: int | None) -> None:
     out.print(f"The graph alone says {known:.1%}. The answer key says {truth:.1%}.")
     where = printable(f"-p {shlex.quote(str(path))}")
     out.print(
-        f"\nNext: `kgvet review {where}` for all rules, `kgvet export {where}` for the patch."
+        f"\nNext: `kgvet serve {where}` for all rules in a browser, or `kgvet review` with the "
+        "same -p here. `kgvet export` writes the patch."
     )

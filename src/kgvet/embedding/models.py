@@ -63,7 +63,7 @@ class ComplEx(Model):
         return torch.cat([a * c - b * d, a * d + b * c], -1)
 
     def shrinkage(self, rows: Tensor) -> Tensor:
-        parts = rows.unflatten(1, (2, -1))
+        parts = rows.view(len(rows), 2, -1)
         return (parts * parts.square().sum(1, keepdim=True).sqrt_().mul_(3)).flatten(1)
 
 

@@ -50,9 +50,9 @@ def _rank(index: Index, scores: FloatArray, first: int, asked: IntArray, found: 
         row, target = scores[asked[i, 3] - first], asked[i, 2]
         own, halves = row[target], 0
         for entity in range(len(row)):
-            halves += np.int32(row[entity] > own) + np.int32(row[entity] >= own)
+            halves += int(row[entity] > own) + int(row[entity] >= own)
         low, high = edges(index, asked[i, 0], asked[i, 1])
         for other in index.target[low:high]:
             if other != target:
-                halves -= np.int32(row[other] > own) + np.int32(row[other] >= own)
+                halves -= int(row[other] > own) + int(row[other] >= own)
         found[i] = (halves + 1) / 2

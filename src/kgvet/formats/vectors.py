@@ -59,7 +59,7 @@ def read_matrix(source: Matrix) -> FloatArray:
     """A complex row becomes its real parts, then its imaginary parts."""
     try:
         if isinstance(source, str | os.PathLike):
-            matrix = np.lib.format.open_memmap(source, mode="r")
+            matrix = np.asarray(np.lib.format.open_memmap(source, mode="r"))
         else:
             matrix = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
     except OSError as error:

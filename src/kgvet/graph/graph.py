@@ -1,7 +1,7 @@
 """A knowledge graph in memory: its terms, its facts as integers, and their index."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.index import Index, build_index, find_edges, mark_known, read_only, spanned
 from kgvet.graph.terms import typed
+
+_FEW = 1 << 14
 
 
 def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
@@ -45,6 +47,8 @@ class Vocabulary:
 
     def numbers(self, terms: Iterable[str]) -> IntArray:
         """The number of each term, or -1."""
+        if isinstance(terms, list | tuple) and (not terms or len(self) <= _FEW):
+            return np.array([self._places.get(term, -1) for term in terms], np.int32)
         wanted, column = pl.Series(values=terms, dtype=pl.String), self.table["term"]
         if len(wanted) > self.own // 16:
             return _places(wanted, column)
@@ -55,12 +59,16 @@ class Vocabulary:
             numbers[further >= 0] = self.own + further[further >= 0]
         return numbers
 
-    def including(self, terms: Iterable[str]) -> "Vocabulary":
-        wanted = pl.Series(values=terms, dtype=pl.String)
-        missing = wanted.filter(self.numbers(wanted) < 0).unique().sort()
-        if missing.is_empty():
+    def including(self, terms: Sequence[str] | pl.Series) -> "Vocabulary":
+        if not (lacking := self.numbers(terms) < 0).any():
             return self
+        missing = pl.Series(values=terms, dtype=pl.String).filter(lacking).unique().sort()
         return Vocabulary(pl.concat([self.table, typed(missing)]), self.own)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """For a few terms of a small vocabulary, this is far quicker than a call of Polars."""
+        return {term: number for number, term in enumerate(self.table["term"])}
 
     @cached_property
     def values(self) -> tuple[IntArray, FloatArray]:
@@ -94,7 +102,9 @@ class Graph:
         index = build_index(facts, len(entities), len(relations))
         return cls(entities, relations, facts, index, digest.hexdigest()[:32])
 
-    def including(self, entities: Iterable[str] = (), relations: Iterable[str] = ()) -> "Graph":
+    def including(
+        self, entities: Sequence[str] | pl.Series = (), relations: Sequence[str] | pl.Series = ()
+    ) -> "Graph":
         """The same facts, with numbers for further terms, which then have no edges."""
         more = self.entities.including(entities), self.relations.including(relations)
         if more == (self.entities, self.relations):

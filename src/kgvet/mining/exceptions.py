@@ -58,7 +58,8 @@ class ExceptionMiner:
         for (place,), own in picks.group_by("place"):
             ends = places(shape)[place]
             links, constants = np.hsplit(rows[own["row"]], [shape.links])
-            more = [links, own["link"], constants, *([own["constant"]] if ends[1] < 0 else [])]
+            link, constant = own.select("link", "constant").to_numpy().T
+            more = [links, link, constants, *([constant] if ends[1] < 0 else [])]
             revised = replace(shape, exceptions=(ends,)), np.column_stack(more).astype(np.int32)
             improved.append(self._improved(*revised, own, parents[own["row"]]))
         if improved and not self._workers.out_of_time:

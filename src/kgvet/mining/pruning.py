@@ -30,8 +30,8 @@ def scores_to_beat(
             to_beat = np.maximum(to_beat, scores + settings.min_gain)
     # An exception could still lift a rule that is outside the best.
     if settings.top_k and not settings.exceptions and sum(map(len, kept)) >= settings.top_k:
-        scores = pl.concat(rules.select("rule", "score") for rules in kept).unique("rule")["score"]
-        if len(best := scores.top_k(settings.top_k).to_numpy()) == settings.top_k:
+        so_far = pl.concat(rules.select("rule", "score") for rules in kept).unique("rule")
+        if len(best := so_far["score"].top_k(settings.top_k).to_numpy()) == settings.top_k:
             to_beat = np.maximum(to_beat, np.nextafter(best.min(), -1))
     return to_beat
 

@@ -43,7 +43,7 @@ class Quality:
             rule, facts = map(np.concatenate, zip(*drawn, strict=True))
             np.add.at(sums, rule, self._plausibilities(facts))
             np.add.at(counts, rule, 1)
-        return np.divide(sums, counts, out=np.full(len(rows), np.nan), where=counts > 0)
+        return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
     def _plausibilities(self, facts: IntArray) -> FloatArray:
         found, pairs = np.empty(len(facts)), facts[:, 0].astype(np.int64) << 32 | facts[:, 2]

@@ -81,6 +81,7 @@ class Rule:
 
     def in_words(self, name: Callable[[str], str] = str) -> str:
         """The rule as a sentence, with `name` giving each term's name."""
+        spell: dict[str, Callable[[str], str]]
         spell = {"entity": name, "relation": lambda term: f"–{name(term)}→"}
         return "".join(spell.get(kind, str)(text) for kind, text in self.words())
 

@@ -57,8 +57,8 @@ def rules_part(rules: pl.DataFrame, graph: Graph, details: Mapping[str, object])
 
 def certificate_parts(certificate: Certificate) -> dict[str, NewPart]:
     details = {"attempt": certificate.attempt, "proposed": certificate.proposed}
-    details = details | {"settings": asdict(certificate.settings)}
-    part = NewPart(partial(files.write_table, certificate.facts), certificate.graph, details)
+    write, settings = partial(files.write_table, certificate.facts), asdict(certificate.settings)
+    part = NewPart(write, certificate.graph, {**details, "settings": settings})
     return {f"certificate{certificate.id}": part}
 
 
@@ -138,10 +138,10 @@ class Contents:
         rules, graph = self._cached(name, part, files.read_table), self.graph()
         if part.graph != graph.fingerprint:
             rules = rescored(graph, rules, part.details["settings"]["measure"])
-            details = (
-                part.details if part.details.get("partial") else part.details | {"remark": None}
-            )
+            details = part.details
             details["settings"]["scorers"] = []
+            if not details.get("partial"):
+                details["remark"] = None
             self._folder.save({name: rules_part(rules, graph, details)})
         return in_schema(rules)
 

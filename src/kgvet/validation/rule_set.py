@@ -81,7 +81,7 @@ class RuleSet(Task):
         return cls(graph, facts, rules=rules, members=members, home=home)
 
     def grounding_of(self, position: int) -> Grounding | None:
-        return list(self.members.values())[self.home[position]].task.grounding
+        return list(self.members.values())[int(self.home[position])].task.grounding
 
 
 def _on_one_graph(rules: Sequence[Rule], graph: Graph) -> list[Grounding]:

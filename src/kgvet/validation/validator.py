@@ -33,6 +33,7 @@ class Validator(Protocol):
 
     def pass_over(self, fact: int) -> None:
         """Note that a fact was answered with unsure. Most methods have no use for that."""
+        return
 
     def reset(self) -> None:
         """Forget every answer."""

@@ -1,6 +1,7 @@
 """Many rules' Gaussian processes, tied together by the weights that they share."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +19,20 @@ class Spreads:
     rule: FloatArray
 
 
+class _Block(NamedTuple):
+    """One rule's weights, given the shared ones g: a normal about `offset + loading @ g`."""
+
+    offset: FloatArray
+    loading: FloatArray
+    covariance: FloatArray
+
+
 class Hierarchy:
     """A rule's weights are the sum of the graph's, its head relation's, and its own.
 
     Given the shared weights, the rules are independent. So the posterior is kept as a normal on
-    the shared weights g, and for each rule a normal with the mean `offset + loading @ g`. An answer
-    then costs the same however many rules there are.
+    the shared weights, and a block for each rule that has answers. Learning an answer then costs
+    the same however many rules there are.
     """
 
     def __init__(self, relations: IntArray, spreads: Spreads) -> None:
@@ -34,9 +43,10 @@ class Hierarchy:
         own = width + few * relations[:, None] + np.arange(few)
         self._places = np.hstack([np.tile(np.arange(width), (rules, 1)), own])
         """The shared weights that each rule depends on."""
-        self._offset = np.zeros((rules, width))
-        self._loading = np.tile(np.hstack([np.eye(width), np.eye(width, few)]), (rules, 1, 1))
-        self._own = np.tile(np.diag(spreads.rule**2), (rules, 1, 1))
+        self._relations, self._own_variances = relations, spreads.rule**2
+        self._sums = np.hstack([np.eye(width), np.eye(width, few)])
+        """The loading of a rule that has no answers."""
+        self._blocks: dict[int, _Block] = {}
 
     def observe(
         self, rule: int, features: FloatArray, mean: float, true: bool, flip: float, *, echo: bool
@@ -45,37 +55,48 @@ class Hierarchy:
 
         An `echo` was already heard under another rule, so it teaches only this rule's own weights.
         """
-        places, loads = self._places[rule], features @ self._loading[rule]
-        shared, own = self._covariance[:, places] @ loads, self._own[rule] @ features
-        from_shared, of_shared = loads @ self._mean[places], loads @ shared[places]
-        score = mean + features @ self._offset[rule] + from_shared
-        log_chance, shift, shrink = probit_update(score, of_shared + features @ own, true, flip)
+        if rule not in self._blocks:
+            own = np.diag(self._own_variances)
+            self._blocks[rule] = _Block(np.zeros(len(own)), self._sums.copy(), own)
+        offset, loading, covariance = self._blocks[rule]
+        places, loads = self._places[rule], features @ loading
+        shared, own = self._covariance[:, places] @ loads, covariance @ features
+        from_shared, of_shared = float(loads @ self._mean[places]), float(loads @ shared[places])
+        score, variance = mean + features @ offset + from_shared, of_shared + features @ own
+        log_chance, shift, shrink = probit_update(float(score), float(variance), true, flip)
         if not echo:
             self._mean += shift * shared
             self._covariance -= np.outer(shrink * shared, shared)
         gain = own / (1 - shrink * of_shared)
-        self._offset[rule] += (shift + shrink * from_shared) * gain
-        self._loading[rule] -= np.outer(shrink * gain, loads)
-        self._own[rule] -= np.outer(shrink * gain, own)
+        offset += (shift + shrink * from_shared) * gain
+        loading -= np.outer(shrink * gain, loads)
+        covariance -= np.outer(shrink * gain, own)
         return log_chance
 
     def weights(self) -> tuple[FloatArray, FloatArray]:
-        """Each rule's mean (rules, width) and covariance (rules, width, width)."""
-        shared = self._covariance[self._places[:, :, None], self._places[:, None, :]]
-        means = self._offset + np.einsum("rwp,rp->rw", self._loading, self._mean[self._places])
-        return means, self._own + self._loading @ shared @ self._loading.mT
+        """Each rule's mean (rules, width) and covariance (rules, width, width), as float32."""
+        places = self._places[np.unique(self._relations, return_index=True)[1]]
+        mean, shared = self._mean[places], self._covariance[places[:, :, None], places[:, None, :]]
+        # The rules of one relation are all alike until they have answers.
+        usual = np.diag(self._own_variances) + self._sums @ shared @ self._sums.T
+        means = (mean @ self._sums.T).astype(np.float32)[self._relations]
+        covariances = usual.astype(np.float32)[self._relations]
+        for rule, (offset, loading, own) in self._blocks.items():
+            means[rule] = offset + loading @ mean[self._relations[rule]]
+            covariances[rule] = own + loading @ shared[self._relations[rule]] @ loading.T
+        return means, covariances
 
     def across(self, each: FloatArray, rules: IntArray, features: FloatArray) -> FloatArray:
         """The covariance, through the shared weights alone, of each rule's `each · weights` with
         the scores of some facts, given by their rules and features. Shape (rules, facts)."""
-        return np.asarray(
-            self._spread(np.arange(len(each)), each)
-            @ (self._covariance @ self._spread(rules, features).T)
-        )
+        of_facts = self._covariance @ self._loads(rules, features).T
+        return np.asarray(self._loads(np.arange(len(each)), each) @ of_facts)
 
-    def _spread(self, rules: IntArray, features: FloatArray) -> FloatArray:
+    def _loads(self, rules: IntArray, features: FloatArray) -> FloatArray:
         """How much of each shared weight goes into these rules' `features · weights`."""
-        loads = np.zeros((len(rules), len(self._mean)))
-        own = np.einsum("rw,rwp->rp", features, self._loading[rules])
+        loads, own = np.zeros((len(rules), len(self._mean))), features @ self._sums
+        for at, rule in enumerate(rules.tolist()):
+            if rule in self._blocks:
+                own[at] = features[at] @ self._blocks[rule].loading
         np.put_along_axis(loads, self._places[rules], own, axis=1)
         return loads

@@ -13,7 +13,7 @@ from kgvet.validation.evidence.regression import Logistic, Scaler
 from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.task import Task
 
-_MOST_EXAMPLES, _FEWEST_EXAMPLES = 3000, 100
+MOST_EXAMPLES, _FEWEST_EXAMPLES = 3000, 100
 _MOST_WITNESSES = 30
 _RIDGE = 30.0
 
@@ -37,7 +37,7 @@ class Odds:
     ) -> None:
         self._task = task
         ours = task.facts[:, 1] == relation
-        examples = int(max(_MOST_EXAMPLES * ours.mean(), _FEWEST_EXAMPLES))
+        examples = int(max(MOST_EXAMPLES * ours.mean(), _FEWEST_EXAMPLES))
         if relation not in models:
             models[relation] = RelationModel(task.graph, relation, examples, rng)
         self._relation = model = models[relation]

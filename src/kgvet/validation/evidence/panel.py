@@ -9,11 +9,15 @@ from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.embedding.vectors import Vectors
 from kgvet.progress import Report
 from kgvet.rules.sampling import tickets
+from kgvet.validation.evidence.odds import MOST_EXAMPLES
 from kgvet.validation.evidence.prior import SAMPLE, Prior, Rows
 from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.rule_set import RuleSet
 
 _ROWS = 1 << 16
+_EXAMPLES, _FEWEST_EXAMPLES = 60_000, 300
+"""Known facts to learn from: of all head relations, and at least of each."""
+
 _NEAR_DUPLICATE = 0.8
 
 
@@ -39,10 +43,11 @@ class Panel:
             drawn = np.flatnonzero(member.drawn)
             samples.append(np.sort(drawn[np.argsort(ticket[member.positions[drawn]])[:size]]))
         heads = np.array([member.task.facts[0, 1] for member in members])
+        examples = int(np.clip(_EXAMPLES // len(set(heads)), _FEWEST_EXAMPLES, MOST_EXAMPLES))
 
         def of_head(head: int) -> dict[int, Prior]:
             rng, own = np.random.default_rng([seed, head]), np.flatnonzero(heads == head).tolist()
-            models: dict[int, RelationModel] = {}
+            models = {head: RelationModel(task.graph, head, examples, rng)}
             return {at: Prior(members[at].task, embedding, samples[at], rng, models) for at in own}
 
         found: dict[int, Prior] = {}

@@ -8,10 +8,11 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from kgvet.compute import FloatArray, IntArray
 
-DRAWS = np.random.default_rng(0).permuted(
-    np.tile(ndtri(np.arange(0.5, 1000) / 1000), (3, 1)), axis=1
-)
-"""Three independent standard normal variables, each as its 1,000 quantiles."""
+
+def normal_draws(count: int) -> FloatArray:
+    """Three independent standard normal variables, each as so many of its quantiles."""
+    quantiles = np.tile(ndtri(np.arange(0.5, count) / count), (3, 1))
+    return np.random.default_rng(0).permuted(quantiles, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +98,8 @@ class Process:
         """
         row = fact.summed(np.ones(1))
         direction = self.covariance @ row
-        log_chance, shift, shrink = probit_update(
-            mean + row @ self.weights, row @ direction, true, flip
-        )
+        score, of_score = mean + float(row @ self.weights), float(row @ direction)
+        log_chance, shift, shrink = probit_update(score, of_score, true, flip)
         self.weights += shift * direction
         self.covariance -= np.outer(shrink * direction, direction)
         moved = self._features.times(direction)

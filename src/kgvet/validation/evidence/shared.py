@@ -15,13 +15,14 @@ from kgvet.settings import ReviewSettings
 from kgvet.validation import strategies
 from kgvet.validation.evidence.hierarchy import Hierarchy, Spreads
 from kgvet.validation.evidence.panel import Panel, described
-from kgvet.validation.evidence.process import DRAWS, Latent, chance_right
+from kgvet.validation.evidence.process import Latent, chance_right, normal_draws
 from kgvet.validation.rule_set import RuleSet
 from kgvet.validation.validator import Estimate, Validator
 
 # Prior spreads, on the probit scale: of the level of the new facts and of that of the known ones;
 # then how the other weights' spreads scale those of a review of one rule.
 _FOR_THE_GRAPH, _FOR_A_RELATION, _FOR_A_RULE = (0.4, 1.2, 0.6), (0.5, 0.3), (0.6, 0.8, 1.1)
+_DRAWS = normal_draws(400)
 _CANDIDATES, _BATCH = 64, 1 << 15
 
 
@@ -34,7 +35,7 @@ class _Beliefs:
         self.latent = _latent(panel.features, panel.means, self.weights, self.covariance)
         self.true, self.slopes = self.latent.probabilities(), self.latent.slopes()
         pulls = (panel.sides * (counts * self.slopes)[..., None]).astype(np.float32)
-        self.gradients = (pulls.mT @ panel.features).astype(np.float64)
+        self.gradients = pulls.mT @ panel.features
         """Of the number of true new facts and of true known ones, by the weights."""
         self.variances = ((self.gradients @ self.covariance) * self.gradients).sum(axis=2)
         self.sums = ((counts * self.true)[:, None] @ panel.sides)[:, 0]
@@ -86,8 +87,8 @@ class SharedValidator(Validator):
         best = (beliefs.true * self._panel.sides[..., 0]).max(axis=1)
         at_home = np.bincount(self._task.home, minlength=len(best)) > 0
         for rule in np.flatnonzero(at_home & (best >= at_least - 0.1)).tolist():
-            positions, *facts = self._at_home(rule)
-            latent = _latent(*facts, beliefs.weights[rule], beliefs.covariance[rule])
+            positions, features, means = self._at_home(rule)
+            latent = _latent(features, means, beliefs.weights[rule], beliefs.covariance[rule])
             probabilities[positions] = latent.probabilities()
         probabilities[list(self._truths)] = list(self._truths.values())
         return probabilities
@@ -117,10 +118,10 @@ class SharedValidator(Validator):
         middle = ndtri(share)
         linear = beliefs.variances / np.maximum(left, 1) ** 2 * 2 * np.pi * np.exp(middle**2)
         linear = np.where(rows > 0, np.minimum(linear, 0.95), 0.5)[..., None]
-        shares = ndtr((middle[..., None] + np.sqrt(linear) * DRAWS[:2]) / np.sqrt(1 - linear))
+        shares = ndtr((middle[..., None] + np.sqrt(linear) * _DRAWS[:2]) / np.sqrt(1 - linear))
         sampling = (self._outside**2 * share * (1 - share) / np.maximum(rows, 1)).sum(axis=1)
         noise = np.sqrt(beliefs.noise + doubt + sampling)
-        draws = answered[:, None] + (left[:, None] @ shares)[:, 0] + noise[:, None] * DRAWS[2]
+        draws = answered[:, None] + (left[:, None] @ shares)[:, 0] + noise[:, None] * _DRAWS[2]
         low, high = np.quantile(draws, [0.025, 0.975], axis=1)
         mean = answered + (left * share).sum(axis=1)
         counts = (
@@ -128,7 +129,7 @@ class SharedValidator(Validator):
             np.minimum(np.floor(low + 0.01), mean),
             np.maximum(np.ceil(high - 0.01), mean),
         )
-        true = (np.clip(counts, yeses, totals - nos) / totals).T
+        true: FloatArray = (np.clip(counts, yeses, totals - nos) / totals).T
         return np.where(self._negative[:, None], 1 - true[:, [0, 2, 1]], true)
 
     def answered(self) -> IntArray:
@@ -166,7 +167,7 @@ class SharedValidator(Validator):
         gradients, true = beliefs.gradients.sum(axis=1), beliefs.true
         deviations = np.sqrt(beliefs.variances.sum(axis=1) + beliefs.noise + 1e-9)
         value = importance / (deviations * self._sizes.sum(axis=1))
-        directions = (beliefs.covariance @ gradients[..., None]).astype(np.float32)
+        directions = beliefs.covariance @ gradients[..., None]
         covariances = beliefs.slopes * (features @ directions)[..., 0] + true * (1 - true)
         yes = flip + (1 - 2 * flip) * true
         spread = yes * (1 - yes) + 1e-6
@@ -184,17 +185,15 @@ class SharedValidator(Validator):
     def _at_home(self, rule: int) -> tuple[IntArray, FloatArray, FloatArray]:
         """The positions, features and prior means of the facts that have this home rule."""
         if rule not in self._described:
-            positions, prior = self._members[rule].positions, self._panel.priors[rule]
-            places = np.flatnonzero(self._task.home[positions] == rule)
-            batches = np.array_split(places, 1 + len(places) // _BATCH)
-            features, means = zip(
-                *(described(prior, prior.of(batch)) for batch in batches), strict=True
-            )
-            self._described[rule] = (
-                positions[places],
-                np.concatenate(features),
-                np.concatenate(means),
-            )
+            panel, home, positions = self._panel, self._task.home, self._members[rule].positions
+            prior, sampled = panel.priors[rule], panel.positions[rule]
+            rows = (sampled >= 0) & (home[sampled] == rule)
+            parts = [(sampled[rows], panel.features[rule, rows], panel.means[rule, rows])]
+            others = np.flatnonzero((home[positions] == rule) & ~np.isin(positions, sampled))
+            for batch in (others[at : at + _BATCH] for at in range(0, len(others), _BATCH)):
+                parts.append((positions[batch], *described(prior, prior.of(batch))))
+            positions, features, means = map(np.concatenate, zip(*parts, strict=True))
+            self._described[rule] = positions, features, means
         return self._described[rule]
 
     def _forget(self) -> None:
@@ -246,7 +245,7 @@ def _latent(
     features: FloatArray, means: FloatArray, weights: FloatArray, covariance: FloatArray
 ) -> Latent:
     """For one rule's facts, or for every rule's at once."""
-    variance = np.einsum("...w,...w->...", features @ covariance.astype(np.float32), features)
+    variance = np.einsum("...w,...w->...", features @ covariance, features)
     moved = features @ weights[..., None].astype(np.float32)
     return Latent(means + moved[..., 0], np.maximum(variance, 0, dtype=np.float64))
 

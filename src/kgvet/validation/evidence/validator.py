@@ -10,13 +10,14 @@ from kgvet.embedding.vectors import Vectors
 from kgvet.settings import ReviewSettings
 from kgvet.validation import strategies
 from kgvet.validation.evidence.prior import SAMPLE, Prior, Rows
-from kgvet.validation.evidence.process import DRAWS, Latent, Process, chance_right
+from kgvet.validation.evidence.process import Latent, Process, chance_right, normal_draws
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate, Validator
 
 _BATCH = 1 << 15
 _RULED_OUT = math.log(1e-9)
 _GRID = np.linspace(-3.3, 3.3, 9)
+_DRAWS = normal_draws(1000)
 _FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.8, 0.3, 0.05
 
 
@@ -87,7 +88,7 @@ class EvidenceValidator(Validator):
         mean = answered.sum() + chances @ self._sample_probabilities() @ counts
         doubt = float(answered @ (1 - answered))
         draws = np.concatenate([self._draws(p, counts, doubt) for p in self._processes.values()])
-        weights = np.repeat(chances, DRAWS.shape[1])
+        weights = np.repeat(chances, _DRAWS.shape[1])
         low, high = answered.sum() + np.quantile(
             draws, [0.025, 0.975], weights=weights, method="inverted_cdf"
         )
@@ -142,7 +143,7 @@ class EvidenceValidator(Validator):
         latent, known = process.latent, self._rows.known
         true, slopes = latent.probabilities(), latent.slopes()
         variance = doubt + counts @ np.maximum(true * (1 - true) - latent.variance * slopes**2, 0)
-        draws = np.zeros(DRAWS.shape[1])
+        draws = np.zeros(_DRAWS.shape[1])
         for side, members in enumerate((~known, known)):
             if not members.any():
                 variance += self._unsampled[side] ** 2 / 4
@@ -152,8 +153,8 @@ class EvidenceValidator(Validator):
             along = covariances[members] / math.sqrt(of_sum + 1e-30)
             rest = np.maximum(latent.variance[members] - along**2, 0)
             moved = Latent(latent.mean[members] + _GRID[:, None] * along, rest)
-            draws += np.interp(DRAWS[side], _GRID, moved.probabilities() @ counts[members])
-        return np.asarray(draws + DRAWS[2] * math.sqrt(variance))
+            draws += np.interp(_DRAWS[side], _GRID, moved.probabilities() @ counts[members])
+        return np.asarray(draws + _DRAWS[2] * math.sqrt(variance))
 
     def _predict(self, rows: Rows) -> FloatArray:
         each = [

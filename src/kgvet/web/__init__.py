@@ -1,0 +1,1 @@
+"""The review app and the report: thin clients of `Project`."""

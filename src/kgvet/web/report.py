@@ -1,0 +1,52 @@
+"""The findings as one HTML file, which loads nothing and runs no script."""
+
+from datetime import date
+from pathlib import Path
+
+import jinja2
+import polars as pl
+from fastapi import APIRouter, Response
+
+from kgvet.formats.output import write_whole
+from kgvet.project import Project
+from kgvet.web import results, rules
+from kgvet.web.common import TheDesk, Window, attachment
+from kgvet.web.desk import Desk
+
+router = APIRouter(tags=["results"])
+_FOLDER = Path(__file__).parent
+_RULES, _CHANGES = 100, 500
+
+
+def write_report(project: Project, path: str | Path) -> None:
+    write_whole(project.outside(path), report_page(Desk(project)))
+
+
+@router.get("/report", response_class=Response)
+def download(desk: TheDesk) -> Response:
+    """As `kgvet report` writes it."""
+    return attachment(report_page(desk))
+
+
+def report_page(desk: Desk) -> bytes:
+    project, verdicts = desk.project, desk.project.verdicts()
+    accuracy = None
+    if len(verdicts):
+        with desk.open("audit") as opened:
+            estimate = opened.review().estimate()
+        # Verdicts from other reviews are no random sample, and leave the interval wide.
+        accuracy = estimate if (estimate.high or 1) - (estimate.low or 0) < 0.5 else None
+    loader = jinja2.FileSystemLoader(_FOLDER)
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    pages.filters |= {"count": "{:,}".format, "percent": "{:.0%}".format}
+    page = pages.get_template("report.html").render(
+        name=project.path.name,
+        today=date.today(),
+        status=project.status(),
+        reviewers=verdicts.group_by("reviewer").agg(pl.len()).sort("reviewer").rows(),
+        accuracy=accuracy,
+        rules=rules.list_rules(desk, Window(limit=_RULES), wait=True),
+        patch=results.patch(desk, Window(limit=_CHANGES)),
+        disputed=results.verdicts(desk, Window(limit=_CHANGES), disputed=True),
+    )
+    return page.encode()

@@ -1,0 +1,212 @@
+"""The JSON API for what a review leads to: predictions, refinements, the patch and the verdicts."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from kgvet.graph.fact import FACT
+from kgvet.repair.patch import summary
+from kgvet.rules.parser import parse_rule
+from kgvet.validation.shared_review import SharedReview
+from kgvet.validation.validator import Estimate
+from kgvet.web.common import Page, TheDesk, TheWindow, Verdict, attachment
+from kgvet.web.desk import Desk
+from kgvet.web.wording import Fact, RuleView
+
+router = APIRouter(tags=["results"])
+Action = Literal["add", "remove"]
+_EXAMPLES, _REASONS, _FEWEST_ANSWERS, _MOST_MIXED = 4, 10, 3, 8
+
+
+class Change(BaseModel):
+    fact: Fact
+    action: Action
+    probability: float
+    """That the fact is true."""
+    basis: str = "inferred"
+    rule: RuleView | None
+
+
+class ReasonView(BaseModel):
+    rule: RuleView
+    score: float | None
+    paths: list[list[Fact]]
+
+
+class Reasons(BaseModel):
+    rules_for: list[ReasonView]
+    rules_against: list[ReasonView]
+    more: int
+    """How many further rules speak of the fact."""
+
+
+class RefinementRequest(BaseModel):
+    rule: str
+    store: bool = False
+
+
+class RefinementView(BaseModel):
+    rule: RuleView
+    before: Estimate
+    after: Estimate
+    kept: int
+    dropped: int
+    examples: list[Fact]
+    """Of the dropped."""
+
+
+class Try(BaseModel):
+    id: str
+    status: str
+    action: Action
+    precision: float
+    level: float
+    facts: int
+    asked: int
+    confirmed: int
+    stale: bool
+    in_patch: bool
+
+
+class Claim(BaseModel):
+    precision: float = 0.9
+    removals: bool = False
+
+
+class PatchView(Page[Change]):
+    summary: str
+    certificates: list[Try]
+
+
+class VerdictRow(BaseModel):
+    fact: Fact
+    verdict: bool | None
+    reviewer: str
+    time: datetime
+    disputed: bool
+
+
+@router.get("/predictions")
+def predictions(
+    desk: TheDesk,
+    window: TheWindow,
+    action: Action = "add",
+    at_least: Annotated[float, Query(ge=0.5, le=1)] = 0.5,
+) -> Page[Change]:
+    """The unanswered facts that the model would add, or remove, the surest first."""
+    if action == "add" and desk.project.rules().is_empty():
+        return Page(total=0, rows=[])
+    with desk.open("all" if action == "add" else "audit") as opened:
+        if isinstance(review := opened.review(), SharedReview):
+            table = review.likely(at_least)
+        else:
+            table = review.predictions().filter(pl.col("probability") <= 1 - at_least)
+    table = table.join(desk.project.verdicts(), FACT, "anti").filter(
+        desk.wording.matches(window.q, *FACT)
+    )
+    table = table.sort("probability", *FACT, descending=[action == "add", False, False, False])
+    return window.page(table, lambda row: _change(desk, row | {"action": action}))
+
+
+@router.get("/reasons")
+def reasons(desk: TheDesk, subject: str, relation: str, object: str) -> Reasons:
+    """The best rules for and against a fact, with their witnesses."""
+    wording, found = desk.wording, desk.project.reasons(subject, relation, object)
+    for_it, against = (
+        [
+            ReasonView(
+                rule=wording.rule(reason.rule),
+                score=reason.score,
+                paths=[[wording.fact(fact) for fact in path] for path in reason.paths],
+            )
+            for reason in [r for r in found if r.rule.negative == negative][:_REASONS]
+        ]
+        for negative in (False, True)
+    )
+    return Reasons(rules_for=for_it, rules_against=against, more=len(found) - len(for_it + against))
+
+
+@router.get("/refinements")
+def mixed_rules(desk: TheDesk) -> list[RuleView]:
+    """The reviewed rules that are partly right, and so worth trying to refine."""
+    estimates = desk.estimates(wait=True)
+    assert estimates is not None
+    mixed = estimates.filter(
+        pl.col("answered") >= _FEWEST_ANSWERS, pl.col("confidence").is_between(0.15, 0.9)
+    )
+    mixed = mixed.sort("answered", descending=True, maintain_order=True)
+    mixed = mixed.unique("group", keep="first", maintain_order=True)
+    return [desk.wording.rule(parse_rule(text)) for text in mixed["rule"][:_MOST_MIXED]]
+
+
+@router.post("/refinements")
+def refine(desk: TheDesk, given: RefinementRequest) -> RefinementView | None:
+    if (found := desk.project.refine(given.rule, store=given.store)) is None:
+        return None
+    return RefinementView(
+        rule=desk.wording.rule(found.rule),
+        before=found.before,
+        after=found.after,
+        kept=len(found.kept),
+        dropped=len(found.dropped),
+        examples=[desk.wording.fact(row) for row in found.dropped.head(_EXAMPLES).iter_rows()],
+    )
+
+
+@router.post("/certificates")
+def certify(desk: TheDesk, claim: Claim) -> Try:
+    """Freeze the changes that the model trusts, or go on with the open try at this claim."""
+    frozen = desk.project.certify(precision=claim.precision, removals=claim.removals).certificate
+    return Try(**desk.project.certificates().filter(id=frozen.id).row(0, named=True))
+
+
+@router.get("/patch")
+def patch(desk: TheDesk, window: TheWindow, threshold: float | None = None) -> PatchView:
+    changes, tries = desk.project.patch(threshold), desk.project.certificates().reverse()
+    page = window.page(
+        changes.filter(desk.wording.matches(window.q, *FACT)), lambda r: _change(desk, r)
+    )
+    certificates = [Try(**row) for row in tries.iter_rows(named=True)]
+    return PatchView(**dict(page), summary=summary(changes), certificates=certificates)
+
+
+@router.get("/patch/{format}", response_class=Response)
+def download(
+    desk: TheDesk,
+    format: str,
+    threshold: float | None = None,
+    reverse: bool = False,
+    graph: bool = False,
+) -> Response:
+    """The patch, or the repaired graph, as `kgvet export` writes it."""
+    data, _ = desk.project.rendered(format, threshold=threshold, reverse=reverse, graph=graph)
+    return attachment(data)
+
+
+@router.get("/verdicts")
+def verdicts(desk: TheDesk, window: TheWindow, disputed: bool = False) -> Page[VerdictRow]:
+    """The facts that were first answered last come first, so a correction keeps its place."""
+    sides = pl.col("verdict").drop_nulls().n_unique().over(FACT)
+    table = desk.project.verdicts().reverse().with_columns(disputed=sides > 1)
+    table = table.filter(
+        desk.wording.matches(window.q, *FACT, "reviewer"), pl.col("disputed") | (not disputed)
+    )
+    return window.page(table, lambda row: VerdictRow(fact=_fact(desk, row), **row))
+
+
+@router.post("/verdicts", status_code=204)
+def record(desk: TheDesk, given: Verdict) -> None:
+    """Give or correct a verdict outside a review."""
+    desk.project.import_verdicts([(*given.fact, given.verdict)], given.reviewer)
+
+
+def _fact(desk: Desk, row: dict[str, Any]) -> Fact:
+    return desk.wording.fact([row[place] for place in FACT])
+
+
+def _change(desk: Desk, row: dict[str, Any]) -> Change:
+    rule = row.get("rule") and desk.wording.rule(parse_rule(row["rule"]))
+    return Change.model_validate(row | {"fact": _fact(desk, row), "rule": rule})

@@ -1,0 +1,120 @@
+"""The JSON API for the project and its rules."""
+
+from typing import Annotated, Any, Literal
+
+import polars as pl
+from fastapi import APIRouter, Body, Request
+from pydantic import BaseModel
+
+from kgvet.mining.table import AT_STAKE
+from kgvet.rules.parser import parse_rule
+from kgvet.validation.review import ESTIMATES
+from kgvet.validation.validator import Estimate
+from kgvet.validation.verdicts import default_reviewer
+from kgvet.web.common import Page, TheDesk, TheWindow
+from kgvet.web.wording import RuleView, Term
+
+router = APIRouter(tags=["rules"])
+Order = Literal["score", "confidence", "pca_confidence", "support", "at_stake", "reviewed"]
+RuleText = Annotated[str, Body(embed=True, max_length=10_000)]
+_MOST_RELATIONS = 2000
+
+
+class Overview(BaseModel):
+    name: str
+    status: dict[str, Any]
+    """As `kgvet status --json` prints it, less the path."""
+    reviewer: str | None
+    """The name to answer under, unless the server is shared."""
+    relations: list[Term]
+    """The largest first."""
+
+
+class RuleRow(BaseModel):
+    rule: RuleView
+    negative: bool
+    score: float
+    confidence: float
+    pca_confidence: float
+    support: int
+    at_stake: int
+    """The facts that it would add; or if it is negative, remove."""
+    improves: RuleView | None
+    reviewed: Estimate | None
+    standing: str | None
+    answered: int
+
+
+class RulePage(Page[RuleRow]):
+    estimating: bool
+    """Whether reviewed confidences are still missing. Ask again with `wait`."""
+
+
+class Counted(BaseModel):
+    rule: RuleView
+    instances: int
+    known: int
+
+
+@router.get("/project")
+def overview(desk: TheDesk, request: Request) -> Overview:
+    status = desk.project.status()
+    del status["path"]
+    return Overview(
+        name=desk.project.path.name,
+        status=status,
+        reviewer=None if request.app.state.guard.token else default_reviewer(),
+        relations=list(
+            map(desk.wording.term, desk.project.relations()["relation"][:_MOST_RELATIONS])
+        ),
+    )
+
+
+@router.get("/rules")
+def list_rules(
+    desk: TheDesk,
+    window: TheWindow,
+    sort: Order = "score",
+    descending: bool = True,
+    wait: bool = False,
+) -> RulePage:
+    estimates, wording = desk.estimates(wait=wait), desk.wording
+    reviewed = (ESTIMATES.to_frame() if estimates is None else estimates).rename(
+        {"confidence": "reviewed"}
+    )
+    table = desk.project.rules().filter(wording.matches(window.q, "rule", "id"))
+    table = table.join(reviewed, "rule", "left", maintain_order="left").with_columns(
+        at_stake=AT_STAKE
+    )
+    # The rules that would change nothing tie for the best score, and are of least interest.
+    idle = (pl.col("at_stake") == 0) & (sort == "score")
+    table = table.sort(
+        idle, sort, descending=[False, descending], nulls_last=True, maintain_order=True
+    )
+
+    def view(row: dict[str, Any]) -> RuleRow:
+        rule, estimate = parse_rule(row["rule"]), (row["reviewed"], row["low"], row["high"])
+        given = {
+            "rule": wording.rule(rule),
+            "negative": rule.negative,
+            "improves": row["improves"] and wording.rule(parse_rule(row["improves"])),
+            "reviewed": None if row["reviewed"] is None else Estimate(*estimate),
+            "answered": row["answered"] or 0,
+        }
+        return RuleRow.model_validate(row | given)
+
+    return RulePage(**dict(window.page(table, view)), estimating=estimates is None)
+
+
+@router.post("/rules/count")
+def count_rule(desk: TheDesk, text: RuleText) -> Counted:
+    """Parse and count a rule without storing it."""
+    rule = desk.project.rule(text)
+    instances, known = desk.project.count(rule, time_limit=5)
+    return Counted(rule=desk.wording.rule(rule), instances=instances, known=known)
+
+
+@router.post("/rules")
+def add_rule(desk: TheDesk, text: RuleText) -> RuleView:
+    """Store a rule of your own."""
+    return desk.wording.rule(desk.project.add_rule(text))

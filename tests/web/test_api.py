@@ -1,0 +1,114 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from kgvet.web.guard import Guard
+from kgvet.web.server import make_app
+
+TOKEN = "0123456789abcdef"
+
+
+def client_of(project, guard=None):
+    return TestClient(make_app(project, guard), "http://127.0.0.1:8484", follow_redirects=False)
+
+
+def terms(screen):
+    fact = screen["question"]["fact"]
+    return [fact[place]["term"] for place in ("subject", "relation", "object")]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "evil.example"},
+        {"Host": "127.0.0.1.evil.example:8484"},
+        {"Host": "evil.example@127.0.0.1"},
+        {"Host": "192.0.2.1"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "http://127.0.0.1:9999"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_a_foreign_host_or_origin_can_neither_read_nor_write(project, headers):
+    client, given = client_of(project), {"fact": ["a", "r", "b"], "verdict": True, "reviewer": "x"}
+    assert client.get("/api/verdicts", headers=headers).status_code == 403
+    assert client.post("/api/verdicts", json=given, headers=headers).status_code == 403
+    assert project.verdicts().is_empty()
+    own = {"Host": "localhost:8484", "Origin": "http://localhost:8484"}
+    assert client.post("/api/verdicts", json=given, headers=own).status_code == 204
+
+
+def test_a_token_is_needed_for_everything_and_leaves_the_address(project):
+    client = client_of(project, Guard(TOKEN, {"kg.example"}))
+    for path in ("/", "/app.js", "/openapi.json", "/api/project", "/?token=wrong", "/?token=é"):
+        assert client.get(path).status_code == 401
+    for host, status in (("kg.example", 200), ("192.0.2.1:80", 200), ("evil.example", 403)):
+        headers = {"Host": host, "Authorization": f"Bearer {TOKEN}"}
+        assert client.get("/api/project", headers=headers).status_code == status
+    assert client.get(f"/?token={TOKEN}").headers["location"] == "/"
+    assert client.get("/api/project").json()["reviewer"] is None
+
+
+def test_any_address_but_loopback_gets_a_token(serve, project):
+    server = serve(project, "--host", "0.0.0.0")
+    with httpx.Client(
+        base_url=f"http://127.0.0.1:{server.port}", trust_env=False, timeout=60
+    ) as client:
+        assert client.get("/api/project").status_code == 401
+        client.get("/?" + server.address.split("?")[1])
+        assert client.get("/api/project").status_code == 200
+
+
+def test_five_reviewers_at_once_lose_no_answer_and_get_different_questions(serve, project, town):
+    project.mine()
+    address = serve(project).address
+
+    def work(name):
+        with httpx.Client(base_url=f"{address}api/reviews", trust_env=False, timeout=120) as client:
+            screen, given = client.get("/all", params={"reviewer": name}).json(), []
+            for _ in range(12):
+                fact = tuple(terms(screen))
+                answer = {"fact": fact, "verdict": fact in town.true, "reviewer": name}
+                client.post("/all/answer", json=answer).raise_for_status()
+                screen = client.post("/all/answer", json=answer).json()["screen"]
+                given.append((*fact, fact in town.true, name))
+            return given
+
+    with ThreadPoolExecutor(5) as pool:
+        given = [row for rows in pool.map(work, "abcde") for row in rows]
+    assert sorted(project.verdicts().drop("time").rows()) == sorted(given)
+    assert len({row[:3] for row in given}) == 60
+
+
+def test_the_screen_is_the_python_reviews_and_follows_the_project(project, town):
+    client, query = client_of(project), {"target": town.RULE, "reviewer": "tester"}
+    review, history = project.review(town.RULE), []
+    for _ in range(12):
+        history.append(review.estimate().confidence)
+        town.answer(review, 1)
+    screen = client.get("/api/reviews/rule", params=query).json()
+    assert tuple(terms(screen)) == review.ask().fact
+    assert [p["estimate"]["confidence"] for p in screen["history"][:-1]] == pytest.approx(history)
+    assert "probability" not in str(screen)
+
+    project.load([("p", "spouse", "q"), ("q", "livesIn", "Rome")], names={"Rome": "Roma"})
+    screen = client.get("/api/reviews/rule", params=query).json()
+    assert screen["question"]["fact"]["object"]["name"] == "Roma"
+
+
+def test_rules_are_searched_by_name_and_mistakes_explained(project):
+    project.mine()
+    project.load(names={"worksAt": "Employer"})
+    client = client_of(project)
+    found = client.get("/api/rules", params={"q": "employ SPOUSE"}).json()["rows"]
+    expected = [text for text in project.rules()["rule"] if "worksAt" in text and "spouse" in text]
+    assert sorted(row["rule"]["text"] for row in found) == sorted(expected) != []
+
+    reply = client.get("/api/reviews/certificate", params={"target": "x", "reviewer": "a"})
+    assert (reply.status_code, "no try" in reply.json()["detail"]) == (400, True)
+    given = {"fact": ["a", "r", "b"], "verdict": "no", "reviewer": "x"}
+    assert client.post("/api/verdicts", json=given).status_code == 422
+    assert "/api/reviews/{kind}/answer" in client.get("/openapi.json").json()["paths"]
