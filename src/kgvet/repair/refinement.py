@@ -22,8 +22,8 @@ _FOR_A_VERDICT = 3.0
 """A verdict weighs more than a prediction, since it also speaks for the facts that are like it."""
 
 _LEAST_KEPT, _LEAST_DROPPED, _LEAST_GAIN = 0.5, 0.03, 0.02
-_FOR_A_TYPE = 1.05
-"""A type is the easiest atom to read, so it wins a near tie."""
+_FOR_A_TYPE, _FOR_A_CONSTANT_SUBJECT = 1.05, 0.8
+"""A type is the easiest atom to read. `language("Mauritius", b)` is an odd way to list values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,7 @@ def refine(grounding: Grounding, beliefs: Beliefs, type_relation: str | None) ->
         keeps = Grounding(refined, task.graph).yields(facts)
         worth = _contrast(keeps, right[at], weights)
         worth *= _FOR_A_TYPE if atom.relation == type_relation else 1
+        worth *= _FOR_A_CONSTANT_SUBJECT if isinstance(atom.subject, Constant) else 1
         if worth > most:
             best, most = refined, worth
     if best is None:

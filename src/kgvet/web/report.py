@@ -38,7 +38,7 @@ def report_page(desk: Desk) -> bytes:
         accuracy = estimate if (estimate.high or 1) - (estimate.low or 0) < 0.5 else None
     loader = jinja2.FileSystemLoader(_FOLDER)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    pages.filters |= {"count": "{:,}".format, "percent": "{:.0%}".format}
+    pages.filters |= {"count": "{:,}".format, "percent": _percent}
     page = pages.get_template("report.html").render(
         name=project.path.name,
         today=date.today(),
@@ -50,3 +50,8 @@ def report_page(desk: Desk) -> bytes:
         disputed=results.verdicts(desk, Window(limit=_CHANGES), disputed=True),
     )
     return page.encode()
+
+
+def _percent(share: float) -> str:
+    """Never rounds to 0% or 100%, which would claim certainty."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

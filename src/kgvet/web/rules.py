@@ -6,7 +6,7 @@ import polars as pl
 from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel
 
-from kgvet.mining.table import AT_STAKE
+from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
 from kgvet.rules.parser import parse_rule
 from kgvet.validation.review import ESTIMATES
 from kgvet.validation.validator import Estimate
@@ -86,8 +86,8 @@ def list_rules(
     table = table.join(reviewed, "rule", "left", maintain_order="left").with_columns(
         at_stake=AT_STAKE
     )
-    # The rules that would change nothing tie for the best score, and are of least interest.
-    idle = (pl.col("at_stake") == 0) & (sort == "score")
+    # Negative rules and those that change nothing have the best scores, and the least interest.
+    idle = ((pl.col("at_stake") == 0) * 2 + IS_NEGATIVE) * (sort == "score")
     table = table.sort(
         idle, sort, descending=[False, descending], nulls_last=True, maintain_order=True
     )

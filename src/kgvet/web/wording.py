@@ -56,6 +56,7 @@ class Wording:
     def rule(self, rule: Rule) -> RuleView:
         spell: dict[str, Callable[[str], str]]
         spell = {"relation": self._verb, "entity": lambda term: self.term(term).name}
+        spell["text"] = lambda text: text.replace("then not", "then it is false that")
         words = [Word(kind=kind, text=spell.get(kind, str)(text)) for kind, text in rule.words()]
         return RuleView(id=rule.id, text=str(rule), words=words)
 

@@ -37,7 +37,7 @@ export const tag = (word) => h("span", { class: `tag ${word}` }, word);
 export const verdictWord = (verdict) => (verdict === null ? "unsure" : verdict ? "yes" : "no");
 
 export const term = ({ name, link }) =>
-  link ? h("a", { href: link, target: "_blank", rel: "noreferrer" }, name) : name;
+  link ? h("a", { class: "term", href: link, target: "_blank", rel: "noreferrer" }, name) : name;
 
 export const sentence = (fact) => [term(fact.subject), " ", h("span", { class: "relation" }, fact.verb), " ", term(fact.object)];
 export const pathWords = (path) => joined(path.map(sentence), ", and ");

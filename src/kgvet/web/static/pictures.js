@@ -2,6 +2,7 @@
 
 import { count, h, percent, svg } from "./dom.js";
 
+export const isBlank = ({ low, high }) => high - low > 0.99;
 export const intervalWords = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
 
 export function estimateBar(estimate, standing = "") {
@@ -23,7 +24,7 @@ export function chart(history, goal) {
   const most = Math.max(10, Math.ceil(history.at(-1).answers / 10) * 10);
   const x = (answers) => left + ((width - left - 6) * answers) / most;
   const y = (share) => 8 + (height - bottom - 8) * (1 - share);
-  const points = (key) => history.map(({ answers, estimate }) => `${x(answers)},${y(estimate[key])}`);
+  const points = (key) => history.filter(({ estimate }) => !isBlank(estimate)).map(({ answers, estimate }) => `${x(answers)},${y(estimate[key])}`);
   const across = (share, kind) => svg("line", { class: kind, x1: left, x2: x(most), y1: y(share), y2: y(share) });
   const { answers, estimate } = history.at(-1);
   return svg(
@@ -38,7 +39,7 @@ export function chart(history, goal) {
     goal ? across(goal, "goal") : null,
     svg("polygon", { points: [...points("high"), ...points("low").reverse()].join(" ") }),
     svg("polyline", { points: points("confidence").join(" ") }),
-    svg("circle", { cx: x(answers), cy: y(estimate.confidence), r: 3.5 }),
+    !isBlank(estimate) && svg("circle", { cx: x(answers), cy: y(estimate.confidence), r: 3.5 }),
   );
 }
 

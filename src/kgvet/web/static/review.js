@@ -4,7 +4,7 @@ import { get, post, reviewer } from "./api.js";
 import {
   busy, capital, count, counted, empty, h, joined, pathWords, percent, put, ruleWords, select, sentence, tag, term, termsOf, verdictWord,
 } from "./dom.js";
-import { chart, intervalWords, pathPicture } from "./pictures.js";
+import { chart, intervalWords, isBlank, pathPicture } from "./pictures.js";
 
 // Nobody reads a question this fast, so a second press within it was not meant for the next one.
 const DOUBLE_PRESS = 300;
@@ -36,7 +36,7 @@ function about(question) {
 
 function standing(screen, title) {
   const { estimate } = screen.history.at(-1);
-  const blank = estimate.high - estimate.low > 0.99;
+  const blank = isBlank(estimate);
   return [
     h("h2", {}, title),
     h("div", { class: "figure" }, blank ? "?" : percent(estimate.confidence)),
