@@ -1,7 +1,7 @@
 """Times the embeddings, and scores them on link prediction.
 
     python -m benchmarks.embeddings SHARED quality GRAPH:MODEL... [--device cuda] [--time-limit S]
-    python -m benchmarks.embeddings SHARED pykeen GRAPH --mrr 0.43
+    python -m benchmarks.embeddings SHARED pykeen GRAPH [--mrr GOAL...] [--time-limit S]
     python -m benchmarks.embeddings SHARED steps GRAPH
 
 Training sees a graph's train file alone. Ranks are filtered by all of its files.
@@ -54,7 +54,7 @@ def quality(given: argparse.Namespace) -> Iterator[dict]:
 
 
 def pykeen(given: argparse.Namespace) -> Iterator[dict]:
-    """The first epoch at which each tool reaches the MRR. Only kgvet's time includes its checks."""
+    """The first epoch at which each tool reaches each MRR. Only kgvet's time includes its checks."""
     from benchmarks.peer_pykeen import epochs
 
     data = given.shared / "data" / given.jobs[0]
@@ -62,14 +62,18 @@ def pykeen(given: argparse.Namespace) -> Iterator[dict]:
         data, "complex", epochs=1
     )  # Loads the libraries, as PyKEEN's are before its clock runs.
     runs = {
-        "kgvet": (trained(data, "complex", epochs=n) for n in range(1, 30)),
+        "kgvet": (trained(data, "complex", epochs=n) for n in (1, 2, 3, 4, 6, 8, 12, 16, 24)),
         "PyKEEN": epochs(data),
     }
     for tool, run in runs.items():
+        goals = sorted(given.mrr)
         for row in run:
-            if row["MRR"] >= given.mrr or row["seconds"] > (given.time_limit or 600):
+            late = row["seconds"] > (given.time_limit or 600)
+            while goals and (late or row["MRR"] >= goals[0]):
+                reached = {key: row[key] for key in ("epochs", "seconds", "MRR")}
+                yield {"tool": tool, "goal": goals.pop(0)} | reached
+            if not goals:
                 break
-        yield {"tool": tool} | {key: row[key] for key in ("epochs", "seconds", "MRR")}
 
 
 def steps(given: argparse.Namespace) -> Iterator[dict]:
@@ -96,7 +100,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--mrr", type=float, default=0.43)
+    parser.add_argument("--mrr", type=float, nargs="+", default=[0.4, 0.42, 0.44])
     given = parser.parse_args()
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
     print_table(pl.DataFrame(list(parts[given.part](given))))

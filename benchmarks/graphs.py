@@ -12,12 +12,12 @@ import kgvet
 from kgvet.formats.sources import read_facts
 
 FACT = ["subject", "relation", "object"]
-_PARTS = ("train", "heldout", "valid", "test")
+_PARTS = ("train", "heldout", "valid", "test", "facts")
 
 
 @dataclass(frozen=True)
 class Incomplete:
-    """`name` is wiki44k, fb15k (a seeded fifth of each relation removed), or a suite's.
+    """`name` is wiki44k, a suite's, or another graph's, which loses a fifth of each relation.
 
     With "dev-" in front, the truth is only that graph's visible part, and a fifth of it is removed
     again. Settings are chosen on those, so that no held-out fact has a say in them.
@@ -41,7 +41,7 @@ class Incomplete:
     def visible(self) -> pl.DataFrame | Path:
         if self.name == "wiki44k":
             return self.data / "train.tsv.gz"
-        if self.name == "fb15k" or self.name.startswith("dev-"):
+        if not self.name.startswith(("hidden-", "noisy-")):
             place = pl.int_range(pl.len()).shuffle(seed=0) / pl.len()
             return self.truth.filter(place.over("relation") < 0.8)
         return self.shared / "suites" / self.name / "graph.tsv.gz"

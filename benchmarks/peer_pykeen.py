@@ -8,15 +8,18 @@ from pathlib import Path
 import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
-from pykeen.regularizers import LpRegularizer
+from pykeen.regularizers import PowerSumRegularizer
 from pykeen.training import LCWATrainingLoop
 from pykeen.triples import TriplesFactory
 
 
 def epochs(
-    data: Path, dimensions: int = 128, batch: int = 256, rate: float = 0.1, penalty: float = 0.0
+    data: Path, dimensions: int = 256, batch: int = 256, rate: float = 0.1, penalty: float = 0.003
 ) -> Iterator[dict]:
-    """The seconds leave out the scoring."""
+    """The defaults are the quickest to learn of some 20 settings tried on CoDEx-S.
+
+    The seconds leave out the scoring.
+    """
     train = TriplesFactory.from_path(data / "train.tsv.gz", create_inverse_triples=True)
     numbers = {"entity_to_id": train.entity_to_id, "relation_to_id": train.relation_to_id}
     valid, test = (
@@ -33,8 +36,8 @@ def epochs(
         loss="crossentropy",
         entity_initializer=small,
         relation_initializer=small,
-        regularizer=LpRegularizer if penalty else "no",
-        regularizer_kwargs={"weight": penalty, "p": 3.0} if penalty else {},
+        regularizer=PowerSumRegularizer,
+        regularizer_kwargs={"weight": penalty, "p": 3.0},
         random_seed=0,
     )
     loop = LCWATrainingLoop(

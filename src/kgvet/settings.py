@@ -71,10 +71,17 @@ def _seed() -> int:
 
 @dataclass(frozen=True)
 class ReadSettings(Settings):
+    format: str | None = _setting(
+        None,
+        "Default: by the file's extension, or by how it starts.",
+        choices=("table", "parquet", "nt", "nq", "ttl", "trig", "rdf"),
+    )
+    language: str = _setting("en", "The language to take the graph's own names in.")
+    strict: bool = _setting(False, "Refuse RDF whose IRIs or language tags are not valid.")
     columns: Sequence[str] = _setting(
         (), "The subject, relation and object columns, by name or number: 1,3,2."
     )
-    skip_bad_lines: bool = _setting(False, "Skip rows with too few or too many cells.")
+    skip_bad_lines: bool = _setting(False, "Skip rows and N-Triples lines that are malformed.")
 
 
 MODELS = ("complex", "hyper", "transe", "hole", "ssp")

@@ -1,4 +1,5 @@
 import re
+import time
 import zlib
 from pathlib import Path
 
@@ -93,6 +94,24 @@ def test_pruning_by_the_score_equals_scoring_every_rule_and_then_pruning(small):
     dropped = min(set(scores) - set(kept["rule"]))
     assert "with the embedding, it gains nothing on" in small.why_not(dropped)[0]
     assert small.mine("rules", top_k=3, **given).equals(kept.head(3))
+
+
+def test_by_default_the_embedding_weighs_more_in_a_small_rule_and_as_far_as_it_agrees(small):
+    rules = small.mine(max_atoms=4, prune="none", min_new=1, min_confidence=0.1, scorers=arbitrary)
+    quality, confidence, size = (
+        rules.select("embedding_quality", "confidence", "body_size").to_numpy().T
+    )
+    slope = max(np.polyfit(quality, confidence, 1)[0], 0)
+    foreseen = confidence.mean() + slope * (quality - quality.mean())
+    expected = (confidence * size + 15 * foreseen) / (size + 15)
+    assert rules["score"].to_numpy() == pytest.approx(expected, abs=1e-5)
+
+
+def test_when_time_runs_out_among_the_ranks_the_counts_rank_all_rules(small):
+    expected = small.mine(embedding_weight=0)
+    rules = small.mine(time_limit=2, scorers=lambda facts: time.sleep(2) or arbitrary(facts))
+    assert rules.equals(expected)
+    assert "ranked by those alone" in small.status()["rules"]["remark"]
 
 
 def test_each_fact_is_judged_once_and_none_is_known(small):

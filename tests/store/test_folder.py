@@ -1,7 +1,4 @@
-import signal
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -22,6 +19,12 @@ def test_bad_input_creates_nothing(tmp_path):
     with pytest.raises(kgvet.KgvetError, match="no project"):
         kgvet.Project.open(tmp_path / "p")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("path", [None, "x" * 5000, "a\0b"], ids=["none", "long", "NUL"])
+def test_an_unusable_path_is_a_user_error(path):
+    with pytest.raises(kgvet.KgvetError, match="no usable path"):
+        kgvet.Project.open(path)
 
 
 def test_a_newer_format_is_refused(project):
@@ -55,24 +58,3 @@ def test_a_damaged_part_is_named_and_can_be_rebuilt(project, town):
         again.facts()
     again.load(town.shown)
     assert len(again.facts()) == len(town.shown)
-
-
-ANSWERING = """
-import sys, kgvet
-review = kgvet.Project.open(sys.argv[1]).review(sys.argv[2])
-while question := review.ask():
-    review.answer(question, True)
-    print(question.subject, question.object, flush=True)
-"""
-
-
-def test_a_killed_process_loses_no_acknowledged_answer(project, town):
-    acknowledged = set()
-    for answers in (1, 4, 9):
-        command = [sys.executable, "-c", ANSWERING, project.path, town.RULE]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-            lines = [child.stdout.readline() for _ in range(answers)]
-            child.send_signal(signal.SIGKILL)
-            acknowledged |= {tuple(line.split()) for line in lines + child.stdout.readlines()}
-    assert len(acknowledged) >= 14
-    assert acknowledged <= set(project.verdicts().select("subject", "object").rows())

@@ -119,3 +119,20 @@ def test_mistakes_are_refused_and_record_nothing(project, town):
         with pytest.raises(kgvet.KgvetError, match=message):
             mistake()
     assert project.verdicts().is_empty()
+
+
+def test_a_rule_with_billions_of_instances_is_reviewed_on_a_sample(tmp_path, caplog):
+    facts = [(f"p{i}", "livesIn", "Utopia") for i in range(60_000)] + [("p0", "understands", "p1")]
+    project, rule = (
+        kgvet.Project.create(tmp_path, facts),
+        "livesIn(a, c) & livesIn(b, c) => understands(a, b)",
+    )
+    review = project.review(rule)
+    assert review.sampled_from == pytest.approx(3.6e9, rel=0.01)
+    assert "uniform sample" in caplog.text
+    for _ in range(60):
+        review.answer(question := review.ask(), int(question.subject[1:]) % 10 < 3)
+    assert review.estimate().low < 0.3 < review.estimate().high
+    assert project.review([rule]).estimates()["answered"].item() == 60
+    with pytest.raises(kgvet.KgvetError, match="more than 20,000,000 instances"):
+        project.instances(rule)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -97,6 +99,28 @@ def test_the_screen_is_the_python_reviews_and_follows_the_project(project, town)
     project.load([("p", "spouse", "q"), ("q", "livesIn", "Rome")], names={"Rome": "Roma"})
     screen = client.get("/api/reviews/rule", params=query).json()
     assert screen["question"]["fact"]["object"]["name"] == "Roma"
+
+
+def test_the_command_line_and_a_server_work_on_one_project(serve, project, town, tmp_path):
+    (tmp_path / "said.csv").write_text("someone,livesIn,city1,yes\n")
+    query = {"target": town.RULE, "reviewer": "web"}
+    with httpx.Client(
+        base_url=f"{serve(project).address}api", trust_env=False, timeout=120
+    ) as client:
+        screen, answers = client.get("/reviews/rule", params=query).json(), 0
+        for command in (["mine"], ["import-verdicts", tmp_path / "said.csv"]):
+            with subprocess.Popen(
+                [sys.executable, "-m", "kgvet", "-p", project.path, *command]
+            ) as cli:
+                while cli.poll() is None and answers < 250:
+                    given = {"fact": terms(screen), "verdict": True, "reviewer": "web"}
+                    screen = client.post("/reviews/rule/answer", params=query, json=given).json()[
+                        "screen"
+                    ]
+                    answers += 1
+            assert cli.returncode == 0
+        assert client.get("/rules").json()["total"] == len(project.rules()) > 0
+        assert client.get("/verdicts").json()["total"] == answers + 1
 
 
 def test_rules_are_searched_by_name_and_mistakes_explained(project):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kgvet.cli import browser, summaries
-from kgvet.cli.console import out, printable
+from kgvet.cli.console import counted, out, printable
 from kgvet.cli.options import (
     RULE_HELP,
     AnswersFile,
@@ -35,7 +35,10 @@ if TYPE_CHECKING:
     from kgvet.project import Project
 
 Sources = Annotated[
-    list[Path], typer.Argument(metavar="GRAPH...", help="TSV or CSV files, plain or gzipped.")
+    list[Path],
+    typer.Argument(
+        metavar="GRAPH...", help="Tables, Parquet or RDF, plain or compressed; - for stdin."
+    ),
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -118,7 +121,9 @@ def load(
     context: typer.Context,
     sources: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="GRAPH...", help="TSV or CSV files, plain or gzipped."),
+        typer.Argument(
+            metavar="GRAPH...", help="Tables, Parquet or RDF, plain or compressed; - for stdin."
+        ),
     ] = None,
     *,
     project: ProjectPath = None,
@@ -203,6 +208,36 @@ def rules(
     from kgvet.cli.listing import print_rules
 
     print_rules(open_project(context, project), top, as_json)
+
+
+@app.command()
+def import_rules(
+    context: typer.Context,
+    path: Annotated[Path, typer.Argument(help="From AMIE, AnyBURL, RuLES, RuDiK or kgvet.")],
+    project: ProjectPath = None,
+) -> None:
+    """Add another tool's rules, and count them on this graph."""
+    found = open_project(context, project).import_rules(path)
+    idle = int((found.rules["body_size"] == 0).sum())
+    unmet = f" {idle:,} of them have no instance in this graph." if idle else ""
+    out.print(f"Imported {counted(len(found.rules), 'rule')}.{unmet}", soft_wrap=True)
+    summaries.print_skipped(found.skipped, "line")
+
+
+@app.command()
+def export_rules(
+    context: typer.Context,
+    path: Path,
+    project: ProjectPath = None,
+    format: Annotated[
+        str | None, typer.Option(help="txt, json, amie, anyburl or sparql. Default: by extension.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="In SPARQL, what plain ids are put after.")
+    ] = None,
+) -> None:
+    """Write the stored rules."""
+    summaries.print_skipped(open_project(context, project).export_rules(path, format, base), "rule")
 
 
 @app.command()

@@ -95,7 +95,8 @@ def estimate_words(estimate: Estimate) -> str:
 def progress_words(review: Review) -> str:
     size = counted(review.size, "instance" if review.rule else "fact")
     new = f" ({review.new:,} new)" if review.rule or 0 < review.new < review.size else ""
-    return f"{review.answered:,} answered of {size}{new}"
+    sampled = f", sampled from about {review.sampled_from:,}" if review.sampled_from else ""
+    return f"{review.answered:,} answered of {size}{new}{sampled}"
 
 
 def step_line(step: Step, names: Names) -> Text:

@@ -1,5 +1,6 @@
 """A project's state in words."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
@@ -8,6 +9,7 @@ from kgvet.cli.console import counted, printable, remarks
 from kgvet.settings import BROUGHT
 
 if TYPE_CHECKING:
+    from kgvet.formats.rules_in import Skipped
     from kgvet.project import Project
 
 Details = dict[str, Any]
@@ -20,6 +22,8 @@ def graph(details: Details) -> str:
     )
     if details["duplicates"]:
         words += f"; {counted(details['duplicates'], 'duplicate')} dropped"
+    if details.get("texts"):
+        words += f"; {counted(details['texts'], 'text')} taken as names and descriptions"
     if details["skipped"]:
         words += f"; {counted(details['skipped'], 'bad line')} skipped"
         words += f" (the first: {details['first_skipped'][0]})"
@@ -73,6 +77,11 @@ def status_table(status: Details) -> Table:
     for name, words in rows.items():
         table.add_row(name, printable(words))
     return table
+
+
+def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
+    for place, text, reason in skipped:
+        remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
 
 
 def prepare(project: "Project", *, embed: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kgvet.errors import KgvetError
+from kgvet.formats.annotations import split_texts
 from kgvet.formats.sources import Source, TextSource, read_facts, read_texts
 from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
@@ -18,22 +19,28 @@ _SKIPPED_LISTED = 10
 
 
 def load_graph(
-    sources: Sequence[Source], settings: ReadSettings, type_relation: str | None
-) -> tuple[Graph, dict[str, object]]:
-    """The graph, and what there is to say about its loading."""
+    sources: Sequence[Source], settings: ReadSettings, type_relation: str | None, names: Names
+) -> tuple[Graph, dict[str, object], Names]:
+    """The graph, what there is to say about its loading, and `names` with those that it holds."""
     facts = read_facts(sources, settings)
-    if facts.table.is_empty():
-        raise KgvetError("the graph has no facts.")
-    graph = Graph.of(facts.table)
+    table, texts = split_texts(facts.table, settings.language)
+    if table.is_empty():
+        only = ", only names and descriptions" * (not facts.table.is_empty())
+        raise KgvetError(f"the graph has no facts{only}.")
+    graph = Graph.of(table)
+    for column, found in texts.items():
+        names = names.updated(column, found) if len(found) else names
     if type_relation is not None:
         require_relations([type_relation], graph, Names())
     usual = zip(_TYPE_RELATIONS, graph.relations.numbers(_TYPE_RELATIONS), strict=True)
-    return graph, {
+    details: dict[str, object] = {
         "type_relation": type_relation or next((term for term, at in usual if at >= 0), None),
-        "duplicates": len(facts.table) - len(graph.facts),
+        "duplicates": len(table) - len(graph.facts),
+        "texts": len(facts.table) - len(table),
         "skipped": len(facts.skipped),
         "first_skipped": facts.skipped[:_SKIPPED_LISTED],
     }
+    return graph, details, names
 
 
 def load_names(old: Names, names: TextSource | None, descriptions: TextSource | None) -> Names:

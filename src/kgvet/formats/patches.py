@@ -5,7 +5,7 @@ import io
 import polars as pl
 
 from kgvet.errors import require_choice
-from kgvet.formats import rdf
+from kgvet.formats import rdf_out
 from kgvet.formats.quickstatements import quickstatements
 from kgvet.formats.spreadsheets import guarded
 from kgvet.repair.patch import summary
@@ -39,7 +39,7 @@ def table_bytes(table: pl.DataFrame, format: str, remark: str | None = None) -> 
 
 
 def graph_bytes(facts: pl.DataFrame, format: str, base: str | None) -> bytes:
-    return rdf.n_triples(facts, base).encode() if format == "nt" else table_bytes(facts, format)
+    return rdf_out.n_triples(facts, base).encode() if format == "nt" else table_bytes(facts, format)
 
 
 def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
@@ -47,4 +47,6 @@ def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
         return table_bytes(patch, format, summary(patch))
     if format == "quickstatements":
         return quickstatements(patch).encode()
-    return (rdf.patch_n_triples if format == "nt" else rdf.patch_sparql)(patch, base).encode()
+    return (rdf_out.patch_n_triples if format == "nt" else rdf_out.patch_sparql)(
+        patch, base
+    ).encode()

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.rdf import literal_value
+from kgvet.formats.rdf_out import literal_value
 from kgvet.graph.fact import FACT
 from kgvet.graph.terms import LITERAL, NUMBERS, typed
 

@@ -1,27 +1,37 @@
 """Splits a text table into numbered rows of cells."""
 
-import bz2
 import csv
-import gzip
-import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.opening import extension, read_lines
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
-_OTHER_FORMATS = {".nt", ".nq", ".ttl", ".n3", ".rdf", ".owl", ".xml", ".json", ".xlsx", ".xls"}
+_OTHER_FORMATS = {
+    "nt",
+    "nq",
+    "ttl",
+    "n3",
+    "rdf",
+    "owl",
+    "xml",
+    "json",
+    "jsonld",
+    "xlsx",
+    "xls",
+    "zip",
+}
 _SEPARATORS = ["\t", ",", ";", "|"]
 _SNIFFED_LINES = 60
-# A term in angle brackets that starts a line, or a literal with its tag.
-_RDF_SPELLING = r'^\s*<[^<>]*>|(?:^|[\t,;|]) *"[^"]*"(?:@[A-Za-z]|\^\^)'
+# A term in angle brackets that starts a line, a literal with its tag, or KGTK's header.
+_RDF_SPELLING = r'^\s*<[^<>]*>|(?:^|[\t,;|]) *"[^"]*"(?:@[A-Za-z]|\^\^)|\bnode1\t'
 
 
 def read_rows(path: Path) -> pl.DataFrame:
     """Columns line (from 1) and cells (unquoted, not yet trimmed), without the empty rows."""
+    if extension(path) in _OTHER_FORMATS:
+        raise KgvetError(f"{path.name}: this must be a table. Save it as TSV or CSV.")
     lines = read_lines(path)
     rows = pl.DataFrame({"text": lines}).with_row_index("line", 1)
     rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
@@ -48,27 +58,6 @@ def _separator(lines: pl.Series) -> str:
     sample, signs = "\n".join(lines), [s for s in ";|" if in_most_lines(s, 2)] or _SEPARATORS
     dialect = clevercsv.Detector().detect(sample, delimiters=signs, method="consistency")
     return (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)
-
-
-def read_lines(path: Path) -> pl.Series:
-    if other := _OTHER_FORMATS.intersection(suffix.lower() for suffix in path.suffixes[-2:]):
-        raise KgvetError(f"{path.name}: {other.pop()} files are not read. Save it as TSV or CSV.")
-    blocks = [pl.Series(dtype=pl.String)]
-    try:
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            while block := file.readlines(1 << 24):
-                blocks.append(pl.Series(block).str.strip_suffix("\n"))
-    except UnicodeDecodeError:
-        raise KgvetError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    except FileNotFoundError:
-        raise KgvetError(f"there is no file {path}.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise KgvetError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
-    lines = pl.concat(blocks)
-    if (nul := lines.str.contains("\0", literal=True)).any():
-        line = nul.arg_true()[0] + 1
-        raise KgvetError(f"{path.name}, line {line}: found a NUL byte. Save it as UTF-8 text.")
-    return lines
 
 
 def _unquote(path: Path, lines: pl.Series, separator: str) -> pl.DataFrame | None:

@@ -1,25 +1,32 @@
 """Facts and names, from files, frames or Python values."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.annotations import from_kgtk
+from kgvet.formats.frames import Values, from_values, read_parquet
+from kgvet.formats.opening import extension, opened, rereadable
+from kgvet.formats.property_graphs import id_prefix, node_facts, node_id_column
+from kgvet.formats.rdf_in import SYNTAXES, read_rdf
+from kgvet.formats.rows import read_rows
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import Roles, find_columns, read_table
+from kgvet.formats.tables import find_columns, in_columns, read_table, top_rows
 from kgvet.graph.fact import FACT
 from kgvet.settings import ReadSettings
 
-Source = str | os.PathLike[str] | pl.DataFrame | Iterable[Sequence[object]]
+Source = str | os.PathLike[str] | Values
 TextSource = Source | Mapping[str, str]
 
 FACT_ROLES = {
     "subject": ("subject", "subj", "head", "node1", "source", "src", "from", "start", "s", "h"),
     "relation": (
-        *("relation", "predicate", "relationship", "property", "pred", "rel", "edge"),
+        *("predicate", "relation", "relationship", "property", "pred", "rel", "edge"),
         *("type", "label", "p", "r"),
     ),
     "object": ("object", "obj", "tail", "node2", "target", "dst", "to", "end", "value", "o", "t"),
@@ -28,6 +35,13 @@ TERM_HEADINGS = ("term", "id", "entity", "item", "qid", "iri", "uri", "subject",
 _TEXT_HEADINGS = {
     "name": ("name", "label", "itemlabel", "title", "text"),
     "description": ("description", "itemdescription", "desc", "comment", "abstract", "text"),
+}
+_EXTENSIONS = {"ntriples": "nt", "nquads": "nq", "turtle": "ttl", "n3": "ttl", "pq": "parquet"}
+_SIGNS = {
+    "parquet": rb"PAR1[\x00-\x1f]",
+    "rdf": rb"<\?xml|<rdf:RDF|<!DOCTYPE rdf",
+    "ttl": rb"(?i)@?(?:prefix +[\w-]*: *|base +)<",
+    "nq": rb"(?:<[^<>\s]+>|_:\S+) +<[^<>\s]+> +[<_\"]",
 }
 
 
@@ -40,23 +54,60 @@ class Facts:
 
 
 def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) -> Facts:
+    """`settings` is None where the user has no options to steer the reading by."""
     if not sources:
         raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
-    tables, skipped = [], []
+    tables, skipped, rdf_files = [], [], 0
     for source in sources:
-        if isinstance(source, str | os.PathLike):
-            path = Path(source)
-            table = read_table(path, FACT_ROLES, 3, settings)
-            tables.append(_without_final_dots(table.cells).select(as_term(pl.col(FACT))))
-            skipped += [f"{path.name}, line {line}" for line in table.skipped]
-        else:
-            tables.append(from_values(source, FACT_ROLES, 3))
+        if not isinstance(source, str | os.PathLike):
+            tables.append(from_values(source, FACT_ROLES, 3, settings.columns if settings else ()))
+            continue
+        with rereadable(Path(source)) as path:
+            format, lines = (settings and settings.format) or _format_of(path), list[int]()
+            if format == "parquet":
+                table = read_facts([read_parquet(path)], settings).table
+            elif format == "table":
+                table, lines = _from_table(path, settings)
+            else:
+                table, lines = read_rdf(path, format, settings or ReadSettings())
+                if (rdf_files := rdf_files + 1) > 1:  # A blank node's label holds within its file.
+                    ends = pl.col("subject", "object")
+                    table = table.with_columns(ends.str.replace("^_:", f"_:file{rdf_files}-"))
+        tables.append(table)
+        skipped += [f"{path.name}, line {line}" for line in lines]
     return Facts(pl.concat(tables), skipped)
+
+
+def _format_of(path: Path) -> str:
+    """By the extension where that names one; else by how the file starts."""
+    if (name := _EXTENSIONS.get(extension(path), extension(path))) in (*SYNTAXES, "parquet"):
+        return name
+    with opened(path) as file:
+        start = re.sub(rb"\A(?:\xef\xbb\xbf)?(?:\s|#.*)*", b"", file.read(1 << 16))
+    return next((name for name, sign in _SIGNS.items() if re.match(sign, start)), "table")
+
+
+def _from_table(path: Path, settings: ReadSettings | None) -> tuple[pl.DataFrame, list[int]]:
+    rows = read_rows(path)
+    for at, headings in enumerate(top_rows(rows)[: 0 if settings and settings.columns else 5]):
+        if (
+            not find_columns(headings, FACT_ROLES)
+            and (column := node_id_column(headings)) is not None
+        ):
+            return node_facts(rows[at + 1 :], headings, column, path.name), []
+    table = in_columns(rows, path, FACT_ROLES, 3, settings)
+    facts = _without_final_dots(table.cells).select(as_term(pl.col(FACT)))
+    for place, heading in zip(FACT, table.headings, strict=False):
+        facts = facts.with_columns((id_prefix(heading) + pl.col(place)).alias(place))
+    is_kgtk = [heading.lower() for heading in table.headings[::2]] == ["node1", "node2"]
+    return from_kgtk(facts) if is_kgtk else facts, table.skipped
 
 
 def read_texts(source: TextSource, column: str) -> pl.DataFrame:
     """A table of term and `column`, which is "name" or "description"."""
     roles = {"term": TERM_HEADINGS, column: _TEXT_HEADINGS[column]}
+    if isinstance(source, str | os.PathLike) and extension(Path(source)) == "parquet":
+        source = read_parquet(Path(source))
     if isinstance(source, str | os.PathLike):
         table = read_table(Path(source), roles, 1, None).cells.select(
             as_term(pl.col("term")), column
@@ -84,37 +135,3 @@ def _without_final_dots(table: pl.DataFrame) -> pl.DataFrame:
     bare = objects.str.strip_suffix(".").str.strip_chars_end()
     shown = subjects.str.starts_with("<").all() or bare.is_in(subjects.implode()).any()
     return table.with_columns(bare) if shown else table
-
-
-def from_values(
-    source: pl.DataFrame | Iterable[Sequence[object]], roles: Roles, required: int
-) -> pl.DataFrame:
-    names = ", ".join(roles)
-    if not isinstance(source, pl.DataFrame):
-        source = _frame(source, list(roles))
-    columns = find_columns(source.columns, roles)
-    if any(source.dtypes[column].is_nested() for column in columns or range(source.width)):
-        raise KgvetError(f"each of {names} must be one value, and a column holds lists.")
-    if columns is None and source.width != len(roles):
-        raise KgvetError(f"cannot tell which of the columns {source.columns} are {names}.")
-    picked = (
-        pl.nth(column).cast(pl.String).fill_null("") for column in columns or range(len(roles))
-    )
-    table = source.select(**dict(zip(roles, picked, strict=True)))
-    empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
-    if empty.any():
-        raise KgvetError(f"row {empty.arg_true()[0] + 1} lacks one of {names}.")
-    return table
-
-
-def _frame(rows: Iterable[Sequence[object]], columns: list[str]) -> pl.DataFrame:
-    if not isinstance(rows, Iterable):
-        raise KgvetError(f"a source is a file, a Polars frame or a list of rows, not {rows!r}.")
-    cells, rows = [], list(rows)
-    if rows and all(isinstance(row, Mapping) for row in rows):
-        return pl.DataFrame(rows, strict=False, infer_schema_length=None)
-    for number, row in enumerate(rows, start=1):
-        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(columns):
-            raise KgvetError(f"row {number}: expected ({', '.join(columns)}), found {row!r}.")
-        cells.append([None if cell is None else str(cell) for cell in row])
-    return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String), orient="row")

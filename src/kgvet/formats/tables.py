@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.property_graphs import edge_headings
 from kgvet.formats.rows import read_rows
 from kgvet.settings import ReadSettings
 
@@ -24,6 +25,8 @@ class Table:
     """The line, and a column of trimmed text for each role."""
     skipped: list[int]
     """The lines that were left out as bad, on request."""
+    headings: list[str]
+    """Of the roles' columns, if there is a header."""
 
 
 def read_table(
@@ -37,8 +40,23 @@ def read_table(
 
     `settings` is None where the user has no options to steer the reading by.
     """
-    rows = read_rows(path).filter(~_is_comment())
-    top = [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
+    return in_columns(read_rows(path), path, roles, required, settings, optional)
+
+
+def top_rows(rows: pl.DataFrame) -> list[list[str]]:
+    return [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
+
+
+def in_columns(
+    rows: pl.DataFrame,
+    path: Path,
+    roles: Roles,
+    required: int,
+    settings: ReadSettings | None,
+    optional: Roles | None = None,
+) -> Table:
+    """`read_table`, for rows that are read already."""
+    top = top_rows(rows := rows.filter(~_is_comment()))
     chosen = settings.columns if settings else ()
     header, columns = _layout(path, top, roles, chosen)
     for role, headings in (optional or {}).items():
@@ -69,12 +87,13 @@ def read_table(
         line, cells = rows.filter(bad).row(0)
         width = len(roles) if header is None else len(top[header])
         raise _bad_row(f"{path.name}, line {line}", cells, list(roles), width, settings is not None)
-    return Table(table.filter(~bad), table["line"].filter(bad).to_list())
+    headings = [] if header is None else [top[header][c] for c in columns if c < len(top[header])]
+    return Table(table.filter(~bad), table["line"].filter(bad).to_list(), headings)
 
 
 def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
     """The column of each role, if the headings name them all."""
-    plain = [_plain(heading) for heading in headings]
+    plain = [_plain(heading) for heading in edge_headings(headings)]
     columns: list[int] = []
     for spellings in roles.values():
         found = (

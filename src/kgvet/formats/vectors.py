@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from kgvet.compute import FloatArray
 from kgvet.errors import KgvetError
+from kgvet.formats.opening import read_lines
 from kgvet.formats.output import write_whole
-from kgvet.formats.rows import read_lines
 from kgvet.formats.sources import TERM_HEADINGS, as_term
 from kgvet.formats.spreadsheets import guarded
 from kgvet.formats.tables import read_table

@@ -10,7 +10,9 @@ import dateutil.parser
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.sources import FACT_ROLES, Source, as_term, from_values
+from kgvet.formats.frames import as_frame, from_values, read_parquet
+from kgvet.formats.opening import extension
+from kgvet.formats.sources import FACT_ROLES, Source, as_term
 from kgvet.formats.spreadsheets import unguarded
 from kgvet.formats.tables import find_columns, read_table
 from kgvet.graph.fact import FACT, Triple
@@ -98,15 +100,12 @@ def read_verdicts(source: Source, reviewer: str) -> list[Answer]:
 def _cells(source: Source) -> tuple[pl.DataFrame, str]:
     """The line and every role as text, and how to name a line."""
     if not isinstance(source, str | os.PathLike):
-        names = source.columns if isinstance(source, pl.DataFrame) else []
-        roles = _ROLES | {k: v for k, v in _OPTIONAL.items() if find_columns(names, {k: v})}
-        table, place = from_values(source, roles, 3).with_row_index("line", 1), "row"
+        frame = as_frame(source, list(_ROLES))
+        roles = _ROLES | {k: v for k, v in _OPTIONAL.items() if find_columns(frame.columns, {k: v})}
+        table, place = from_values(frame, roles, 3).with_row_index("line", 1), "row"
         table = table.with_columns(pl.col("verdict").replace("", "unsure"))
-    elif (path := Path(source)).suffix.lower() == ".parquet":
-        try:
-            return _cells(pl.read_parquet(path, glob=False))
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise KgvetError(f"cannot read {path}: {error}") from None
+    elif extension(path := Path(source)) == "parquet":
+        return _cells(read_parquet(path))
     else:
         table, place = read_table(path, _ROLES, 3, None, _OPTIONAL).cells, f"{path.name}, line"
         table = table.with_columns(as_term(pl.col(FACT)), unguarded(pl.col("^reviewer$")))

@@ -1,5 +1,7 @@
 """What a term's spelling says about it: its kind, and the number or date that it stands for."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,8 @@ KINDS = pl.Enum(["id", "iri", "blank", "literal"])
 NO_SCALE, NUMBERS, DATES = 0, 1, 2
 """Values compare only within a scale."""
 
+_ESCAPE = r"\\(?:u([0-9A-Fa-f]{4})|U([0-9A-Fa-f]{8})|(.))"
+_KGTK_DATE = r"^\^([+-]?[0-9]{4,}-[0-9]{2}-[0-9]{2}[^/]*)(?:/[0-9]+)?$"
 _NUMBER_TYPES = r"(?:decimal|double|float|integer|int|long|short|byte|\w+Integer|unsigned\w+)"
 _DATE_TYPES = r"(?:date|dateTime|dateTimeStamp|gYear|gYearMonth)"
 _DATE = (
@@ -46,10 +50,12 @@ def typed(terms: pl.Series) -> pl.DataFrame:
         .cast(KINDS),
         scale=pl.when(has_type(_NUMBER_TYPES) | term.str.contains(NUMBER))
         .then(NUMBERS)
-        .when(has_type(_DATE_TYPES) | term.str.contains(DAY))
+        .when(has_type(_DATE_TYPES) | term.str.contains(f"{DAY}|{_KGTK_DATE}"))
         .then(DATES)
         .otherwise(NO_SCALE),
-        text=pl.when(is_literal).then(term.str.extract(LITERAL)).otherwise(term),
+        text=pl.when(is_literal)
+        .then(term.str.extract(LITERAL))
+        .otherwise(term.str.replace(_KGTK_DATE, "$1")),
     )
     scale = table["scale"].to_numpy()
     value = np.full(len(table), np.nan)
@@ -58,6 +64,20 @@ def typed(terms: pl.Series) -> pl.DataFrame:
     value[scale == DATES] = _seconds(table["text"].filter(scale == DATES)).to_numpy()
     scale = np.where(np.isnan(value), NO_SCALE, scale).astype(np.int8)
     return table.select("term", "kind", scale=scale, value=value)
+
+
+def literal_text(terms: pl.Series) -> pl.Series:
+    """Each literal's text with its escapes undone, for display; any other term as it is."""
+    texts = terms.str.extract(LITERAL)
+    escaped = texts.filter(texts.str.contains("\\", literal=True)).unique()
+    plain = pl.Series([re.sub(_ESCAPE, _unescaped, text) for text in escaped], dtype=pl.String)
+    return texts.replace(escaped, plain).fill_null(terms)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    if code := escape[1] or escape[2]:
+        return chr(min(int(code, 16), 0x10FFFF)).encode(errors="replace").decode()
+    return " " if escape[3] in "tnrbf" else escape[3]
 
 
 def _seconds(dates: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from kgvet.compute import FloatArray, IntArray, Workers
 from kgvet.graph.graph import Graph
-from kgvet.mining.hybrid import Scoring
+from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.removals import places, removals
 from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
 from kgvet.mining.thresholds import meets_thresholds
@@ -116,7 +116,7 @@ class ExceptionMiner:
         chances = by_chance(removed[keep, 1], removed[keep].sum(axis=1), support[keep], size[keep])
         keep[keep] = chances <= settings.max_exception_chance
         to_beat = parents["score"].to_numpy()[keep] + settings.min_gain
-        rules = self._scoring(shape, rows[keep], rules.filter(keep), to_beat)
+        rules = self._scoring(Found(shape, rows[keep], rules.filter(keep)), to_beat)
         return rules.filter(pl.col("score") > to_beat, settings.min_new <= NEW)
 
 

@@ -1,5 +1,6 @@
 """Drops the rules that add nothing to a shorter one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
+from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.shapes import is_closed
 from kgvet.mining.table import instance_counts
 from kgvet.rules.shape import Shape
@@ -15,7 +17,21 @@ from kgvet.rules.spelling import spell
 from kgvet.settings import MiningSettings
 
 
-def scores_to_beat(
+def prune(graph: Graph, found: Sequence[Found], scoring: Scoring) -> list[Found]:
+    """The rules that are worth keeping, with their scores. `found` has the shorter ones first."""
+    shorter: list[pl.DataFrame] = []
+    kept: list[Found] = []
+    for each in found:
+        shape, rows, settings = each.shape, each.rows, scoring.settings
+        to_beat = _scores_to_beat(graph, shape, rows, shorter, [k.rules for k in kept], settings)
+        rules = scoring(each, to_beat)
+        keep = _worth_keeping(graph, shape, rows, rules, shorter, to_beat, settings)
+        shorter.append(rules)
+        kept.append(Found(shape, rows[keep], rules.filter(keep)))
+    return kept
+
+
+def _scores_to_beat(
     graph: Graph,
     shape: Shape,
     rows: IntArray,
@@ -36,7 +52,7 @@ def scores_to_beat(
     return to_beat
 
 
-def worth_keeping(
+def _worth_keeping(
     graph: Graph,
     shape: Shape,
     rows: IntArray,

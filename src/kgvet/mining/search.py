@@ -12,9 +12,9 @@ from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.closed import ClosedSearch
 from kgvet.mining.exceptions import ExceptionMiner
-from kgvet.mining.hybrid import Scoring
+from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.negative import NegativeMiner
-from kgvet.mining.pruning import scores_to_beat, worth_keeping
+from kgvet.mining.pruning import prune
 from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.table import by_counts, measured, ranked
@@ -36,6 +36,8 @@ class Mined:
     """Whether the time limit ended the search. The rules that it found are exact all the same."""
     remark: str | None
     """What the user should know: that the result is partial, or which threshold left no rule."""
+    judged: bool
+    """Whether the scores include μ2."""
 
 
 def mine(
@@ -58,56 +60,62 @@ def mine(
     batches = 1 if settings.time_limit is None else _BATCHES_UNDER_A_LIMIT
     by_size = heads[np.argsort(graph.relation_sizes[heads], kind="stable")]
 
-    passed: list[pl.DataFrame] = []
-    kept: list[pl.DataFrame] = []
+    found: list[Found] = []
     with Workers(settings.threads, settings.time_limit) as workers:
-        quality = judge and Quality(graph, judge, settings.seed, workers)
-        scoring, only = Scoring(settings, quality), None if settings.constants else type_link
-        revising = ExceptionMiner(graph, settings, type_link, scoring, workers)
+        only = None if settings.constants else type_link
         searches = [
             ClosedSearch(graph, settings, batch, thresholds, only, workers)
             for batch in np.array_split(by_size, batches)
         ]
-        steps = len(shapes) * batches + settings.negative
-        for step, (shape, search) in enumerate(product(shapes, searches)):
-            stage = f"rules of {len(shape.atoms)} atoms"
-            report(step / steps, f"{stage}; {sum(map(len, kept)):,} found so far")
+        steps = len(shapes) * batches + bool(judge) + settings.exceptions + settings.negative
+        for shape, search in product(shapes, searches):
+            stage, count = f"rules of {len(shape.atoms)} atoms", sum(len(f.rows) for f in found)
+            report(len(found) / steps, f"{stage}; {count:,} found so far")
             rows, counts = search.rules(shape)
-            if sum(map(len, passed)) + len(rows) > MAX_RULES:
+            if count + len(rows) > MAX_RULES:
                 raise too_many_rules()
-            if judge and workers.out_of_time:
-                rows, counts = rows[:0], counts[:0]
-            rules = measured(graph, shape, rows, counts)
-            to_beat = scores_to_beat(graph, shape, rows, passed, kept, settings)
-            rules = scoring(shape, rows, rules, to_beat)
-            keep = worth_keeping(graph, shape, rows, rules, passed, to_beat, settings)
-            passed.append(rules)
-            kept.append(rules.filter(keep))
-            if settings.exceptions:
-                report(step / steps, stage := f"exceptions to {stage}")
-                kept += revising.rules(shape, rows[keep], kept[-1])
+            found.append(Found(shape, rows, measured(graph, shape, rows, counts)))
             if workers.out_of_time:
                 break
+
+        scoring, pruned = Scoring(settings, None), None
+        if judge and not workers.out_of_time:
+            report(len(found) / steps, stage := "embedding's ranks")
+            hybrid = Scoring(settings, Quality(graph, judge, settings.seed, workers)).calibrated(
+                found
+            )
+            if (pruned := prune(graph, found, hybrid)) and not workers.out_of_time:
+                scoring = hybrid
+        if pruned is None or scoring.quality is None:
+            pruned = prune(graph, found, scoring)
+        kept = [each.rules for each in pruned]
+
+        if settings.exceptions and not workers.out_of_time:
+            report(1 - (1 + settings.negative) / steps, stage := "exceptions")
+            revising = ExceptionMiner(graph, settings, type_link, scoring, workers)
+            kept += [rules for parents in pruned for rules in revising.rules(*parents)]
         if settings.negative and not workers.out_of_time:
             report(1 - 1 / steps, stage := "negative rules")
             miner = NegativeMiner(graph, settings, min_support(graph, settings), workers.halt)
-            found = workers.map(lambda head: miner.rules(head, thresholds[head]), by_size.tolist())
-            kept += [by_counts(with_measures(rules, True), settings.measure) for rules in found]
+            denials = workers.map(
+                lambda head: miner.rules(head, thresholds[head]), by_size.tolist()
+            )
+            kept += [by_counts(with_measures(rules, True), settings.measure) for rules in denials]
         partial = workers.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
         rules = rules.unique("rule")  # A cycle through a head's one variable is found both ways.
     rules = ranked(rules, settings.top_k)
+    remark, judged = None, scoring.quality is not None
     if partial:
         remark = (
             f"The result is partial: time_limit={settings.time_limit:g} ended the search among the "
-            f"{stage}. The rules that were found have exact counts."
-        )
-        return Mined(rules, True, remark)
-    if rules.is_empty():
-        return Mined(rules, False, _why_none(graph, settings, searches, any(map(len, passed))))
-    return Mined(rules, False, None)
+            f"{stage}. The rules that were found have exact counts"
+        ) + (", and are ranked by those alone." if judge and not judged else ".")
+    elif rules.is_empty():
+        remark = _why_none(graph, settings, searches, any(len(each.rows) for each in found))
+    return Mined(rules, partial, remark, judged)
 
 
 def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:

@@ -39,14 +39,17 @@ class GraphCalls:
         **settings: object,
     ) -> Self:
         """Start a project from files, frames or lists of triples. Never overwrites one."""
-        Folder.require_absent(Path(path))
-        texts = load_names(Names(), names, descriptions)
-        graph = graph_part(*load_graph(sources, ReadSettings.of(settings), type_relation))
-        return cls(Folder.create(Path(path), {"graph": graph, "names": names_part(texts)}))
+        Folder.require_absent(folder := as_path(path))
+        graph, details, texts = load_graph(
+            sources, ReadSettings.of(settings), type_relation, Names()
+        )
+        texts = load_names(texts, names, descriptions)
+        parts = {"graph": graph_part(graph, details), "names": names_part(texts)}
+        return cls(Folder.create(folder, parts))
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        return cls(Folder.open(Path(path)))
+        return cls(Folder.open(as_path(path)))
 
     @property
     def path(self) -> Path:
@@ -66,15 +69,19 @@ class GraphCalls:
         """Replace the graph, and keep rules, verdicts and names. Names alone may be given too."""
         if not sources and (type_relation or settings):
             raise KgvetError("these settings apply to a graph. Give its files too.")
-        parts = {}
-        if names is not None or descriptions is not None:
-            parts["names"] = names_part(load_names(self._contents.names(), names, descriptions))
-        if sources or not parts:
-            graph, details = load_graph(sources, ReadSettings.of(settings), type_relation)
+        given = names is not None or descriptions is not None
+        parts, old = {}, self._contents.names()
+        texts = old
+        if sources or not given:
+            graph, details, texts = load_graph(
+                sources, ReadSettings.of(settings), type_relation, old
+            )
             earlier = self._contents.type_relation()
             if type_relation is None and earlier and graph.relations.numbers([earlier])[0] >= 0:
                 details["type_relation"] = earlier
             parts["graph"] = graph_part(graph, details)
+        if (texts := load_names(texts, names, descriptions)) is not old:
+            parts["names"] = names_part(texts)
         self._folder.save(parts)
 
     def status(self) -> dict[str, Any]:
@@ -101,6 +108,18 @@ class GraphCalls:
 
     def outside(self, path: PathLike) -> Path:
         """A path to write to. One of the project's own files is refused."""
-        if self._folder.owns(Path(path)):
+        if self._folder.owns(as_path(path)):
             raise KgvetError(f"{path} is one of the project's own files. Export to another file.")
         return Path(path)
+
+
+def as_path(path: PathLike) -> Path:
+    try:
+        os.lstat(path)
+    except FileNotFoundError:
+        pass
+    except (OSError, TypeError, ValueError) as error:
+        raise KgvetError(
+            f"{str(path)[:200]!r} is no usable path: {getattr(error, 'strerror', error)}."
+        ) from None
+    return Path(path)

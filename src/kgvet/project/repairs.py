@@ -36,7 +36,7 @@ class RepairCalls(ReviewCalls):
         with self._beliefs() as beliefs:
             found = refine(grounding, beliefs, self._contents.type_relation())
         if found and store:
-            self._contents.add_rule(str(found.rule), str(found.improves), beliefs.graph)
+            self._contents.add_rules([str(found.rule)], str(found.improves), beliefs.graph)
         return found
 
     def certify(

@@ -58,7 +58,13 @@ class ReviewCalls(RuleCalls):
                     raise KgvetError("review either rules, or a list given as facts=.")
                 return beliefs.of_task(Task.of_facts(beliefs.graph, read_facts([facts]).table))
             if isinstance(rule, str | Rule) or not isinstance(rule, Iterable | None):
-                return beliefs.of_task(Task.of_rule(self._grounding(rule)))
+                task = Task.of_rule(self._grounding(rule))
+                if task.sampled_from:
+                    _log.warning(
+                        f"The rule has about {task.sampled_from:,} instances, so this review "
+                        f"covers a uniform sample of {len(task.facts):,}."
+                    )
+                return beliefs.of_task(task)
             return beliefs.of_rules(self._all_rules() if rule is None else self._parsed(rule))
 
     def audit(

@@ -4,18 +4,22 @@ import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from kgvet.compute import Workers
 from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
 from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.output import write_whole
+from kgvet.formats.patches import format_of
+from kgvet.formats.rules_in import Skipped, read_rules
+from kgvet.formats.rules_out import FORMATS, rules_text
 from kgvet.graph.graph import Graph
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
 from kgvet.progress import progress_bar
-from kgvet.project.graph import GraphCalls
+from kgvet.project.graph import GraphCalls, PathLike, as_path
 from kgvet.repair.suspects import suspects
 from kgvet.rules.grounding import Grounding, require_relations
 from kgvet.rules.parser import parse_rule
@@ -31,6 +35,12 @@ from kgvet.store.contents import (
 RuleLike = str | Rule
 _Scorer = str | Scorer | FactScorer
 _log = logging.getLogger("kgvet")
+
+
+class ImportedRules(NamedTuple):
+    rules: pl.DataFrame
+    skipped: list[Skipped]
+    """The rules of the file that cannot be represented, each with its line and the reason."""
 
 
 class RuleCalls(GraphCalls):
@@ -68,8 +78,8 @@ class RuleCalls(GraphCalls):
         require_relations([*chosen.heads, *chosen.exclude_heads], graph, self.names())
         with progress_bar("Mining") as report:
             judge, used = self._judge(graph, scorers, chosen.embedding_weight)
-            chosen = replace(chosen, scorers=used)
             mined = mine(graph, chosen, self._contents.type_relation(), judge, report)
+        chosen = replace(chosen, scorers=used * mined.judged)
         details = {"settings": asdict(chosen), "partial": mined.partial, "remark": mined.remark}
         self._folder.save({"rules": rules_part(mined.rules, graph, details)})
         if mined.remark:
@@ -111,11 +121,35 @@ class RuleCalls(GraphCalls):
         """Store a rule of your own, which mining again keeps."""
         grounding = self._grounding(rule)
         if str(grounding.meant) not in self.rules()["rule"]:
-            self._contents.add_rule(str(grounding.meant), None, self._contents.graph())
+            self._contents.add_rules([str(grounding.meant)], None, self._contents.graph())
         return grounding.meant
 
+    def import_rules(self, path: PathLike) -> ImportedRules:
+        """Store the rules of another tool's file, counted on this graph."""
+        rules, skipped = read_rules(as_path(path), self._contents.type_relation())
+        if skipped:
+            _log.warning(f"{len(skipped):,} of the file's rules cannot be represented.")
+        table = self._contents.add_rules(list(map(str, rules)), None, self._contents.graph())
+        return ImportedRules(table, skipped)
+
+    def export_rules(
+        self, path: PathLike, format: str | None = None, base: str | None = None
+    ) -> list[Skipped]:
+        """Write the stored rules, and return those that the format cannot hold."""
+        target = self.outside(path)
+        text, skipped = rules_text(
+            self.rules(), format_of(format or target.suffix or "txt", FORMATS), base
+        )
+        write_whole(target, text.encode())
+        if skipped:
+            _log.warning(f"{len(skipped):,} of the rules cannot be written in this format.")
+        return skipped
+
     def count(self, rule: RuleLike, time_limit: float | None = None) -> tuple[int, int]:
-        """How many instances a rule has, and how many of them are known, without listing them."""
+        """How many instances a rule has, and how many of them are known, without listing them.
+
+        Above 20 million, the first is an estimate.
+        """
         grounding = self._grounding(rule)
         with Workers(1, time_limit) as workers:
             for new, known in workers.map(grounding.sizes, [workers.halt]):

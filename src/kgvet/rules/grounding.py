@@ -18,7 +18,7 @@ from kgvet.rules.join import START, Join, collect, count_matches, first_matches,
 from kgvet.rules.measures import Counter
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
-from kgvet.rules.sampling import sample_instances, with_ends, witness_join
+from kgvet.rules.sampling import estimated_size, sample_instances, with_ends, witness_join
 from kgvet.rules.shape import Shape
 
 MAX_INSTANCES = 20_000_000
@@ -65,10 +65,15 @@ class Grounding:
         return facts
 
     def sizes(self, halt: BoolArray) -> IntArray:
-        """How many instances are new, and how many known, without listing them."""
+        """How many instances are new, and how many known, without listing them.
+
+        Past `MAX_INSTANCES`, the new ones are estimated.
+        """
         counter, rows = Counter(self.graph, self.shape, halt), self.row[None].astype(np.int32)
-        known = counter.supports(rows)
-        return np.concatenate([counter.body_sizes(rows) - known, known])
+        (known,), (size,) = counter.supports(rows), counter.body_sizes(rows, MAX_INSTANCES)
+        if size > MAX_INSTANCES and len(self.shape.head_variables) == 2:
+            size = max(size, estimated_size(self.graph, self.shape, rows[0], halt))
+        return np.array([max(size - known, 0), known])
 
     def sample(self, sizes: IntArray, share: float, seed: int, halt: BoolArray) -> IntArray:
         """Each instance with the chance `share`, given the rule's `sizes`."""

@@ -63,7 +63,7 @@ def sample_instances(
     found = [out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]]
     for rule in np.flatnonzero(by_trial):
         rng = np.random.default_rng(seed)
-        ends = _by_trial(graph, shape, rows[rule], links[rule], int(trials[rule]), rng, halt)
+        ends = _by_trial(graph, shape, rows[rule], shares[rule].max(), rng, halt)
         numbers = np.full(len(ends), rule)
         known = graph.knows(Sample(numbers, ends, np.empty(0, np.bool_)).facts(rows))
         kept = rng.random(len(ends)) * shares[rule].max() < shares[rule, known.astype(int)]
@@ -71,6 +71,13 @@ def sample_instances(
     table = np.concatenate(found, dtype=np.int32)
     table = table[np.argsort(table[:, 0], kind="stable")]
     return Sample(table[:, 0], table[:, 1:3], table[:, 3] > 0)
+
+
+def estimated_size(graph: Graph, shape: Shape, row: IntArray, halt: BoolArray) -> int:
+    """Of a body with two head variables and too many instances to count, from random pairs."""
+    pairs = int(graph.source_counts[_narrowest_links(graph, shape, row[None])].prod())
+    share = min(4 * _TRIALS_AT_ONCE / pairs, 1)
+    return round(len(_by_trial(graph, shape, row, share, np.random.default_rng(0), halt)) / share)
 
 
 def witness_join(graph: Graph, shape: Shape, halt: BoolArray) -> tuple[Join, dict[int, int]]:
@@ -100,16 +107,18 @@ def _by_trial(
     graph: Graph,
     shape: Shape,
     row: IntArray,
-    links: IntArray,
-    trials: int,
+    share: float,
     rng: np.random.Generator,
     halt: BoolArray,
 ) -> IntArray:
-    """Which of so many distinct pairs of the links' sources are instances."""
-    join, (first, second) = witness_join(graph, shape, halt)[0], map(graph.sources, links)
-    pairs = rng.choice(len(first) * len(second), trials, replace=False, shuffle=False)
-    found = []
-    for batch in np.array_split(pairs, 1 + trials // _TRIALS_AT_ONCE):
+    """The instances among a share of all pairs of the narrowest links' sources."""
+    first, second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
+    join, pairs = witness_join(graph, shape, halt)[0], len(first) * len(second)
+    found, last = [np.empty((0, 2), np.int32)], -1
+    while last < pairs and share > 0 and not halt[0]:
+        # Geometric gaps give each pair its own chance, without a pass over all of them.
+        batch = last + rng.geometric(share, min(int(share * pairs) + 99, _TRIALS_AT_ONCE)).cumsum()
+        last, batch = batch[-1], batch[batch < pairs]
         ends = np.column_stack([first[batch // len(second)], second[batch % len(second)]])
         limits, counts = np.zeros((2, len(ends)), np.int64)
         count_matches(graph.index, join, with_ends(shape, row, ends), limits, counts)

@@ -1,6 +1,6 @@
 """A project's graph, names, embeddings, rules and certificates, as they are kept in its folder."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -145,19 +145,14 @@ class Contents:
             self._folder.save({name: rules_part(rules, graph, details)})
         return in_schema(rules)
 
-    def add_rule(self, rule: str, improves: str | None, graph: Graph) -> None:
-        """Added rules have their own part, so that mining again keeps them."""
-        new = pl.DataFrame(
-            [(rule, improves)], {"rule": pl.String, "improves": pl.String}, orient="row"
-        )
-        both = pl.concat([new, self.counted("added").select(new.columns)]).unique(
-            "rule", keep="first"
-        )
-        rules, details = (
-            rescored(graph, both, "confidence"),
-            {"settings": {"measure": "confidence"}},
-        )
-        self._folder.save({"added": rules_part(rules, graph, details)})
+    def add_rules(self, texts: Sequence[str], improves: str | None, graph: Graph) -> pl.DataFrame:
+        """Store rules and give their rows. They have their own part, which mining again keeps."""
+        given = pl.DataFrame({"rule": texts}).with_columns(improves=pl.lit(improves, pl.String))
+        new, old = rescored(graph, given, "confidence"), self.counted("added")
+        both = pl.concat([new, old] if improves else [old, new]).unique("rule", keep="first")
+        details = {"settings": {"measure": "confidence"}}
+        self._folder.save({"added": rules_part(best_first(both), graph, details)})
+        return new
 
     def certificates(self) -> list[Certificate]:
         """Every try, on any graph, the latest last."""

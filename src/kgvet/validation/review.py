@@ -1,5 +1,6 @@
 """The review loop: ask, answer, undo, estimate."""
 
+import math
 from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import asdict, dataclass
@@ -104,6 +105,11 @@ class Review:
     def size(self) -> int:
         """How many facts are under review."""
         return len(self._task.facts)
+
+    @property
+    def sampled_from(self) -> int | None:
+        """About how many instances the rule has, if the facts are only a uniform sample of them."""
+        return self._task.sampled_from
 
     @property
     def new(self) -> int:
@@ -264,6 +270,13 @@ class Review:
 
     def _estimate_by(self, validator: Validator) -> Estimate:
         share = validator.estimate()
+        if self.sampled_from and share.low is not None and share.high is not None:
+            error = (
+                2 * math.sqrt(share.confidence * (1 - share.confidence) / self.size) + 3 / self.size
+            )
+            share = Estimate(
+                share.confidence, max(share.low - error, 0), min(share.high + error, 1)
+            )
         return share.complement() if self.rule and self.rule.negative else share
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:

@@ -1,16 +1,18 @@
 """What a review is about: a rule's instances, a list of facts, or the graph's own."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import BoolArray, IntArray
+from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
-from kgvet.rules.grounding import Grounding
+from kgvet.rules.grounding import MAX_INSTANCES, Grounding
 from kgvet.rules.rule import Rule
+
+SAMPLE_OF_A_HUGE_RULE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +22,17 @@ class Task:
     facts: IntArray
     """Distinct, and sorted by subject, relation and object."""
     grounding: Grounding | None = None
+    sampled_from: int | None = None
+    """About how many instances the rule has, if `facts` are only a uniform sample of them."""
 
     @classmethod
     def of_rule(cls, grounding: Grounding) -> "Task":
+        with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
+            (sizes,) = workers.map(grounding.sizes, [workers.halt])
+            if (size := int(sizes.sum())) > MAX_INSTANCES:
+                draw = partial(grounding.sample, sizes, SAMPLE_OF_A_HUGE_RULE / size, 0)
+                (drawn,) = workers.map(draw, [workers.halt])
+                return cls(grounding.graph, np.unique(drawn, axis=0), grounding, size)
         facts = grounding.instances()
         if not len(facts):
             raise KgvetError(

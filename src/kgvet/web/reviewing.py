@@ -41,6 +41,7 @@ class Screen(BaseModel):
     rule: RuleView | None
     """If one rule is under review."""
     size: int
+    sampled_from: int | None
     answered: int
     history: list[Point]
     """The last is the present estimate."""
@@ -112,6 +113,7 @@ def _screen(desk: Desk, opened: Opened, reviewer: str, question: Question | None
         question=shown,
         rule=wording.rule(review.rule) if review.rule else None,
         size=review.size,
+        sampled_from=review.sampled_from,
         answered=review.answered,
         history=[Point(answers=count, estimate=then) for count, then in review.history().items()],
         summary=review.in_words() if isinstance(review, SharedReview | Certification) else None,

@@ -45,6 +45,7 @@ function standing(screen, title) {
     screen.certificate && h("progress", { value: screen.certificate.progress, "aria-label": "Towards the certificate" }),
     screen.summary && h("p", {}, capital(screen.summary)),
     h("small", { id: "answered" }, `${count(screen.answered)} answered of ${counted(screen.size, "fact")}.`),
+    screen.sampled_from && h("small", {}, `They are a uniform sample of about ${count(screen.sampled_from)}.`),
   ];
 }
 

@@ -1,7 +1,7 @@
 """Facts and patches as N-Triples and SPARQL Update."""
 
 import re
-from functools import partial
+from collections.abc import Callable
 from urllib.parse import quote
 
 import polars as pl
@@ -54,14 +54,19 @@ def _reasons(patch: pl.DataFrame) -> pl.Series:
     return pl.Series(reasons, dtype=pl.String)
 
 
-def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
+def spelling(base: str | None) -> Callable[[str, str], str]:
+    """A function from a place in a fact and a term to the term's RDF."""
     entities, relations = WIKIDATA if base == "wikidata" else [base or DEFAULT_BASE] * 2
     if not _is_iri(entities):
         raise KgvetError(f"base must be the start of an IRI, or wikidata; not {base!r}.")
-    columns = []
-    for place, start in zip(FACT, (entities, relations, entities), strict=True):
+    return lambda place, term: _term(place, relations if place == "relation" else entities, term)
+
+
+def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
+    spell, columns = spelling(base), []
+    for place in FACT:
         terms = facts[place].unique()
-        texts = pl.Series(map(partial(_term, place, start), terms), dtype=pl.String)
+        texts = pl.Series([spell(place, term) for term in terms], dtype=pl.String)
         columns.append(facts[place].replace(terms, texts))
     return columns[0] + " " + columns[1] + " " + columns[2] + " ."
 

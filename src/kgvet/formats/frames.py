@@ -1,0 +1,79 @@
+"""The wanted columns of a frame, a Parquet file or Python rows, as text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.formats.opening import opened
+from kgvet.formats.tables import Roles, find_columns
+
+Values = pl.DataFrame | Iterable[Sequence[object]]
+"""A pandas frame will do too."""
+
+
+def read_parquet(path: Path) -> pl.DataFrame:
+    with opened(path) as file:
+        try:
+            return pl.read_parquet(file.read())
+        except pl.exceptions.PolarsError as error:
+            raise KgvetError(f"{path.name} is not a whole Parquet file: {error}") from None
+
+
+def from_values(
+    source: Values, roles: Roles, required: int, chosen: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The first `required` roles must be filled in each row. `chosen` names the columns."""
+    names, frame = ", ".join(roles), as_frame(source, list(roles))
+    columns = (
+        _chosen_columns(frame.columns, chosen, len(roles))
+        if chosen
+        else find_columns(frame.columns, roles)
+    )
+    if columns is None and frame.width != len(roles):
+        raise KgvetError(
+            f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
+            "choose them with --columns."
+        )
+    columns = columns or list(range(len(roles)))
+    if any(
+        frame.dtypes[column].is_nested() or frame.dtypes[column] == pl.Object for column in columns
+    ):
+        raise KgvetError(f"each of {names} must be one value, and a column holds lists.")
+    picked = (pl.nth(column).cast(pl.String).fill_null("") for column in columns)
+    table = frame.select(**dict(zip(roles, picked, strict=True)))
+    empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
+    if empty.any():
+        raise KgvetError(f"row {empty.arg_true()[0] + 1} lacks one of {names}.")
+    return table
+
+
+def as_frame(source: Any, columns: list[str]) -> pl.DataFrame:
+    """Rows that are not dicts get the `columns`."""
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy().collect()
+    if hasattr(source, "iloc") and source.ndim == 2:  # Polars would need PyArrow for this.
+        texts = source.astype("string").to_numpy(object, na_value=None).T.tolist()
+        return pl.DataFrame(
+            texts, [(str(name), pl.String) for name in source.columns], orient="col"
+        )
+    if not isinstance(source, Iterable):
+        raise KgvetError(f"a source is a file, a frame or a list of rows, not {source!r}.")
+    cells, rows = [], list(source)
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        return pl.DataFrame(rows, strict=False, infer_schema_length=None)
+    for number, row in enumerate(rows, start=1):
+        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(columns):
+            raise KgvetError(f"row {number}: expected ({', '.join(columns)}), found {row!r}.")
+        cells.append([None if cell is None else str(cell) for cell in row])
+    return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String), orient="row")
+
+
+def _chosen_columns(headings: list[str], chosen: Sequence[str], count: int) -> list[int]:
+    places = {str(at + 1): at for at in range(len(headings))}
+    places |= {heading.casefold(): at for at, heading in enumerate(headings)}
+    if len(chosen) != count or not {name.casefold() for name in chosen} <= places.keys():
+        raise KgvetError(f"--columns takes {count} of the columns {headings}.")
+    return [places[name.casefold()] for name in chosen]

@@ -1,0 +1,176 @@
+"""Rules from the files of AMIE, AnyBURL, RuLES and RuDiK, and from our own text and JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from kgvet.errors import KgvetError
+from kgvet.formats.opening import read_lines
+from kgvet.rules.atoms import MIRRORED, Argument, Atom, Comparison, Constant, Variable, variables
+from kgvet.rules.parser import MAX_LENGTH, parse_rule
+from kgvet.rules.rule import MAX_PARTS, Rule
+from kgvet.settings import Bindings
+
+_ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
+_LIKE_A_RULE = r"\?[a-z]\b|\S\([^()]*,"
+_AMIE_TESTS = {"differentFrom": "!=", "equals": "="}
+
+
+class Skipped(NamedTuple):
+    """A rule that could not be read or written."""
+
+    line: int
+    """In the file; or, on the way out, the rule's place."""
+    text: str
+    reason: str
+
+
+class _Dialect(NamedTuple):
+    variable: str
+    between_atoms: str
+    bindings: Bindings = "distinct"
+
+
+_AMIE = _Dialect(r"\?\w+", r"(?<=\))\s+", "any")
+_ANYBURL = _Dialect("[A-Z]|me_myself_i", r"(?<=\)),\s*(?=[^(),]+\()")
+_RULES = _Dialect("V[0-9]+", r"(?<=\)), ")
+_RUDIK = _Dialect("subject|object|v[0-9]+", " & ")
+
+
+def read_rules(path: Path, type_relation: str | None) -> tuple[list[Rule], list[Skipped]]:
+    """A line that does not look like a rule is taken for a tool's log."""
+    lines, rules, skipped = read_lines(path).to_list(), [], []
+    is_json = (
+        next((line for line in lines if line.strip()), "").lstrip().startswith(("[{", "{"))
+        or path.suffix == ".json"
+    )
+    for number, text, cells in _json_entries(path, lines) if is_json else _entries(lines):
+        try:
+            rules.append(parse_rule(text) if is_json else _rule(text, cells, type_relation))
+        except KgvetError as error:
+            skipped.append(Skipped(number, text, str(error).split("\n")[0]))
+    if not rules:
+        first = f" Line {skipped[0].line}: {skipped[0].reason}" if skipped else ""
+        raise KgvetError(f"found no rule in {path.name}.{first}")
+    return list(dict.fromkeys(rules)), skipped
+
+
+def _json_entries(path: Path, lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    try:
+        texts = [entry["rule"] + "" for entry in json.loads("\n".join(lines))]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise KgvetError(f'{path.name} is not a JSON list of objects with a "rule".') from None
+    return ((number, text, []) for number, text in enumerate(texts, start=1))
+
+
+def _entries(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each rule's line number and text, and the other cells of its line."""
+    heads: list[str] = []
+    sign = ""
+    for number, line in enumerate(lines, start=1):
+        # AMIE's first rule can follow its "Starting the mining phase... " on one line.
+        cells = [cell.strip() for cell in re.sub(r"^Starting[^?]*\.\.\. ", "", line).split("\t")]
+        if found := re.match(r"relation:\s*\[(.*)\]", line):
+            heads = found[1].split(", ")
+        elif found := re.match(r"-+(Negative|Positive) output rules", line):
+            sign = "not " * (found[1] == "Negative")
+        elif line.lstrip().startswith(("#", "%")):
+            continue
+        elif text := next((cell for cell in cells if re.search(_ARROW, cell)), None):
+            yield number, text, [cell for cell in cells if cell != text]
+        elif re.search(_LIKE_A_RULE, line):
+            # RuDiK's results give only bodies, under a heading that names the head.
+            texts = [f"{cells[0]} => {sign}{head}(subject,object)" for head in heads]
+            yield from ((number, text, []) for text in texts or [line])
+
+
+def _rule(text: str, cells: list[str], type_relation: str | None) -> Rule:
+    if len(text) > MAX_LENGTH:
+        return parse_rule(text)
+    body, _, head = (part.strip() for part in text.rpartition("=>"))
+    if body and "?" in head and ", " not in head and ("(?" in head or ",?" in head or " " in head):
+        dialect = _AMIE._replace(bindings="distinct" if "distinct" in cells else "any")
+        if not re.search(r"\(\?|,\?", head):
+            return _assembled(_triples(head), _triples(body), dialect)
+    elif body and re.search(r"\(subject,\S|\S,object\)", head):
+        dialect = _RUDIK
+    elif re.match(r"[^(]+\((?:X,\S|\S*,Y\)).*<=", text + " ") or re.match(r"\S+\) <=$", text):
+        (head, _, body), dialect = text.partition("<="), _ANYBURL
+    elif re.search(r"[( ]V0[,)].*:-", text):
+        (head, _, body), dialect = text.partition(":-"), _RULES
+    else:
+        return parse_rule(text)
+    parts = (
+        re.split(dialect.between_atoms, body.strip(), maxsplit=MAX_PARTS) if body.strip() else []
+    )
+    head_part, *rest = (_part(part.strip(), dialect, type_relation) for part in (head, *parts))
+    return _assembled([head_part], rest, dialect)
+
+
+class _Part(NamedTuple):
+    negated: bool
+    relation: str
+    left: str
+    right: str
+
+
+def _triples(text: str) -> list[_Part]:
+    """AMIE puts two spaces between terms, so a term may hold one."""
+    for terms in (re.split(r"\s{2,}", text), text.split()):
+        if len(terms) % 3 == 0 and all(term.count("?") < 2 for term in terms):
+            return [
+                _Part(False, terms[at + 1], terms[at], terms[at + 2])
+                for at in range(0, len(terms), 3)
+            ]
+    raise KgvetError("its terms do not come in threes.")
+
+
+def _part(text: str, dialect: _Dialect, type_relation: str | None) -> _Part:
+    """A constant may hold commas and brackets, so the arguments are split beside the variable."""
+    if atom := re.fullmatch(r"(not )?(<[^<>(]+[^<>]*>|[^(]+)\((.*)\)", text):
+        negated, relation, inside = bool(atom[1]), atom[2], atom[3]
+        variable = dialect.variable
+        if ends := re.fullmatch(f"({variable}), ?(.+)", inside) or re.fullmatch(
+            f"(.+), ?({variable})", inside
+        ):
+            return _Part(negated, relation, ends[1], ends[2])
+        if re.fullmatch(variable, inside):
+            if type_relation is None:
+                raise KgvetError(f"{text} is a type, and the graph has no type relation.")
+            return _Part(negated, type_relation, inside, relation)
+    raise KgvetError(f"{text[:200]} is not an atom with a variable.")
+
+
+def _assembled(heads: list[_Part], body: list[_Part], dialect: _Dialect) -> Rule:
+    def argument(text: str, other: str) -> Argument:
+        text = other if text == "me_myself_i" else text  # AnyBURL's word for "the same again".
+        if re.fullmatch(dialect.variable, text):
+            return Variable(text)
+        return Constant(_bare(text.strip("%") if dialect is _RULES else text))
+
+    def built(part: _Part) -> Atom | Comparison:
+        ends = argument(part.left, part.right), argument(part.right, part.left)
+        name = _bare(part.relation)
+        sign = _AMIE_TESTS.get(name, name) if dialect.variable == _AMIE.variable else name
+        return Comparison(sign, *ends) if sign in MIRRORED else Atom(name, *ends)
+
+    if len(heads) != 1 or not isinstance(head := built(heads[0]), Atom):
+        raise KgvetError("its head is not one atom.")
+    if not body:
+        raise KgvetError("it has no body: it only says how common its head is.")
+    parts = [(part.negated, built(part)) for part in body]
+    atoms, exceptions = (
+        [p for n, p in parts if n == sign and isinstance(p, Atom)] for sign in (False, True)
+    )
+    if heads[0].negated and not set(variables(head)) <= set(variables(*atoms)):
+        atoms.append(head)  # It compares the head's own value, so it denies only facts that exist.
+    comparisons = tuple(part for _, part in parts if isinstance(part, Comparison))
+    return Rule(
+        head, tuple(atoms), tuple(exceptions), comparisons, heads[0].negated, dialect.bindings
+    )
+
+
+def _bare(term: str) -> str:
+    return re.sub("^<(.+)>$", r"\1", term)
