@@ -54,7 +54,7 @@ def quality(given: argparse.Namespace) -> Iterator[dict]:
 
 
 def pykeen(given: argparse.Namespace) -> Iterator[dict]:
-    """The first epoch at which each tool reaches each MRR. Only kgvet's time includes its checks."""
+    """When each tool first reaches each MRR. Only kgvet's time includes its checks."""
     from benchmarks.peer_pykeen import epochs
 
     data = given.shared / "data" / given.jobs[0]

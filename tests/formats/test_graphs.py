@@ -133,7 +133,7 @@ def test_bad_lines_are_skipped_only_on_request_and_odd_iris_refused_only_if_stri
         (":START_ID,relation,:END_ID,:TYPE\nkeanu,x,m1,ACTED_IN\n", ("keanu", "ACTED_IN", "m1")),
         ("a:START_ID(Actor),:END_ID(Movie),:TYPE\n1,1,IN\n", ("Actor:1", "IN", "Movie:1")),
         (
-            "id\tsubject\tpredicate\tobject\trelation\ne\tA:1\tb:is\tB:2\tR\n",
+            "subject\tpredicate\tobject\trelation\nA:1\tb:is\tB:2\tR\n",
             ("A:1", "b:is", "B:2"),
         ),
         ('id\tnode1\tlabel\tnode2\ne\tQ1\tP2\t"12"\n', ("Q1", "P2", '"12"')),

@@ -59,7 +59,7 @@ def check(facts, max_atoms, bindings, constants=False, least_pca=0.0):
     )
     expected = [row for row in counted if row[1] >= 2 and row[1] / row[3] >= least_pca]
     assert sorted(mined.select(COUNTS).rows()) == sorted(expected)
-    assert rescored(graph, mined["rule"], "confidence").equals(mined)
+    assert rescored(graph, mined, "confidence").equals(mined)
 
 
 @given(graphs(), BINDINGS, st.sampled_from([0.0, 0.5]))

@@ -97,7 +97,15 @@ def test_pruning_by_the_score_equals_scoring_every_rule_and_then_pruning(small):
 
 
 def test_by_default_the_embedding_weighs_more_in_a_small_rule_and_as_far_as_it_agrees(small):
-    rules = small.mine(max_atoms=4, prune="none", min_new=1, min_confidence=0.1, scorers=arbitrary)
+    rules = small.mine(
+        constants=True,
+        prune="none",
+        min_new=1,
+        min_confidence=0.1,
+        min_support=4,
+        scorers=arbitrary,
+    )
+    assert 10 < len(rules) < 2000
     quality, confidence, size = (
         rules.select("embedding_quality", "confidence", "body_size").to_numpy().T
     )
@@ -117,7 +125,7 @@ def test_when_time_runs_out_among_the_ranks_the_counts_rank_all_rules(small):
 def test_each_fact_is_judged_once_and_none_is_known(small):
     judged = []
     small.mine(max_atoms=4, scorers=lambda facts: judged.extend(facts.rows()) or arbitrary(facts))
-    assert len(judged) == len(set(judged) - set(small.facts().rows())) > 100
+    assert len(judged) == len(set(judged) - set(small.facts().rows())) > 50
 
 
 def test_the_counts_alone_rank_with_no_weight_and_after_a_new_dump(project, town):

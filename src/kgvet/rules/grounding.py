@@ -77,7 +77,7 @@ class Grounding:
 
     def sample(self, sizes: IntArray, share: float, seed: int, halt: BoolArray) -> IntArray:
         """Each instance with the chance `share`, given the rule's `sizes`."""
-        rows, wanted = self.row[None], np.ceil(share * sizes[None]).astype(np.int64)
+        rows, wanted = self.row[None], share * sizes[None]
         return sample_instances(
             self.graph, self.shape, rows, sizes[None], wanted, seed, halt
         ).facts(rows)

@@ -38,7 +38,7 @@ def sample_instances(
     shape: Shape,
     rows: IntArray,
     sizes: IntArray,
-    wanted: IntArray,
+    wanted: IntArray | FloatArray,
     seed: int,
     halt: BoolArray,
 ) -> Sample:
@@ -52,22 +52,26 @@ def sample_instances(
     by_trial = np.zeros(len(rows), np.bool_)
     if len(shape.head_variables) == 2:
         links = _narrowest_links(graph, shape, rows)
-        trials = graph.source_counts[links].prod(axis=1) * shares.max(axis=1)
+        trials = graph.source_counts[links].prod(axis=1) * shares[:, 0]
         by_trial = _TRIAL_COST * trials + _SETUP_COST < sizes.sum(axis=1)
 
     plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
     join, listed = new_join(graph, plan, shape.links, halt), np.flatnonzero(~by_trial)
     slots = np.array([plan.slots[end] for end in shape.atoms[0]])
-    room = np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum()
+    room = int(np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum())
     out, rows = np.empty((room, 4), np.int32), np.ascontiguousarray(rows, np.int32)
     found = [out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]]
     for rule in np.flatnonzero(by_trial):
-        rng = np.random.default_rng(seed)
-        ends = _by_trial(graph, shape, rows[rule], shares[rule].max(), rng, halt)
-        numbers = np.full(len(ends), rule)
-        known = graph.knows(Sample(numbers, ends, np.empty(0, np.bool_)).facts(rows))
-        kept = rng.random(len(ends)) * shares[rule].max() < shares[rule, known.astype(int)]
-        found.append(np.column_stack([numbers, ends, known])[kept])
+        row, rng = rows[rule], np.random.default_rng(seed)
+        new = _by_trial(graph, shape, row, shares[rule, 0], rng, halt)
+        new = new[
+            ~graph.knows(np.insert(new[:, :: -1 if row[0] & 1 else 1], 1, row[0] >> 1, axis=1))
+        ]
+        # The known ones are too rare among pairs, and are found among the relation's facts.
+        facts = graph.facts_of(row[0] >> 1)[:, :: -2 if row[0] & 1 else 2]
+        known = _instances(graph, shape, row, facts[rng.random(len(facts)) < shares[rule, 1]], halt)
+        for side, ends in enumerate((new, known)):
+            found.append(np.insert(ends, [0, 2], [rule, side], axis=1))
     table = np.concatenate(found, dtype=np.int32)
     table = table[np.argsort(table[:, 0], kind="stable")]
     return Sample(table[:, 0], table[:, 1:3], table[:, 3] > 0)
@@ -113,17 +117,27 @@ def _by_trial(
 ) -> IntArray:
     """The instances among a share of all pairs of the narrowest links' sources."""
     first, second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
-    join, pairs = witness_join(graph, shape, halt)[0], len(first) * len(second)
+    pairs = len(first) * len(second)
     found, last = [np.empty((0, 2), np.int32)], -1
     while last < pairs and share > 0 and not halt[0]:
         # Geometric gaps give each pair its own chance, without a pass over all of them.
         batch = last + rng.geometric(share, min(int(share * pairs) + 99, _TRIALS_AT_ONCE)).cumsum()
         last, batch = batch[-1], batch[batch < pairs]
         ends = np.column_stack([first[batch // len(second)], second[batch % len(second)]])
-        limits, counts = np.zeros((2, len(ends)), np.int64)
-        count_matches(graph.index, join, with_ends(shape, row, ends), limits, counts)
-        found.append(ends[counts > 0])
+        found.append(_instances(graph, shape, row, ends, halt))
     return np.concatenate(found)
+
+
+def _instances(
+    graph: Graph, shape: Shape, row: IntArray, ends: IntArray, halt: BoolArray
+) -> IntArray:
+    """Those of the head's `ends` that the body yields."""
+    (join, _), (limits, counts) = (
+        witness_join(graph, shape, halt),
+        np.zeros((2, len(ends)), np.int64),
+    )
+    count_matches(graph.index, join, with_ends(shape, row, ends), limits, counts)
+    return np.asarray(ends[counts > 0])
 
 
 def tickets(facts: IntArray, seed: int) -> FloatArray:
