@@ -144,7 +144,8 @@ def test_edge_tables_are_known_by_their_columns(load, text, fact):
 
 
 def test_node_tables_give_types_names_and_values_that_are_no_ids(load):
-    nodes = '~id,~label,name:string,runways:int,code\n1,airport;hub,"Atlanta ""ATL""",3,\n3,airport,,,x\n'
+    nodes = "~id,~label,name:string,runways:int,code\n"
+    nodes += '1,airport;hub,"Atlanta ""ATL""",3,\n3,airport,,,x\n'
     project = load(("nodes.csv", nodes), ("edges.csv", "~from,~to,~label\n1,3,route\n"))
     assert set(project.facts().rows()) == {
         *((s, "type", o) for s, o in (("1", "airport"), ("1", "hub"), ("3", "airport"))),
