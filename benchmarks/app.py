@@ -23,8 +23,9 @@ from benchmarks.report import print_table
 
 UNTIL_PAINTED = """([act, watched]) => new Promise((done) => {
     const began = performance.now();
-    const painted = () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - began)));
-    new MutationObserver(painted).observe(document.querySelector(watched).parentNode, {childList: true});
+    const stop = () => done(performance.now() - began);
+    const watcher = new MutationObserver(() => requestAnimationFrame(() => setTimeout(stop)));
+    watcher.observe(document.querySelector(watched).parentNode, {childList: true});
     if (act.length > 1) document.querySelector(`[data-key=${act}]`).click();
     else document.body.dispatchEvent(new KeyboardEvent("keydown", {key: act, bubbles: true}));
 })"""

@@ -8,6 +8,10 @@ class KgvetError(Exception):
     """Something that the user can put right. The message names the cause and a remedy."""
 
 
+class NothingToReviewError(KgvetError):
+    """No rule of a review has an instance."""
+
+
 def suggestion(word: str, spellings: Mapping[str, str]) -> str:
     """' Did you mean X?' for the key nearest to `word`, where X is its value; or nothing."""
     folded = {spelling.casefold(): meant for spelling, meant in spellings.items()}

@@ -95,6 +95,8 @@ def test_standard_input_is_read(tmp_path, pack):
 def test_blank_nodes_are_steady_and_belong_to_their_file(load):
     file = "a.ttl", "<a:s> <a:p> [ <a:q> _:x ] ."
     assert load(file).facts().equals(load(file).facts())
+    moved = load(("a.ttl", "<a:t> <a:p> [] . " + file[1])).facts()
+    assert load(file).facts().join(moved, ["subject", "relation", "object"]).is_empty()
     assert load(file, ("b.ttl", file[1])).status()["graph"]["entities"] == 5
 
 
@@ -103,6 +105,13 @@ def test_blank_nodes_are_steady_and_belong_to_their_file(load):
     [
         ("g.nt", "<a:s> <a:p> <a:o> .\n<a:s> <a:p> oops .\n", "g.nt, line 2: The object"),
         ("g.nt", "<a:s> <a:p> <a:o> .\n<a:s> <a:p> <a:", "line 2"),
+        ("g.nt", "<a:s> <a:p> <a:o\n<a:t> <a:p> <a:o> .\n", "line 1"),
+        ("g.ttl", "<a:s> <a:p> <a:o .\n:t :p <a:o> .", "closing bracket"),
+        ("g.ttl", '<a:s> <a:p> "x .\n<a:t> <a:p> y" .', "line 1"),
+        ("g.csv", "source,target,weight\na,b,1\n", "cannot tell which"),
+        ("g.csv", ":START_ID,:END_ID,role\na,b,c\n", "cannot tell which"),
+        ("g.csv", "~id,~from,~to\ne,a,b\n", "cannot tell which"),
+        ("g.csv", "Source,Target,Type,Label\na,b,Directed,knows\n", "a direction"),
         ("g.ttl", TURTLE[:-20], "g.ttl, line 3"),
         ("g.ttl", "<a:s> <a:p> <<( <a:s> <a:p> <a:o> )>> .", "about a statement"),
         ("g.ttl", f'<a:s> <{LABEL}> "only" .', "only names"),
@@ -111,7 +120,7 @@ def test_blank_nodes_are_steady_and_belong_to_their_file(load):
         ("g.parquet", "PAR1\x15", "not a whole Parquet"),
         ("g.xlsx", "PK", "must be a table"),
     ],
-    ids=range(9),
+    ids=range(16),
 )
 def test_a_broken_file_is_refused_not_cut_short(load, name, text, message):
     with pytest.raises(kgvet.KgvetError, match=message):
@@ -119,7 +128,7 @@ def test_a_broken_file_is_refused_not_cut_short(load, name, text, message):
 
 
 def test_bad_lines_are_skipped_only_on_request_and_odd_iris_refused_only_if_strict(load):
-    project = load(("g.nt", "<a:s> <a:p> oops .\n<Bob> <likes> <a b> .\n"), skip_bad_lines=True)
+    project = load(("g.nt", '<a:s> <a:p> "open .\n<Bob> <likes> <a b> .\n'), skip_bad_lines=True)
     assert project.facts().rows() == [("Bob", "likes", "a b")]
     assert project.status()["graph"]["first_skipped"] == ["g.nt, line 1"]
     with pytest.raises(kgvet.KgvetError, match="line 1"):
@@ -131,6 +140,7 @@ def test_bad_lines_are_skipped_only_on_request_and_odd_iris_refused_only_if_stri
     [
         ("~id,source,~from,~to,~label,dist:int\n9,web,1,3,route,809\n", ("1", "route", "3")),
         (":START_ID,relation,:END_ID,:TYPE\nkeanu,x,m1,ACTED_IN\n", ("keanu", "ACTED_IN", "m1")),
+        ("source,kind,target\na,r,b\n", ("a", "r", "b")),
         ("a:START_ID(Actor),:END_ID(Movie),:TYPE\n1,1,IN\n", ("Actor:1", "IN", "Movie:1")),
         (
             "subject\tpredicate\tobject\trelation\nA:1\tb:is\tB:2\tR\n",
@@ -154,6 +164,11 @@ def test_node_tables_give_types_names_and_values_that_are_no_ids(load):
         ("1", "route", "3"),
     }
     assert project.names().name("1") == 'Atlanta "ATL"'
+
+
+def test_lists_of_labels_do_not_change_the_separator(load):
+    project = load(("n.csv", "id:ID,name,:LABEL\n1,Ann,A;B;C\n2,Bo,A;B;D\n"))
+    assert project.facts()["object"].to_list() == list("ABCABD")
 
 
 def test_kgtk_gives_names_and_dates(load):

@@ -61,9 +61,20 @@ def test_an_update_repairs_the_graph_once_and_its_reverse_undoes_it(tmp_path):
 
 def test_terms_go_out_as_they_came_in(tmp_path):
     text = project_with(tmp_path, OBJECTS).rendered("nt", base=f"{E}id/")[0].decode()
-    for term in (f"<{OBJECTS[0]}>", *OBJECTS[1:5], "<rdf:type>"):
+    for term in (f"<{OBJECTS[0]}>", *OBJECTS[1:5], f"<{E}id/rdf:type>"):
         assert f"<{E}s> <{E}p> {term} ." in text
     assert f"<{E}id/plain%20id%20%3Cwith%3E%20%7Bsigns%7D%20100%25%20%23é>" in text
+
+
+def test_the_whole_graph_keeps_its_labels_tags_and_odd_iris(tmp_path):
+    lines = [
+        '<a:s> <a:p> "x"@en-US .',
+        r"<a:s> <a:p> <http://e/c\u007Cd> .",
+        '<a:s> <http://www.w3.org/2000/01/rdf-schema#label> "Ah"@de-CH .',
+    ]
+    (tmp_path / "g.nt").write_text("\n".join(lines))
+    data, _ = kgvet.Project.create(tmp_path / "p", tmp_path / "g.nt").rendered("nt", graph=True)
+    assert sorted(data.decode().splitlines()) == sorted(lines)
 
 
 def test_an_empty_patch_is_a_valid_update(tmp_path):
@@ -98,6 +109,11 @@ def test_quickstatements_has_wikidatas_syntax(tmp_path):
         (("Q1", "P1", '"x"^^integer'), "sparql", "not an RDF literal"),
         (("Q1", "P1", '"x||Q1|P2|Q3"'), "quickstatements", "line break"),
         (("Q1", "P1", r'"x\n-Q1"'), "quickstatements", "line break"),
+        (
+            ("Q1", "P1", f'"true"^^<{XSD}boolean>'),
+            "quickstatements",
+            "it is not a Wikidata id, a text",
+        ),
         (("Paris", "P1", "Q3"), "quickstatements", "cannot take Paris"),
         (("Q1", "Q2", "Q3"), "quickstatements", "cannot take Q2"),
     ],

@@ -60,6 +60,10 @@ def test_a_table_as_a_spreadsheet_saves_it(other, tmp_path, dates):
         ("a,r,c,perhaps,", "line 3: 'perhaps' is no verdict"),
         ("a,r,b,no,", "line 3: an earlier line"),
         ("a,r,c,no,3/4/2020", "cannot tell the day from the month"),
+        *(
+            (f"a,r,c,no,{t}", "is no time")
+            for t in ("5", "2020-01-01 9:00 PST", "2020-01-01T0:00+99:00")
+        ),
         ("a,r,c,no,soon", "'soon' is no time"),
     ],
 )

@@ -81,6 +81,15 @@ def test_a_dispute_in_the_sample_takes_the_certificate_back(project):
     assert set(project.patch()["basis"]) == {"confirmed"}
 
 
+def test_verdicts_outside_the_sample_can_disprove_a_certificate(project):
+    certification = project.certify(FACTS)
+    assert play(certification, lambda _: True) == "certified"
+    unasked = certification.certificate.facts[-41:, :3].rows()
+    for denied, status in ((unasked[1:], "certified"), (unasked, "rejected")):
+        project.import_verdicts([(*fact, False) for fact in denied])
+        assert certification.status == project.certificates()["status"].item() == status
+
+
 def test_unsure_counts_against_and_a_spent_budget_rejects(project):
     assert play(project.certify(FACTS, persist=False), lambda _: None) == "rejected"
     short = project.certify(FACTS, budget=10)
@@ -114,7 +123,7 @@ def test_the_models_own_set_is_unanswered_new_and_right(tmp_path, make_town):
     asked = {question.fact for question in town.answer(project.review(), 60)}
     certification = project.certify()
     frozen = set(certification.facts.rows())
-    assert len(frozen) > 20
+    assert len(frozen) > 60
     assert not frozen & (asked | set(town.shown))
     assert certification.ask().witnesses
     assert play(certification, town.true.__contains__) == "certified"
@@ -126,15 +135,14 @@ def test_a_wrong_model_gets_no_certificate_however_often_it_tries(tmp_path, monk
     table = pl.DataFrame(FACTS, ["subject", "relation", "object"], orient="row")
     monkeypatch.setattr(Beliefs, "changes", lambda *_, **__: table.with_columns(probability=0.999))
     wrongly = 0
-    for seed in range(12):
+    for seed in range(4):
         true = set(random.Random(seed).sample(FACTS, 343))
         project, sizes = kgvet.Project.create(tmp_path / str(seed), [("a", "r", "b")]), []
-        project.import_verdicts([(*fact, fact in true) for fact in FACTS])
         for _ in range(4):
-            certification = project.certify(seed=seed)
+            certification = project.certify(seed=seed, budget=60)
             sizes.append(certification.size)
-            if certification.status == "certified":
+            if play(certification, true.__contains__) == "certified":
                 wrongly += np.mean([fact in true for fact in certification.facts.rows()]) < 0.9
                 break
         assert sizes == [400, 200, 100, 50][: len(sizes)]
-    assert wrongly <= 1
+    assert wrongly == 0

@@ -77,6 +77,14 @@ def test_sharing_beats_separate_reviews_and_intervals_mostly_hold(tmp_path, kept
     assert table["truth"].is_between(table["low"], table["high"]).mean() >= 0.8
 
 
+@pytest.mark.parametrize("verdict", [True, False])
+def test_answers_that_all_agree_against_the_graph_are_heard(project, town, verdict):
+    review = project.review(["spouse(a, b) => livesIn(a, b)" if verdict else town.RULE])
+    for _ in range(15):
+        review.answer(review.ask(), verdict)
+    assert (review.estimate().high if verdict else 1 - review.estimate().low) > 0.94
+
+
 def test_settled_rules_wait_while_another_is_open(tmp_path):
     world = World(tmp_path, [1, 0.5, 0.02], size=400)
     review = world.project.review(world.rules)

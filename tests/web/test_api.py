@@ -112,7 +112,7 @@ def test_the_command_line_and_a_server_work_on_one_project(serve, project, town,
             with subprocess.Popen(
                 [sys.executable, "-m", "kgvet", "-p", project.path, *command]
             ) as cli:
-                while cli.poll() is None and answers < 250:
+                while cli.poll() is None and screen["question"]:
                     given = {"fact": terms(screen), "verdict": True, "reviewer": "web"}
                     screen = client.post("/reviews/rule/answer", params=query, json=given).json()[
                         "screen"
@@ -121,6 +121,14 @@ def test_the_command_line_and_a_server_work_on_one_project(serve, project, town,
             assert cli.returncode == 0
         assert client.get("/rules").json()["total"] == len(project.rules()) > 0
         assert client.get("/verdicts").json()["total"] == answers + 1
+
+
+def test_pages_are_empty_once_no_rule_has_an_instance(project, town):
+    project.mine()
+    town.answer(project.review(), 1)
+    project.load([("a", "r", "b")])
+    for path in ("report", "rules?wait=true", "predictions", "refinements", "patch?threshold=0.9"):
+        assert client_of(project).get(f"/api/{path}").status_code == 200
 
 
 def test_rules_are_searched_by_name_and_mistakes_explained(project):

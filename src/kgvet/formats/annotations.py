@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kgvet.graph.terms import LITERAL, literal_text
+from kgvet.graph.terms import IRI, LITERAL, literal_text
 
 _PREFIXES = {
     "rdfs": ["http://www.w3.org/2000/01/rdf-schema#"],
@@ -13,42 +13,45 @@ _PREFIXES = {
     "dc": ["http://purl.org/dc/elements/1.1/"],
     "dbo": ["http://dbpedia.org/ontology/"],
 }
-NAME, DESCRIPTION, ALIAS = "rdfs:label", "schema:description", "skos:altLabel"
+NAME = _PREFIXES["rdfs"][0] + "label"
+ALIAS = _PREFIXES["skos"][0] + "altLabel"
+DESCRIPTION = _PREFIXES["schema"][0] + "description"
 
 # The better ones first.
 _PROPERTIES = {
     "name": (
-        *("skos:prefLabel", NAME, "schema:name", "foaf:name", "dcterms:title", "dc:title"),
-        *(ALIAS, "schema:alternateName", "skos:hiddenLabel"),
+        *("skos:prefLabel", "rdfs:label", "schema:name", "foaf:name", "dcterms:title", "dc:title"),
+        *("skos:altLabel", "schema:alternateName", "skos:hiddenLabel"),
     ),
     "description": (
-        *(DESCRIPTION, "skos:definition", "rdfs:comment", "dcterms:description", "dc:description"),
-        "dbo:abstract",
+        *("schema:description", "skos:definition", "rdfs:comment"),
+        *("dcterms:description", "dc:description", "dbo:abstract"),
     ),
 }
 _KGTK_TEXT = r"^'(.*)'(@[A-Za-z-]+)$"
 
 
-def split_texts(facts: pl.DataFrame, language: str) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
-    """The facts about the world; and tables of (term, name) and (term, description).
+def split_texts(facts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The facts about the world, and the statements that give a term a text."""
+    properties = [s for names in _PROPERTIES.values() for name in names for s in _spellings(name)]
+    is_text = pl.col("relation").is_in(properties) & ~pl.col("object").str.contains(f"{IRI}|^_:")
+    return facts.filter(~is_text), facts.filter(is_text)
+
+
+def texts_of(statements: pl.DataFrame, column: str, language: str) -> pl.DataFrame:
+    """A table of term and `column`, which is "name" or "description".
 
     A term's texts come in the order of preference: in `language`, in a variety of it, in no
     language, and in any other.
     """
-    texts, wanted = {}, language.lower()
+    ranks = {s: rank for rank, name in enumerate(_PROPERTIES[column]) for s in _spellings(name)}
     tag = pl.col("object").str.extract('"@([A-Za-z0-9-]+)$').fill_null("mul").str.to_lowercase()
-    akin = tag.str.split("-").list.first() == wanted.split("-")[0]
-    for column, properties in _PROPERTIES.items():
-        ranks = {
-            spelling: rank for rank, name in enumerate(properties) for spelling in _spellings(name)
-        }
-        is_text = facts["relation"].is_in(list(ranks))
-        own, facts = facts.filter(is_text), facts.filter(~is_text)
-        rank = pl.col("relation").replace_strict(ranks, return_dtype=pl.Int32)
-        own = own.sort(tag != wanted, ~akin, tag != "mul", rank, "object")
-        table = own.select(term="subject").with_columns(literal_text(own["object"]).alias(column))
-        texts[column] = table.filter(pl.col(column) != "")
-    return facts, texts
+    akin = tag.str.split("-").list.first() == language.lower().split("-")[0]
+    rank = pl.col("relation").replace_strict(ranks, default=None, return_dtype=pl.Int32)
+    own = statements.filter(rank.is_not_null())
+    own = own.sort(tag != language.lower(), ~akin, tag != "mul", rank, "object")
+    table = own.select(term="subject").with_columns(literal_text(own["object"]).alias(column))
+    return table.filter(pl.col(column) != "")
 
 
 def from_kgtk(facts: pl.DataFrame) -> pl.DataFrame:

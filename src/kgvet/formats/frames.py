@@ -8,7 +8,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.opening import opened
-from kgvet.formats.tables import Roles, find_columns
+from kgvet.formats.tables import Roles, beside_ends, ends_only, find_columns
 
 Values = pl.DataFrame | Iterable[Sequence[object]]
 """A pandas frame will do too."""
@@ -32,6 +32,8 @@ def from_values(
         if chosen
         else find_columns(frame.columns, roles)
     )
+    if columns is None and (ends := ends_only(frame.columns, roles)):
+        columns = beside_ends(frame.columns, ends, roles)
     if columns is None and frame.width != len(roles):
         raise KgvetError(
             f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
@@ -43,7 +45,10 @@ def from_values(
     ):
         raise KgvetError(f"each of {names} must be one value, and a column holds lists.")
     picked = (pl.nth(column).cast(pl.String).fill_null("") for column in columns)
-    table = frame.select(**dict(zip(roles, picked, strict=True)))
+    try:
+        table = frame.fill_nan(None).select(**dict(zip(roles, picked, strict=True)))
+    except pl.exceptions.PolarsError as error:
+        raise KgvetError(f"each of {names} must be text or a number: {error}") from None
     empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
     if empty.any():
         raise KgvetError(f"row {empty.arg_true()[0] + 1} lacks one of {names}.")

@@ -1,9 +1,12 @@
 """From a user's sources to a graph and its names."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.annotations import split_texts
+from kgvet.formats.annotations import split_texts, texts_of
 from kgvet.formats.sources import Source, TextSource, read_facts, read_texts
 from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
@@ -18,17 +21,26 @@ _TYPE_RELATIONS = (
 _SKIPPED_LISTED = 10
 
 
+class Loaded(NamedTuple):
+    graph: Graph
+    texts: pl.DataFrame
+    """The statements that give names and descriptions, as they came."""
+    details: dict[str, object]
+    """What there is to say about the loading."""
+
+
 def load_graph(
     sources: Sequence[Source], settings: ReadSettings, type_relation: str | None, names: Names
-) -> tuple[Graph, dict[str, object], Names]:
-    """The graph, what there is to say about its loading, and `names` with those that it holds."""
+) -> tuple[Loaded, Names]:
+    """With `names` and those that the sources hold."""
     facts = read_facts(sources, settings)
-    table, texts = split_texts(facts.table, settings.language)
+    table, texts = split_texts(facts.table)
     if table.is_empty():
         only = ", only names and descriptions" * (not facts.table.is_empty())
         raise KgvetError(f"the graph has no facts{only}.")
     graph = Graph.of(table)
-    for column, found in texts.items():
+    for column in ("name", "description"):
+        found = texts_of(texts, column, settings.language)
         names = names.updated(column, found) if len(found) else names
     if type_relation is not None:
         require_relations([type_relation], graph, Names())
@@ -36,11 +48,11 @@ def load_graph(
     details: dict[str, object] = {
         "type_relation": type_relation or next((term for term, at in usual if at >= 0), None),
         "duplicates": len(table) - len(graph.facts),
-        "texts": len(facts.table) - len(table),
+        "texts": len(texts),
         "skipped": len(facts.skipped),
         "first_skipped": facts.skipped[:_SKIPPED_LISTED],
     }
-    return graph, details, names
+    return Loaded(graph, texts, details), names
 
 
 def load_names(old: Names, names: TextSource | None, descriptions: TextSource | None) -> Names:

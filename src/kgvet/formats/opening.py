@@ -51,14 +51,15 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def read_lines(path: Path) -> pl.Series:
+def read_lines(path: Path, *, allow_nul: bool = False) -> pl.Series:
     blocks, count = [pl.Series(dtype=pl.String)], 0
     with rereadable(path) as source, opened(source) as data:
         file = TextIOWrapper(data, "utf-8-sig")
         while text := file.read(MAX_LINE) + file.readline(MAX_LINE + 1):
             blocks.append(lines := pl.Series(text.removesuffix("\n").split("\n")))
+            nul = lines.str.contains("\0", literal=True) & (not allow_nul)
             faults = {
-                "found a NUL byte. Save it as UTF-8 text": lines.str.contains("\0", literal=True),
+                "found a NUL byte. Save it as UTF-8 text": nul,
                 f"a line has at most {MAX_LINE:,} characters": lines.str.len_chars() > MAX_LINE,
             }
             for fault, found in faults.items():

@@ -40,7 +40,8 @@ def _value(term: str, scale: int) -> str:
         year, month, day = date.groups("00")
         precision = 9 + (month != "00") + (day != "00")
         return f"{'' if year[0] == '-' else '+'}{year}-{month}-{day}T00:00:00Z/{precision}"
-    if scale or not (literal or re.match("https?://", term)):
+    is_text = literal and (literal[2] or "string").endswith(("string", "anyURI"))
+    if scale or not (is_text or re.match("https?://", term)):
         raise _cannot(term, "it is not a Wikidata id, a text, a URL, a decimal or a day")
     if re.search(_SYNTAX, text):
         raise _cannot(term, "it has a tab, a line break, | or /*")

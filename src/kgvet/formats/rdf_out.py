@@ -15,6 +15,7 @@ from kgvet.rules.rule import rule_id
 
 DEFAULT_BASE = "urn:kgvet:"
 WIKIDATA = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
+_SURE_IRI = r"[A-Za-z][A-Za-z0-9+.-]*://|urn:|mailto:"
 _SAFE_IN_AN_IRI = "/:@!$&'()*+,;="
 
 
@@ -59,7 +60,22 @@ def spelling(base: str | None) -> Callable[[str, str], str]:
     entities, relations = WIKIDATA if base == "wikidata" else [base or DEFAULT_BASE] * 2
     if not _is_iri(entities):
         raise KgvetError(f"base must be the start of an IRI, or wikidata; not {base!r}.")
-    return lambda place, term: _term(place, relations if place == "relation" else entities, term)
+
+    def spell(place: str, term: str) -> str:
+        term = re.sub("^wdt?:", "", term) if base == "wikidata" else term
+        # With a base, Category:Dog is a plain id. With none, it is the IRI that it spells.
+        if re.match(_SURE_IRI, term) or (not base and _is_iri(term)):
+            return _iri(term)
+        return _term(place, relations if place == "relation" else entities, term)
+
+    return spell
+
+
+def _iri(term: str) -> str:
+    """One that was loaded though it is not valid goes out the same, as far as escapes allow."""
+    if ">" in term:
+        raise KgvetError(f"RDF cannot spell the IRI {term}.")
+    return "<" + re.sub(r'[\x00-\x20<"{}|^`\\]', lambda odd: f"\\u{ord(odd[0]):04X}", term) + ">"
 
 
 def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
@@ -72,15 +88,13 @@ def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
 
 
 def _term(place: str, base: str, term: str) -> str:
-    """An IRI, a blank node or a literal stays as it is. Any other id is put after `base`."""
+    """A blank node or a literal stays as it is. Any other id is put after `base`."""
     if literal := re.fullmatch(LITERAL, term, re.DOTALL):
         if place != "object":
             raise KgvetError(f"RDF allows no literal as a {place}, and {term} is one.")
         return _literal(term, *literal.groups())
     if place != "relation" and re.fullmatch(r"_:\w(?:[\w.-]*[\w-])?", term, re.ASCII):
         return term
-    if _is_iri(term):
-        return f"<{term}>"
     escaped = (c if c.isalnum() and _is_iri(base + c) else quote(c, _SAFE_IN_AN_IRI) for c in term)
     return f"<{base}{quote(term, _SAFE_IN_AN_IRI) if term.isascii() else ''.join(escaped)}>"
 

@@ -1,6 +1,7 @@
 """Splits a text table into numbered rows of cells."""
 
 import csv
+import re
 from pathlib import Path
 
 import polars as pl
@@ -53,6 +54,9 @@ def _separator(lines: pl.Series) -> str:
 
     if in_most_lines("\t", 1):
         return "\t"
+    commas = lines.str.count_matches(",").to_list()
+    if 2 <= commas[0] == min(commas) and not re.search("[;|]", lines[0]):
+        return ","  # Whatever the cells below hold, such as lists, this first row has only commas.
     import clevercsv  # It takes a third of a second.
 
     sample, signs = "\n".join(lines), [s for s in ";|" if in_most_lines(s, 2)] or _SEPARATORS

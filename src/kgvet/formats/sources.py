@@ -99,6 +99,13 @@ def _from_table(path: Path, settings: ReadSettings | None) -> tuple[pl.DataFrame
     facts = _without_final_dots(table.cells).select(as_term(pl.col(FACT)))
     for place, heading in zip(FACT, table.headings, strict=False):
         facts = facts.with_columns((id_prefix(heading) + pl.col(place)).alias(place))
+    if (
+        not (settings and settings.columns)
+        and facts["relation"].is_in(["Directed", "Undirected"]).all()
+    ):
+        raise KgvetError(
+            f"{path.name} has a direction where the relation should be. Use --columns."
+        )
     is_kgtk = [heading.lower() for heading in table.headings[::2]] == ["node1", "node2"]
     return from_kgtk(facts) if is_kgtk else facts, table.skipped
 

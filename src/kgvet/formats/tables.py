@@ -109,6 +109,27 @@ def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
     return columns
 
 
+def ends_only(headings: Sequence[str], roles: Roles) -> list[int] | None:
+    """The columns of the subject and the object, if the headings name those."""
+    if "relation" not in roles:
+        return None
+    # Without its relation, a marked heading is not yet known for one.
+    bare = [re.sub(r"^\w*:|\(.*\)$", "", heading) for heading in headings]
+    return find_columns(bare, {role: roles[role] for role in ("subject", "object")})
+
+
+def beside_ends(
+    headings: Sequence[str], ends: list[int], roles: Roles, place: str = ""
+) -> list[int]:
+    """A column between the two ends is the relation, whatever its name. No other is sure to be."""
+    if ends != [0, 2] or len(headings) != len(roles):
+        raise KgvetError(
+            f"{place}cannot tell which of the columns ({', '.join(headings)}) are "
+            f"{', '.join(roles)}.\nRename them, or choose them with --columns."
+        )
+    return list(range(len(roles)))
+
+
 def _layout(
     path: Path, top: list[list[str]], roles: Roles, chosen: Sequence[str]
 ) -> tuple[int | None, list[int]]:
@@ -126,10 +147,14 @@ def _layout(
     if chosen and not numbered:
         raise KgvetError(f"{path.name} has no header with the columns {', '.join(chosen)}.")
 
+    first = _title_rows(top)
+    ends = None if picked or first == len(top) else ends_only(top[first], roles)
+    if ends and min(len(top[first][at]) for at in ends) > 1 and _is_header(top, first, ends, False):
+        return first, beside_ends(top[first], ends, roles, f"{path.name}: ")
+
     filled = Counter(column for cells in top for column, cell in enumerate(cells) if cell)
     used = sorted(column for column, count in filled.items() if 2 * count >= len(top))
     columns = picked or (used if len(used) == len(roles) else list(range(len(roles))))
-    first = _title_rows(top)
     if "relation" in roles and first < len(top) and len(top[first]) > max(columns):
         # Whatever it calls the two ends, "person, relation, value" is no fact.
         headings = [top[first][column] for column in columns]

@@ -48,9 +48,9 @@ def _by_row(table: pl.DataFrame) -> pl.DataFrame:
     if "row" not in table:
         return table
     for row, term in (("row", "term"), ("term", "row")):
-        ordered = table.select(pl.col(row).cast(pl.Int64, strict=False).alias("at"), term=term)
+        ordered = table.select(pl.col(row).cast(pl.Float64, strict=False).alias("at"), term=term)
         ordered = ordered.sort("at")
-        if ordered["at"].equals(pl.int_range(len(table), eager=True)):
+        if ordered["at"].equals(pl.int_range(len(table), eager=True).cast(pl.Float64)):
             return ordered
     raise KgvetError(f"the terms' row numbers must be 0 to {len(table) - 1:,}, each once.")
 

@@ -1,6 +1,7 @@
 """Tables of verdicts, in and out."""
 
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,6 +33,8 @@ _VERDICTS = {
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "wrong", "incorrect"), False),
     **dict.fromkeys(("unsure", "?", "unknown", "maybe", "none", "null", ""), None),
 }
+_NO_DAY = datetime(1904, 1, 1)
+"""Fills in what a time lacks, and so shows that it has no year."""
 
 
 def verdict_table(answers: Sequence[Answer]) -> pl.DataFrame:
@@ -134,12 +137,16 @@ def _read_times(texts: Iterable[str], day_first: bool, place: str) -> dict[str, 
     times = {}
     for text in texts:
         try:
-            time = dateutil.parser.parse(text, dayfirst=day_first and not text[:4].isdecimal())
-        except (ValueError, OverflowError):
+            with warnings.catch_warnings(action="error"):  # It only warns of a zone such as PST.
+                first = day_first and not text[:4].isdecimal()
+                time = dateutil.parser.parse(text, default=_NO_DAY, dayfirst=first)
+            times[text] = time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+            if time.year == _NO_DAY.year:
+                raise ValueError
+        except (ValueError, OverflowError, Warning):
             raise KgvetError(
                 f"{place.removesuffix(', line')}: {text!r} is no time such as 2027-01-31 09:30."
             ) from None
-        times[text] = time.replace(tzinfo=time.tzinfo or UTC)
     return times
 
 

@@ -40,11 +40,9 @@ class GraphCalls:
     ) -> Self:
         """Start a project from files, frames or lists of triples. Never overwrites one."""
         Folder.require_absent(folder := as_path(path))
-        graph, details, texts = load_graph(
-            sources, ReadSettings.of(settings), type_relation, Names()
-        )
+        loaded, texts = load_graph(sources, ReadSettings.of(settings), type_relation, Names())
         texts = load_names(texts, names, descriptions)
-        parts = {"graph": graph_part(graph, details), "names": names_part(texts)}
+        parts = {"graph": graph_part(*loaded), "names": names_part(texts)}
         return cls(Folder.create(folder, parts))
 
     @classmethod
@@ -73,13 +71,15 @@ class GraphCalls:
         parts, old = {}, self._contents.names()
         texts = old
         if sources or not given:
-            graph, details, texts = load_graph(
-                sources, ReadSettings.of(settings), type_relation, old
-            )
+            loaded, texts = load_graph(sources, ReadSettings.of(settings), type_relation, old)
             earlier = self._contents.type_relation()
-            if type_relation is None and earlier and graph.relations.numbers([earlier])[0] >= 0:
-                details["type_relation"] = earlier
-            parts["graph"] = graph_part(graph, details)
+            if (
+                type_relation is None
+                and earlier
+                and loaded.graph.relations.numbers([earlier])[0] >= 0
+            ):
+                loaded.details["type_relation"] = earlier
+            parts["graph"] = graph_part(*loaded)
         if (texts := load_names(texts, names, descriptions)) is not old:
             parts["names"] = names_part(texts)
         self._folder.save(parts)

@@ -1,5 +1,7 @@
 """From a project's verdicts to a repaired graph."""
 
+import logging
+
 import polars as pl
 
 from kgvet.errors import KgvetError
@@ -11,6 +13,7 @@ from kgvet.formats.patches import (
     graph_bytes,
     patch_bytes,
 )
+from kgvet.formats.rdf_out import DEFAULT_BASE
 from kgvet.formats.sources import Source, read_facts
 from kgvet.project.graph import PathLike
 from kgvet.project.reviews import ReviewCalls
@@ -27,6 +30,8 @@ from kgvet.store.contents import (
     certificate_parts,
 )
 from kgvet.validation.certification import Certification
+
+_log = logging.getLogger("kgvet")
 
 
 class RepairCalls(ReviewCalls):
@@ -118,8 +123,12 @@ class RepairCalls(ReviewCalls):
         chosen = ExportSettings.of(settings)
         format = format_of(format, GRAPHS if chosen.graph else PATCHES)
         changes = self.patch(chosen.threshold)
-        if chosen.graph:
-            facts = repaired(self._contents.graph(), changes)
-            return graph_bytes(facts, format, chosen.base), changes
         changes = reversed_patch(changes) if chosen.reverse else changes
-        return patch_bytes(changes, format, chosen.base), changes
+        if chosen.graph:
+            facts = repaired(self._contents.graph(), self._contents.texts(), changes)
+            data = graph_bytes(facts, format, chosen.base)
+        else:
+            data = patch_bytes(changes, format, chosen.base)
+        if format in ("nt", "sparql") and not chosen.base and f"<{DEFAULT_BASE}".encode() in data:
+            _log.warning(f"Plain ids became IRIs under {DEFAULT_BASE}. Give your store's as base.")
+        return data, changes

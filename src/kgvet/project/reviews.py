@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from kgvet.errors import KgvetError
+from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.formats.output import write_whole
 from kgvet.formats.patches import (
     TABLES,
@@ -126,7 +126,9 @@ class ReviewCalls(RuleCalls):
 
     def _all_rules(self) -> list[Rule]:
         if (stored := self.rules()).is_empty():
-            raise KgvetError("the project has no rules. Run `kgvet mine`, or give a rule's text.")
+            raise NothingToReviewError(
+                "the project has no rules. Run `kgvet mine`, or give a rule's text."
+            )
         if len(rules := reviewable(stored)) < len(stored):
             _log.warning(f"This review covers the best {len(rules):,} of {len(stored):,} rules.")
         return rules

@@ -7,18 +7,17 @@ import numpy as np
 import polars as pl
 
 from kgvet.embedding.vectors import Vectors
-from kgvet.errors import KgvetError
+from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.table import AT_STAKE
 from kgvet.progress import Report
 from kgvet.repair.suspects import contradicted, suspects
-from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
 from kgvet.validation.audit import AuditValidator
-from kgvet.validation.certificate import Certificate
+from kgvet.validation.certificate import COLUMNS, Certificate
 from kgvet.validation.certification import Certification
 from kgvet.validation.evidence.shared import SharedValidator
 from kgvet.validation.evidence.suspicion import Suspicion
@@ -76,11 +75,12 @@ class Beliefs:
         if removals:
             found = self.audit(stored).predictions().filter(pl.col("probability") <= 1 - at_least)
             found = found.join(suspects(self.graph, stored), FACT, "left")
-        elif rules := self.with_instances([*self.asked_rules(), *reviewable(stored)]):
-            found = self.of_rules(rules).likely(at_least)
-            found = found.join(contradicted(self.graph, stored, found), FACT, "anti")
         else:
-            found = suspects(self.graph, stored[:0]).rename({"score": "probability"})
+            try:
+                found = self.of_rules(self.with_asked(reviewable(stored))).likely(at_least)
+            except NothingToReviewError:
+                found = COLUMNS.to_frame()
+            found = found.join(contradicted(self.graph, stored, found), FACT, "anti")
         answered = fact_table(answer.fact for answer in standing(self.log.since(0)))
         return found.join(answered, FACT, "anti").select(*FACT, "probability", "rule")
 
@@ -88,11 +88,11 @@ class Beliefs:
         texts = dict.fromkeys(answer.rule for answer in standing(self.log.since(0)))
         return [parse_rule(text) for text in texts if text]
 
-    def with_instances(self, rules: Sequence[Rule]) -> list[Rule]:
-        """As many of the distinct rules as a review takes; none, if none has an instance."""
-        rules = list(dict.fromkeys(rules))[:MAX_RULES]
-        halt = np.zeros(1, np.bool_)
-        return rules if any(Grounding(r, self.graph).sizes(halt).any() for r in rules) else []
+    def with_asked(self, rules: Sequence[Rule]) -> list[Rule]:
+        """These rules and those that answers were given under, as many as a review takes."""
+        given = set(rules)
+        asked = [rule for rule in self.asked_rules() if rule not in given][: MAX_RULES // 2]
+        return [*rules[: MAX_RULES - len(asked)], *asked]
 
 
 def reviewable(stored: pl.DataFrame) -> list[Rule]:

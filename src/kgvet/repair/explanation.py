@@ -91,9 +91,7 @@ def explain(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> Explanation
     elif known and (not reasons or any(reason.rule.negative for reason in reasons)):
         probability, basis = beliefs.audit(stored, int(numbered[0, 1])).probability(fact), "audit"
     elif reasons:
-        rules = beliefs.with_instances(
-            [*(reason.rule for reason in reasons), *beliefs.asked_rules()]
-        )
+        rules = beliefs.with_asked([reason.rule for reason in reasons])
         probability, basis = beliefs.of_rules(rules, fact).probability(fact), "rules"
     sides = (tuple(r for r in reasons if r.rule.negative == against) for against in (False, True))
     return Explanation(fact, known, probability, basis, next(sides), next(sides), verdicts)

@@ -53,8 +53,10 @@ def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
     return patch.with_columns(action=pl.when(ADDS).then(pl.lit("remove")).otherwise(pl.lit("add")))
 
 
-def repaired(graph: Graph, patch: pl.DataFrame) -> pl.DataFrame:
-    kept = graph.decode(graph.facts).join(patch, FACT, "anti", maintain_order="left")
+def repaired(graph: Graph, texts: pl.DataFrame, patch: pl.DataFrame) -> pl.DataFrame:
+    """`texts` are the statements that were set apart from the graph as names."""
+    kept = pl.concat([graph.decode(graph.facts), texts.unique(maintain_order=True)])
+    kept = kept.join(patch, FACT, "anti", maintain_order="left")
     return pl.concat([kept, patch.filter(ADDS).select(FACT)])
 
 

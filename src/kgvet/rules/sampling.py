@@ -60,7 +60,9 @@ def sample_instances(
     slots = np.array([plan.slots[end] for end in shape.atoms[0]])
     room = int(np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum())
     out, rows = np.empty((room, 4), np.int32), np.ascontiguousarray(rows, np.int32)
-    found = [out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]]
+    found: list[IntArray] = [
+        out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]
+    ]
     for rule in np.flatnonzero(by_trial):
         row, rng = rows[rule], np.random.default_rng(seed)
         new = _by_trial(graph, shape, row, shares[rule, 0], rng, halt)
@@ -71,7 +73,7 @@ def sample_instances(
         facts = graph.facts_of(row[0] >> 1)[:, :: -2 if row[0] & 1 else 2]
         known = _instances(graph, shape, row, facts[rng.random(len(facts)) < shares[rule, 1]], halt)
         for side, ends in enumerate((new, known)):
-            found.append(np.insert(ends, [0, 2], [rule, side], axis=1))
+            found.append(np.insert(ends, [0, 2], [int(rule), side], axis=1))
     table = np.concatenate(found, dtype=np.int32)
     table = table[np.argsort(table[:, 0], kind="stable")]
     return Sample(table[:, 0], table[:, 1:3], table[:, 3] > 0)
@@ -118,7 +120,8 @@ def _by_trial(
     """The instances among a share of all pairs of the narrowest links' sources."""
     first, second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
     pairs = len(first) * len(second)
-    found, last = [np.empty((0, 2), np.int32)], -1
+    found: list[IntArray] = [np.empty((0, 2), np.int32)]
+    last = -1
     while last < pairs and share > 0 and not halt[0]:
         # Geometric gaps give each pair its own chance, without a pass over all of them.
         batch = last + rng.geometric(share, min(int(share * pairs) + 99, _TRIALS_AT_ONCE)).cumsum()

@@ -11,7 +11,7 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
-from kgvet.graph.graph import Graph
+from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.names import Names
 from kgvet.mining.table import SCHEMA, best_first, in_schema, rescored
 from kgvet.settings import BROUGHT, MODELS, CertifySettings
@@ -25,15 +25,18 @@ if TYPE_CHECKING:
 _Value = TypeVar("_Value")
 
 
-def graph_part(graph: Graph, details: Mapping[str, object]) -> NewPart:
+def graph_part(graph: Graph, texts: pl.DataFrame, details: Mapping[str, object]) -> NewPart:
     sizes = {
         "facts": len(graph.facts),
         "entities": len(graph.entities),
         "relations": len(graph.relations),
     }
-    return NewPart(
-        lambda path: files.write_graph(graph, path), graph.fingerprint, {**sizes, **details}
-    )
+
+    def write(path: Path) -> None:
+        files.write_graph(graph, path)
+        files.write_table(texts, path, "texts")
+
+    return NewPart(write, graph.fingerprint, {**sizes, **details})
 
 
 def names_part(names: Names) -> NewPart:
@@ -74,6 +77,11 @@ class Contents:
 
     def graph(self) -> Graph:
         return self._cached("graph", self._folder.parts()["graph"], files.read_graph)
+
+    def texts(self) -> pl.DataFrame:
+        """The statements of the graph's files that give names and descriptions."""
+        part = self._folder.parts()["graph"]
+        return files.read_table(part, "texts") if part.details.get("texts") else fact_table([])
 
     def type_relation(self) -> str | None:
         return cast(str | None, self._folder.parts()["graph"].details["type_relation"])

@@ -33,13 +33,14 @@ class SqliteLog:
         """Record all, or none, of those that are news; and count them.
 
         An answer is no news if its reviewer's present verdict on the fact is the same, or later.
+        Times count to the minute, since a spreadsheet drops the seconds of a table that it saves.
         """
         present = {(old.fact, old.reviewer): old for old in current(self.since(0))}
         news = [
-            new
+            new._replace(rule=old.rule if old else None)
             for new in answers
             if (old := present.get((new.fact, new.reviewer))) is None
-            or (old.verdict != new.verdict and (not new.time or new.time >= old.time))
+            or (old.verdict != new.verdict and (not new.time or new.time[:16] >= old.time[:16]))
         ]
         self._append(news)
         return len(news)

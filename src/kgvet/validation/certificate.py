@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
 from kgvet.settings import CertifySettings
 from kgvet.validation.betting import Outcome, outcome
 
 COLUMNS = pl.Schema(dict.fromkeys(FACT, pl.String) | {"probability": pl.Float64, "rule": pl.String})
+_WORTH_A_SAMPLE = 10
+"""A set that may hold this many errors is over twice as large as a flawless sample of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +71,20 @@ class Certificate:
         return self.facts.select(FACT).head(self.settings.budget).rows()
 
     def outcome(self, verdicts: Mapping[Triple, bool | None]) -> Outcome:
-        """Follows the sample up to its first fact without a verdict, whenever that was given."""
+        """Follows the sample up to its first fact without a verdict, whenever that was given.
+
+        Verdicts outside the sample count only if they alone disprove the claim.
+        """
         answered = takewhile(verdicts.__contains__, self.sample)
         draws = (verdicts[fact] == (not self.settings.removals) for fact in answered)
         result = outcome(draws, len(self.facts), self.settings.precision, self.alpha)
         spent = result.status == "open" and result.drawn == len(self.sample)
-        return result._replace(status="rejected") if spent else result
+        denied = fact_table(
+            fact for fact, true in verdicts.items() if true == self.settings.removals
+        )
+        left = len(self.facts) - len(denied.join(self.facts, FACT, "semi"))
+        disproved = left < round(self.settings.precision * len(self.facts), 9)
+        return result._replace(status="rejected") if spent or disproved else result
 
     def resumed(
         self, settings: CertifySettings, facts: pl.DataFrame | None
@@ -87,12 +98,15 @@ class Certificate:
 
 def trusted(candidates: pl.DataFrame, settings: CertifySettings, most: int | None) -> pl.DataFrame:
     """The largest set of the surest candidates that the model expects to pass with room to spare;
-    failing that, to pass at all."""
+    with less room, if most of that set would have to be asked anyway."""
     right = 1 - pl.col("probability") if settings.removals else pl.col("probability")
     best = candidates.filter(right >= least_trusted(settings)).sort(-right, *FACT)[:most]
     expected = right.cum_sum() / right.cum_count()
-    roomy = best.filter(expected >= 1 - (1 - settings.precision) / 2)
-    return roomy if len(roomy) else best.filter(expected >= settings.precision)
+    for room in (0.5, 0.25, 0):
+        chosen = best.filter(expected >= settings.precision + room * (1 - settings.precision))
+        if len(chosen) * (1 - settings.precision) >= _WORTH_A_SAMPLE:
+            break
+    return chosen
 
 
 def least_trusted(settings: CertifySettings) -> float:

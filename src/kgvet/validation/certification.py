@@ -47,8 +47,7 @@ class Certification(Review):
     @property
     def outcome(self) -> Outcome:
         self._catch_up()
-        sample = zip(self.certificate.sample, self._positions.tolist(), strict=False)
-        verdicts = {fact: self._verdicts[at] for fact, at in sample if at in self._verdicts}
+        verdicts = {self._lines[at][0].fact: true for at, true in self._verdicts.items()}
         return self.certificate.outcome(verdicts)
 
     @property

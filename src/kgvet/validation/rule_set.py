@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, IntArray, Workers
-from kgvet.errors import KgvetError
+from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.graph import Graph
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.measures import distinct_rows
@@ -55,7 +55,7 @@ class RuleSet(Task):
             counts = workers.map(lambda grounding: grounding.sizes(workers.halt), groundings)
             sized = [pair for pair in zip(groundings, counts, strict=True) if pair[1].any()]
             if not sized:
-                raise KgvetError(
+                raise NothingToReviewError(
                     "no rule has an instance in this graph: there is nothing to review."
                 )
             sized.sort(key=lambda pair: (pair[0].rule.negative, pair[1][0] / pair[1].sum()))

@@ -4,12 +4,13 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
 
+from kgvet.errors import NothingToReviewError
 from kgvet.graph.fact import Triple
 from kgvet.project import Project
 from kgvet.validation.review import ESTIMATES, Question, Review
@@ -88,10 +89,10 @@ class Desk:
             ready = [key for key, opened in self._opened.items() if opened.first]
         if not wait and ("all", "") not in ready:
             return None
-        tables = []
+        tables = [ESTIMATES.to_frame()]
         # A rule's own review comes first, so that the table agrees with its screen.
         for key in [*(key for key in ready if key[0] == "rule"), ("all", "")]:
-            with self.open(*key) as opened:
+            with suppress(NothingToReviewError), self.open(*key) as opened:
                 tables.append(opened.review().estimates())
         return pl.concat(tables).unique("rule", keep="first", maintain_order=True)
 

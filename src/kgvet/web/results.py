@@ -1,5 +1,6 @@
 """The JSON API for what a review leads to: predictions, refinements, the patch and the verdicts."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -7,9 +8,11 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from kgvet.errors import NothingToReviewError
 from kgvet.graph.fact import FACT
 from kgvet.repair.patch import summary
 from kgvet.rules.parser import parse_rule
+from kgvet.validation.certificate import COLUMNS
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 from kgvet.web.common import Page, TheDesk, TheWindow, Verdict, attachment
@@ -97,9 +100,8 @@ def predictions(
     at_least: Annotated[float, Query(ge=0.5, le=1)] = 0.5,
 ) -> Page[Change]:
     """The unanswered facts that the model would add, or remove, the surest first."""
-    if action == "add" and desk.project.rules().is_empty():
-        return Page(total=0, rows=[])
-    with desk.open("all" if action == "add" else "audit") as opened:
+    table = COLUMNS.to_frame()
+    with suppress(NothingToReviewError), desk.open("all" if action == "add" else "audit") as opened:
         if isinstance(review := opened.review(), SharedReview):
             table = review.likely(at_least)
         else:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import uvicorn
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
@@ -35,6 +36,14 @@ def make_app(project: Project, guard: Guard | None = None) -> FastAPI:
     @app.exception_handler(KgvetError)
     def explained(_: Request, error: KgvetError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 400)
+
+    # The usual replies would quote the input, which may be no valid JSON or UTF-8 itself.
+    @app.exception_handler(RequestValidationError)
+    @app.exception_handler(UnicodeError)
+    def malformed(_: Request, error: Exception) -> JSONResponse:
+        faults = error.errors() if isinstance(error, RequestValidationError) else []
+        detail = [{key: fault[key] for key in ("loc", "msg", "type")} for fault in faults]
+        return JSONResponse({"detail": detail or "the text is not valid Unicode."}, 422)
 
     return app
 

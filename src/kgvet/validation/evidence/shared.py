@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csc_array
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.vectors import Vectors
@@ -22,6 +22,9 @@ from kgvet.validation.validator import Estimate, Validator
 # Prior spreads, on the probit scale: of the level of the new facts and of that of the known ones;
 # then how the other weights' spreads scale those of a review of one rule.
 _FOR_THE_GRAPH, _FOR_A_RELATION, _FOR_A_RULE = (0.4, 1.2, 0.6), (0.5, 0.3), (0.6, 0.8, 1.1)
+_WITHOUT_EXCEPTIONS = 0.005
+"""The prior odds that every instance of a rule is true; and as high, that none is."""
+
 _DRAWS = normal_draws(400)
 _CANDIDATES, _BATCH = 64, 1 << 15
 
@@ -75,6 +78,8 @@ class SharedValidator(Validator):
         """Each rule's unanswered new and known instances that the panel lacks."""
         self._tallies = np.zeros((len(self._members), 5))
         """Each rule's answers: how many, their true ones, their doubt, sure yeses and sure nos."""
+        self._foreseen = np.zeros(len(self._members))
+        """The log of the probability that the model gave each rule's answers."""
         self._forget()
 
     def observe(self, fact: int, true: bool) -> None:
@@ -111,7 +116,7 @@ class SharedValidator(Validator):
         is that of its known ones. That keeps their skew near 0 and 1.
         """
         beliefs, sides, totals = self._beliefs, self._panel.sides, self._sizes.sum(axis=1)
-        _, answered, doubt, yeses, nos = self._tallies.T
+        count, answered, doubt, yeses, nos = self._tallies.T
         rows = sides.sum(axis=1)
         left = (self._unanswered[:, None] @ sides)[:, 0] + self._outside
         share = np.where(rows > 0, beliefs.sums / np.maximum(left, 1), 0.5).clip(1e-9, 1 - 1e-9)
@@ -124,6 +129,13 @@ class SharedValidator(Validator):
         draws = answered[:, None] + (left[:, None] @ shares)[:, 0] + noise[:, None] * _DRAWS[2]
         low, high = np.quantile(draws, [0.025, 0.975], axis=1)
         mean = answered + (left * share).sum(axis=1)
+        # Answers that all agree, against the model's odds, speak for a rule with no exceptions.
+        simple = expit(np.log(_WITHOUT_EXCEPTIONS) - self._foreseen) * (
+            np.maximum(yeses, nos) == count
+        )
+        mean += simple * (count > 0) * (totals * (yeses > 0) - mean)
+        low = np.where((simple > 0.025) & (nos > 0), 0, low)
+        high = np.where((simple > 0.025) & (yeses > 0), totals, high)
         counts = (
             mean,
             np.minimum(np.floor(low + 0.01), mean),
@@ -224,6 +236,7 @@ class SharedValidator(Validator):
                 self._model.observe(rule, *lesson, true, flip, echo=turn > 0)
                 for turn, (rule, lesson) in enumerate(lessons.items())
             ]
+            self._foreseen[list(lessons)] += chances
             right = chance_right(np.exp(chances[0]), flip)
             self._truths[fact] = truth = right if true else 1 - right
             self._tallies[rules] += 1, truth, truth * (1 - truth), truth == 1, truth == 0

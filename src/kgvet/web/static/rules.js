@@ -99,7 +99,7 @@ export function rulesPage({ place, project, signal }) {
       waited = true;
       showing(estimating, "Working out the reviewed confidences…", async () => {
         await get("rules", { wait: true, limit: 1 });
-        if (!signal.aborted) await rules.refresh();
+        if (!signal.aborted) await rules.refresh({ wait: true });
       });
     }
     return page;
