@@ -16,7 +16,7 @@ from kgvet.formats.property_graphs import id_prefix, node_facts, node_id_column
 from kgvet.formats.rdf_in import SYNTAXES, read_rdf
 from kgvet.formats.rows import read_rows
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import find_columns, in_columns, read_table, top_rows
+from kgvet.formats.tables import find_columns, read_table, top_rows
 from kgvet.graph.fact import FACT
 from kgvet.settings import ReadSettings
 
@@ -95,7 +95,7 @@ def _from_table(path: Path, settings: ReadSettings | None) -> tuple[pl.DataFrame
             and (column := node_id_column(headings)) is not None
         ):
             return node_facts(rows[at + 1 :], headings, column, path.name), []
-    table = in_columns(rows, path, FACT_ROLES, 3, settings)
+    table = read_table(path, FACT_ROLES, 3, settings, rows=rows)
     facts = _without_final_dots(table.cells).select(as_term(pl.col(FACT)))
     for place, heading in zip(FACT, table.headings, strict=False):
         facts = facts.with_columns((id_prefix(heading) + pl.col(place)).alias(place))

@@ -35,28 +35,15 @@ def read_table(
     required: int,
     settings: ReadSettings | None,
     optional: Roles | None = None,
+    rows: pl.DataFrame | None = None,
 ) -> Table:
     """The first `required` roles must be filled in each row. `optional` ones need a header.
 
-    `settings` is None where the user has no options to steer the reading by.
+    `settings` is None where the user has no options to steer the reading by. `rows` are the
+    file's, if they are read already.
     """
-    return in_columns(read_rows(path), path, roles, required, settings, optional)
-
-
-def top_rows(rows: pl.DataFrame) -> list[list[str]]:
-    return [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
-
-
-def in_columns(
-    rows: pl.DataFrame,
-    path: Path,
-    roles: Roles,
-    required: int,
-    settings: ReadSettings | None,
-    optional: Roles | None = None,
-) -> Table:
-    """`read_table`, for rows that are read already."""
-    top = top_rows(rows := rows.filter(~_is_comment()))
+    rows = (read_rows(path) if rows is None else rows).filter(~_is_comment())
+    top = top_rows(rows)
     chosen = settings.columns if settings else ()
     header, columns = _layout(path, top, roles, chosen)
     for role, headings in (optional or {}).items():
@@ -89,6 +76,10 @@ def in_columns(
         raise _bad_row(f"{path.name}, line {line}", cells, list(roles), width, settings is not None)
     headings = [] if header is None else [top[header][c] for c in columns if c < len(top[header])]
     return Table(table.filter(~bad), table["line"].filter(bad).to_list(), headings)
+
+
+def top_rows(rows: pl.DataFrame) -> list[list[str]]:
+    return [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
 
 
 def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:

@@ -10,14 +10,8 @@ from kgvet.errors import KgvetError
 from kgvet.formats.loading import load_graph, load_names
 from kgvet.formats.sources import Source, TextSource
 from kgvet.graph.names import Names
-from kgvet.settings import (
-    ReadSettings,
-)
-from kgvet.store.contents import (
-    Contents,
-    graph_part,
-    names_part,
-)
+from kgvet.settings import ReadSettings
+from kgvet.store.contents import Contents, graph_part, names_part
 from kgvet.store.folder import Folder
 
 PathLike = str | os.PathLike[str]

@@ -6,13 +6,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.output import write_whole
-from kgvet.formats.patches import (
-    GRAPHS,
-    PATCHES,
-    format_of,
-    graph_bytes,
-    patch_bytes,
-)
+from kgvet.formats.patches import GRAPHS, PATCHES, format_of, graph_bytes, patch_bytes
 from kgvet.formats.rdf_out import DEFAULT_BASE
 from kgvet.formats.sources import Source, read_facts
 from kgvet.project.graph import PathLike
@@ -22,13 +16,8 @@ from kgvet.repair.explanation import Explanation, Reason, explain, reasons_for, 
 from kgvet.repair.patch import patch, repaired, reversed_patch
 from kgvet.repair.refinement import Refinement, refine
 from kgvet.repair.tries import next_try, tries_table
-from kgvet.settings import (
-    CertifySettings,
-    ExportSettings,
-)
-from kgvet.store.contents import (
-    certificate_parts,
-)
+from kgvet.settings import CertifySettings, ExportSettings
+from kgvet.store.contents import certificate_parts
 from kgvet.validation.certification import Certification
 
 _log = logging.getLogger("kgvet")

@@ -10,11 +10,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.formats.output import write_whole
-from kgvet.formats.patches import (
-    TABLES,
-    format_of,
-    table_bytes,
-)
+from kgvet.formats.patches import TABLES, format_of, table_bytes
 from kgvet.formats.sources import Source, read_facts
 from kgvet.formats.verdicts import disagreements, in_words, read_verdicts, verdict_table
 from kgvet.progress import progress_bar
@@ -23,9 +19,7 @@ from kgvet.project.rules import RuleCalls, RuleLike
 from kgvet.repair.beliefs import Beliefs, reviewable
 from kgvet.rules.grounding import require_relations
 from kgvet.rules.rule import Rule
-from kgvet.settings import (
-    ReviewSettings,
-)
+from kgvet.settings import ReviewSettings
 from kgvet.store.log import SqliteLog
 from kgvet.validation.review import Review
 from kgvet.validation.task import Task

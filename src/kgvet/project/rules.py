@@ -24,13 +24,8 @@ from kgvet.repair.suspects import suspects
 from kgvet.rules.grounding import Grounding, require_relations
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
-from kgvet.settings import (
-    PRESETS,
-    MiningSettings,
-)
-from kgvet.store.contents import (
-    rules_part,
-)
+from kgvet.settings import PRESETS, MiningSettings
+from kgvet.store.contents import rules_part
 
 RuleLike = str | Rule
 _Scorer = str | Scorer | FactScorer

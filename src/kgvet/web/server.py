@@ -71,7 +71,7 @@ def serve(
     if browse:
         webbrowser.open(address)
     config = uvicorn.Config(
-        make_app(project, guard), log_level="warning", timeout_graceful_shutdown=2
+        make_app(project, guard), lifespan="off", log_level="warning", timeout_graceful_shutdown=2
     )
     uvicorn.Server(config).run([listener])
 
