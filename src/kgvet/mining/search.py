@@ -78,16 +78,9 @@ def mine(
             if workers.out_of_time:
                 break
 
-        scoring, pruned = Scoring(settings, None), None
         if judge and not workers.out_of_time:
             report(len(found) / steps, stage := "embedding's ranks")
-            hybrid = Scoring(settings, Quality(graph, judge, settings.seed, workers)).calibrated(
-                found
-            )
-            if (pruned := prune(graph, found, hybrid)) and not workers.out_of_time:
-                scoring = hybrid
-        if pruned is None or scoring.quality is None:
-            pruned = prune(graph, found, scoring)
+        scoring, pruned = _scored(graph, settings, found, judge, workers)
         kept = [each.rules for each in pruned]
 
         if settings.exceptions and not workers.out_of_time:
@@ -116,6 +109,24 @@ def mine(
     elif rules.is_empty():
         remark = _why_none(graph, settings, searches, any(len(each.rows) for each in found))
     return Mined(rules, partial, remark, judged)
+
+
+def _scored(
+    graph: Graph,
+    settings: MiningSettings,
+    found: list[Found],
+    judge: Judge | None,
+    workers: Workers,
+) -> tuple[Scoring, list[Found]]:
+    """The rules worth keeping: by the hybrid score if there is time, and else by their counts."""
+    if judge and not workers.out_of_time:
+        quality = Quality(graph, judge, settings.seed, workers)
+        hybrid = Scoring(settings, quality).calibrated(found)
+        pruned = prune(graph, found, hybrid)
+        if not workers.out_of_time:
+            return hybrid, pruned
+    plain = Scoring(settings, None)
+    return plain, prune(graph, found, plain)
 
 
 def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:

@@ -130,10 +130,9 @@ class SharedValidator(Validator):
         low, high = np.quantile(draws, [0.025, 0.975], axis=1)
         mean = answered + (left * share).sum(axis=1)
         # Answers that all agree, against the model's odds, speak for a rule with no exceptions.
-        simple = expit(np.log(_WITHOUT_EXCEPTIONS) - self._foreseen) * (
-            np.maximum(yeses, nos) == count
-        )
-        mean += simple * (count > 0) * (totals * (yeses > 0) - mean)
+        agree = (count > 0) & (np.maximum(yeses, nos) == count)
+        simple = agree * expit(np.log(_WITHOUT_EXCEPTIONS) - self._foreseen)
+        mean += simple * (totals * (yeses > 0) - mean)
         low = np.where((simple > 0.025) & (nos > 0), 0, low)
         high = np.where((simple > 0.025) & (yeses > 0), totals, high)
         counts = (
