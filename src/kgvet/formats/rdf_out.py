@@ -9,13 +9,12 @@ import pyoxigraph
 
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import FACT
-from kgvet.graph.terms import LITERAL, XSD
+from kgvet.graph.terms import IRI_START, LITERAL, XSD
 from kgvet.repair.patch import ADDS, summary
 from kgvet.rules.rule import rule_id
 
 DEFAULT_BASE = "urn:kgvet:"
 WIKIDATA = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
-_SURE_IRI = r"[A-Za-z][A-Za-z0-9+.-]*://|urn:|mailto:"
 _SAFE_IN_AN_IRI = "/:@!$&'()*+,;="
 
 
@@ -64,7 +63,7 @@ def spelling(base: str | None) -> Callable[[str, str], str]:
     def spell(place: str, term: str) -> str:
         term = re.sub("^wdt?:", "", term) if base == "wikidata" else term
         # With a base, Category:Dog is a plain id. With none, it is the IRI that it spells.
-        if re.match(_SURE_IRI, term) or (not base and _is_iri(term)):
+        if re.match(IRI_START, term) or (not base and _is_iri(term)):
             return _iri(term)
         return _term(place, relations if place == "relation" else entities, term)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import polars as pl
@@ -16,8 +17,7 @@ from kgvet.validation.certificate import COLUMNS
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 from kgvet.web.common import Page, TheDesk, TheWindow, Verdict, attachment
-from kgvet.web.desk import Desk
-from kgvet.web.wording import Fact, RuleView
+from kgvet.web.wording import Fact, RuleView, Wording
 
 router = APIRouter(tags=["results"])
 Action = Literal["add", "remove"]
@@ -109,8 +109,9 @@ def predictions(
     table = table.join(desk.project.verdicts(), FACT, "anti").filter(
         desk.wording.matches(window.q, *FACT)
     )
+    table = table.with_columns(action=pl.lit(action))
     table = table.sort("probability", *FACT, descending=[action == "add", False, False, False])
-    return window.page(table, lambda row: _change(desk, row | {"action": action}))
+    return window.page(table, partial(_change, desk.wording))
 
 
 @router.get("/reasons")
@@ -169,7 +170,7 @@ def certify(desk: TheDesk, claim: Claim) -> Try:
 def patch(desk: TheDesk, window: TheWindow, threshold: float | None = None) -> PatchView:
     changes, tries = desk.project.patch(threshold), desk.project.certificates().reverse()
     page = window.page(
-        changes.filter(desk.wording.matches(window.q, *FACT)), lambda r: _change(desk, r)
+        changes.filter(desk.wording.matches(window.q, *FACT)), partial(_change, desk.wording)
     )
     certificates = [Try(**row) for row in tries.iter_rows(named=True)]
     return PatchView(**dict(page), summary=summary(changes), certificates=certificates)
@@ -191,12 +192,13 @@ def download(
 @router.get("/verdicts")
 def verdicts(desk: TheDesk, window: TheWindow, disputed: bool = False) -> Page[VerdictRow]:
     """The facts that were first answered last come first, so a correction keeps its place."""
+    wording = desk.wording
     sides = pl.col("verdict").drop_nulls().n_unique().over(FACT)
     table = desk.project.verdicts().reverse().with_columns(disputed=sides > 1)
     table = table.filter(
-        desk.wording.matches(window.q, *FACT, "reviewer"), pl.col("disputed") | (not disputed)
+        wording.matches(window.q, *FACT, "reviewer"), pl.col("disputed") | (not disputed)
     )
-    return window.page(table, lambda row: VerdictRow(fact=_fact(desk, row), **row))
+    return window.page(table, lambda row: VerdictRow(fact=_fact(wording, row), **row))
 
 
 @router.post("/verdicts", status_code=204)
@@ -205,10 +207,10 @@ def record(desk: TheDesk, given: Verdict) -> None:
     desk.project.import_verdicts([(*given.fact, given.verdict)], given.reviewer)
 
 
-def _fact(desk: Desk, row: dict[str, Any]) -> Fact:
-    return desk.wording.fact([row[place] for place in FACT])
+def _fact(wording: Wording, row: dict[str, Any]) -> Fact:
+    return wording.fact([row[place] for place in FACT])
 
 
-def _change(desk: Desk, row: dict[str, Any]) -> Change:
-    rule = row.get("rule") and desk.wording.rule(parse_rule(row["rule"]))
-    return Change.model_validate(row | {"fact": _fact(desk, row), "rule": rule})
+def _change(wording: Wording, row: dict[str, Any]) -> Change:
+    rule = row.get("rule") and wording.rule(parse_rule(row["rule"]))
+    return Change.model_validate(row | {"fact": _fact(wording, row), "rule": rule})
