@@ -19,7 +19,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import kgvet
 from benchmarks.repair import copied
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 
 UNTIL_PAINTED = """([act, watched]) => new Promise((done) => {
     const began = performance.now();

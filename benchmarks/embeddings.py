@@ -18,7 +18,7 @@ import polars as pl
 import torch
 
 import kgvet
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 from kgvet.embedding.models import ComplEx
 from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.steps import BATCH, Stepper

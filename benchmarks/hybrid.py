@@ -17,7 +17,7 @@ import polars as pl
 
 import kgvet
 from benchmarks.graphs import FACT, Incomplete
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 
 TOPS, DRAWN_TOPS = (10, 20, 50), (5, 10, 20, 50, 100, 200)
 WEIGHTS = np.linspace(0, 1, 11).round(1).tolist()

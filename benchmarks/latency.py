@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 import kgvet
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 
 ANSWERS = 100
 

@@ -22,7 +22,7 @@ import polars as pl
 
 import kgvet
 from benchmarks.amie import SETTINGS, graph_file, rule_text
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 from kgvet.compute import cores
 
 JOBS = [

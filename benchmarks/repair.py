@@ -18,7 +18,7 @@ import polars as pl
 
 import kgvet
 from benchmarks.graphs import FACT, Incomplete
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 from benchmarks.suites import Task, read_tasks
 
 EACH, AUDITED, BEFORE_REFINING, BEFORE_CERTIFYING = 15, 200, 30, 200

@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.graphs import prepared
-from benchmarks.report import print_table
+from benchmarks.tables import print_table
 from benchmarks.suites import read_tasks
 from benchmarks.trials import PLAIN, Trial, run
 from kgvet.compute import cores
