@@ -23,7 +23,7 @@ from kgvet.embedding.models import ComplEx
 from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.steps import BATCH, Stepper
 from kgvet.formats.sources import read_facts
-from kgvet.graph.graph import Graph
+from kgvet.graph.building import build_graph
 
 
 def trained(data: Path, model: str, **settings: object) -> dict:
@@ -78,9 +78,9 @@ def pykeen(given: argparse.Namespace) -> Iterator[dict]:
 
 def steps(given: argparse.Namespace) -> Iterator[dict]:
     """On growing parts of one graph."""
-    table = read_facts([given.shared / "data" / given.jobs[0] / "facts.tsv.gz"]).table
+    table = read_facts([given.shared / "data" / given.jobs[0] / "facts.tsv.gz"])
     for share in (64, 16, 4, 1):
-        graph, rng = Graph.of(table[::share]), np.random.default_rng(0)
+        graph, rng = build_graph([table[::share]]), np.random.default_rng(0)
         model, examples = ComplEx(2 * len(graph.relations), 256), both_ways(graph.facts)
         rows = model.first_rows(graph.entities.table["term"]).to(given.device)
         stepper, times = Stepper(model.to(given.device), rows, examples, 0.2, rng), []

@@ -36,7 +36,7 @@ class Incomplete:
         files = [path for part in _PARTS if (path := self.data / f"{part}.tsv.gz").exists()]
         if self.name.startswith("dev-"):
             files = [Incomplete(self.shared, self.name.removeprefix("dev-")).visible()]
-        return read_facts(files).table.unique().sort(FACT)
+        return read_facts(files).unique().sort(FACT)
 
     def visible(self) -> pl.DataFrame | Path:
         if self.name == "wiki44k":

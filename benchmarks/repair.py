@@ -18,8 +18,8 @@ import polars as pl
 
 import kgvet
 from benchmarks.graphs import FACT, Incomplete
-from benchmarks.tables import print_table
 from benchmarks.suites import Task, read_tasks
+from benchmarks.tables import print_table
 
 EACH, AUDITED, BEFORE_REFINING, BEFORE_CERTIFYING = 15, 200, 30, 200
 

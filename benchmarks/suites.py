@@ -104,5 +104,5 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    complete = read_facts(given.files).table.unique().sort(FACT)
+    complete = read_facts(given.files).unique().sort(FACT)
     make_suite(given.out, complete, given.gaps, given.errors, given.seed)

@@ -16,8 +16,8 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.graphs import prepared
-from benchmarks.tables import print_table
 from benchmarks.suites import read_tasks
+from benchmarks.tables import print_table
 from benchmarks.trials import PLAIN, Trial, run
 from kgvet.compute import cores
 from kgvet.settings import STRATEGIES

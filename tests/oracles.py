@@ -5,7 +5,8 @@ from itertools import product
 
 from hypothesis import strategies as st
 
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.building import build_graph
+from kgvet.graph.graph import fact_table
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.rule import Rule
 
@@ -15,7 +16,7 @@ _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 
 
 def graph_of(facts):
-    return Graph.of(fact_table(facts))
+    return build_graph([fact_table(facts)])
 
 
 def graphs(entities=ENTITIES, relations=RELATIONS):

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Report = Callable[[float, str], None]
-"""Takes the share of a job that is done, and a short remark on it."""
+Report = Callable[[float | None, str], None]
+"""Takes the share of a job that is done, if that is known, and a short remark on it."""
 
 
-def silent(done: float, remark: str) -> None:
+def silent(done: float | None, remark: str) -> None:
     """A `Report` that shows nothing."""
 
 
@@ -26,8 +26,9 @@ def progress_bar(title: str) -> Iterator[Report]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
 
-        def report(done: float, remark: str) -> None:
+        def report(done: float | None, remark: str) -> None:
             # Rich stops the clock of a full bar, and training fills it once an epoch.
-            bar.update(task, total=1, completed=min(done, 0.999), description=remark)
+            total = None if done is None else 1
+            bar.update(task, total=total, completed=min(done or 0, 0.999), description=remark)
 
         yield report

@@ -34,7 +34,7 @@ FACTS = {
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, any_blocks):
     def load(*files, **settings):
         """Files are (name, content)."""
         for name, content in files:
@@ -178,21 +178,21 @@ def test_kgtk_gives_names_and_dates(load):
     assert len(project.instances('P569(a, b) & b < "1900-01-01" => old(a, b)')) == 1
 
 
-def test_frames_and_parquet_keep_ids_as_text(tmp_path):
+def test_frames_and_parquet_keep_ids_as_text(tmp_path, any_blocks):
     frame = pl.DataFrame(
         {"to": ["007", "NA"], "note": ["", None], "from": [1, 2], "type": ["r", "r"]}
     )
     frame.write_parquet(tmp_path / "g.parquet")
     for source in (frame, frame.lazy(), pd.DataFrame(frame.to_dicts()), tmp_path / "g.parquet"):
-        assert read_facts([source]).table.rows() == [("1", "r", "007"), ("2", "r", "NA")]
+        assert read_facts([source]).rows() == [("1", "r", "007"), ("2", "r", "NA")]
         turned = read_facts([source], ReadSettings(columns=["TO", "4", "from"]))
-        assert turned.table.row(0) == ("007", "r", "1")
+        assert turned.row(0) == ("007", "r", "1")
     with pytest.raises(kgvet.KgvetError, match="row 1 lacks"):
         read_facts([pd.DataFrame({"s": [float("nan")], "p": ["r"], "o": ["x"]})])
 
 
 def test_lines_are_whole_across_blocks(load, monkeypatch):
-    monkeypatch.setattr(opening, "MAX_LINE", 16)
+    monkeypatch.setattr(opening, "BLOCK", 16)
     facts = [(f"s{i}", "r", "o" * (i % 9 + 1)) for i in range(40)]
     project = load(("g.tsv", "\r\n".join("\t".join(fact) for fact in facts)))
     assert sorted(project.facts().rows()) == sorted(facts)
@@ -226,7 +226,7 @@ def test_the_w3c_syntax_tests_pass_in_strict_mode(shared, tmp_path, suite):
 
     def accepted(path):
         try:
-            return bool(read_facts([path], ReadSettings(strict=True)))
+            return read_facts([path], ReadSettings(strict=True)) is not None
         except kgvet.KgvetError:
             return False
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from kgvet import KgvetError
-from kgvet.formats.sources import read_facts, read_texts
+from kgvet.formats.sources import fact_blocks, read_facts, read_texts
 from kgvet.formats.verdicts import read_answers
 from kgvet.settings import ReadSettings
 
@@ -20,7 +20,7 @@ def lines(template):
 
 
 @pytest.fixture
-def write(tmp_path):
+def write(tmp_path, any_blocks):
     def write(text, name="graph.csv"):
         path = tmp_path / name
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -55,13 +55,13 @@ SAVED_FORMS = {
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_a_table_as_people_save_it_gives_the_same_facts(write, form):
-    assert read_facts([write(SAVED_FORMS[form])]).table.rows() == FACTS
+    assert read_facts([write(SAVED_FORMS[form])]).rows() == FACTS
 
 
 def test_files_frames_and_triples_mix(write):
     frame = pl.DataFrame({"o": [3], "s": [1], "p": ["r"]})
     zipped = write(gzip.compress(SAVED_FORMS["tabs"].encode()), "graph.TSV.GZ")
-    table = read_facts([str(zipped), frame, iter([(4, "r", "x")]), frame.to_dicts()]).table
+    table = read_facts([str(zipped), frame, iter([(4, "r", "x")]), frame.to_dicts()])
     assert table.rows() == [*FACTS, ("1", "r", "3"), ("4", "r", "x"), ("1", "r", "3")]
 
 
@@ -85,7 +85,7 @@ def test_files_frames_and_triples_mix(write):
     ],
 )
 def test_what_belongs_to_a_fact_stays(write, text, objects):
-    assert read_facts([write(text)]).table["object"].to_list() == objects
+    assert read_facts([write(text)])["object"].to_list() == objects
 
 
 @pytest.mark.parametrize(
@@ -122,10 +122,11 @@ def test_missing_and_truncated_files_are_refused(write, tmp_path):
 
 def test_columns_can_be_chosen_and_bad_lines_skipped(write):
     path = write(lines("x,{2},{1},{0}") + "short\n")
-    facts = read_facts([path], ReadSettings(columns=["4", "3", "2"], skip_bad_lines=True))
-    assert (facts.table.rows(), facts.skipped) == (FACTS, ["graph.csv, line 4"])
+    settings, skipped = ReadSettings(columns=["4", "3", "2"], skip_bad_lines=True), []
+    facts = pl.concat(fact_blocks([path], settings, skipped))
+    assert (facts.rows(), skipped) == (FACTS, ["graph.csv, line 4"])
     named = write("who,what,whom,when\n" + lines("{},{},{},now"))
-    assert read_facts([named], ReadSettings(columns=["who", "what", "whom"])).table.rows() == FACTS
+    assert read_facts([named], ReadSettings(columns=["who", "what", "whom"])).rows() == FACTS
 
 
 def test_names_come_from_a_file_or_a_mapping(write):

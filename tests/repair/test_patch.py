@@ -74,7 +74,7 @@ def test_terms_stay_text_in_a_spreadsheet_and_read_back_exactly(small, tmp_path,
     small.export(path := tmp_path / f"patch.{format}")
     rows = csv.DictReader(path.read_text().splitlines(), delimiter="\t" if format == "tsv" else ",")
     assert [row["object"] for row in rows if row["object"][0] in "=+-@"] == ["-5"]
-    assert sorted(read_facts([path]).table["object"]) == sorted(terms)
+    assert sorted(read_facts([path])["object"]) == sorted(terms)
     small.export(tmp_path / "patch.parquet")
     assert sorted(pl.read_parquet(tmp_path / "patch.parquet")["object"]) == sorted(terms)
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from kgvet.embedding.ranking import Ranker, ranks
 from kgvet.errors import KgvetError
+from kgvet.graph.building import build_index
+from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import build_index
-from kgvet.rules.measures import distinct_rows
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ def link_prediction(
     seen, filters = (facts[(facts >= 0).all(axis=1)] for facts in (tested, filters))
     if not len(seen):
         raise KgvetError("no test fact has all three of its terms in the graph.")
-    facts, _ = distinct_rows(np.concatenate([graph.facts, filters]))
+    table = pl.DataFrame(np.concatenate([graph.facts, filters]), FACT, orient="row")
+    facts = table.unique().sort("relation", "subject", "object").to_numpy(order="c")
+    facts.flags.writeable = False
     index = build_index(facts, len(graph.entities), len(graph.relations))
     found = ranks(ranker, seen, replace(graph, index=index))
     return LinkPrediction(

@@ -34,7 +34,8 @@ _KGTK_TEXT = r"^'(.*)'(@[A-Za-z-]+)$"
 def split_texts(facts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The facts about the world, and the statements that give a term a text."""
     properties = [s for names in _PROPERTIES.values() for name in names for s in _spellings(name)]
-    is_text = pl.col("relation").is_in(properties) & ~pl.col("object").str.contains(f"{IRI}|^_:")
+    if (is_text := facts["relation"].is_in(properties)).any():
+        is_text &= ~facts["object"].str.contains(f"{IRI}|^_:")
     return facts.filter(~is_text), facts.filter(is_text)
 
 

@@ -1,29 +1,39 @@
 """The wanted columns of a frame, a Parquet file or Python rows, as text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.headers import Roles, beside_ends, ends_only, find_columns
 from kgvet.formats.opening import opened
-from kgvet.formats.tables import Roles, beside_ends, ends_only, find_columns
 
 Values = pl.DataFrame | Iterable[Sequence[object]]
 """A pandas frame will do too."""
 
 
+_ROWS_AT_ONCE = 1 << 19
+
+
 def read_parquet(path: Path) -> pl.DataFrame:
+    return pl.concat(parquet_blocks(path))
+
+
+def parquet_blocks(path: Path) -> Iterator[pl.DataFrame]:
     with opened(path) as file:
         try:
-            return pl.read_parquet(file.read())
+            table = pl.scan_parquet(io.BytesIO(file.read()))
+            for start in range(0, table.select(pl.len()).collect().item() or 1, _ROWS_AT_ONCE):
+                yield table.slice(start, _ROWS_AT_ONCE).collect()
         except pl.exceptions.PolarsError as error:
             raise KgvetError(f"{path.name} is not a whole Parquet file: {error}") from None
 
 
 def from_values(
-    source: Values, roles: Roles, required: int, chosen: Sequence[str] = ()
+    source: Values, roles: Roles, required: int, chosen: Sequence[str] = (), first_row: int = 1
 ) -> pl.DataFrame:
     """The first `required` roles must be filled in each row. `chosen` names the columns."""
     names, frame = ", ".join(roles), as_frame(source, list(roles))
@@ -51,7 +61,7 @@ def from_values(
         raise KgvetError(f"each of {names} must be text or a number: {error}") from None
     empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
     if empty.any():
-        raise KgvetError(f"row {empty.arg_true()[0] + 1} lacks one of {names}.")
+        raise KgvetError(f"row {first_row + empty.arg_true()[0]} lacks one of {names}.")
     return table
 
 

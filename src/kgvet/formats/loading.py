@@ -1,15 +1,17 @@
 """From a user's sources to a graph and its names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.annotations import split_texts, texts_of
-from kgvet.formats.sources import Source, TextSource, read_facts, read_texts
-from kgvet.graph.graph import Graph
+from kgvet.formats.sources import Source, TextSource, fact_blocks, read_texts
+from kgvet.graph.building import build_graph
+from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.names import Names
+from kgvet.progress import Report, progress_bar
 from kgvet.rules.grounding import require_relations
 from kgvet.settings import ReadSettings
 
@@ -33,12 +35,23 @@ def load_graph(
     sources: Sequence[Source], settings: ReadSettings, type_relation: str | None, names: Names
 ) -> tuple[Loaded, Names]:
     """With `names` and those that the sources hold."""
-    facts = read_facts(sources, settings)
-    table, texts = split_texts(facts.table)
-    if table.is_empty():
-        only = ", only names and descriptions" * (not facts.table.is_empty())
-        raise KgvetError(f"the graph has no facts{only}.")
-    graph = Graph.of(table)
+    skipped: list[str] = []
+    text_blocks, sizes = [fact_table([])], []
+
+    def facts(report: Report) -> Iterator[pl.DataFrame]:
+        for block in fact_blocks(sources, settings, skipped):
+            own, texts = split_texts(block)
+            text_blocks.append(texts)
+            sizes.append(len(own))
+            report(None, f"{sum(sizes):,} facts read")
+            yield own
+        if not any(sizes):
+            only = ", only names and descriptions" * any(map(len, text_blocks))
+            raise KgvetError(f"the graph has no facts{only}.")
+        report(None, f"indexing {sum(sizes):,} facts")
+
+    with progress_bar("Loading") as report:
+        graph, texts = build_graph(facts(report)), pl.concat(text_blocks)
     for column in ("name", "description"):
         found = texts_of(texts, column, settings.language)
         names = names.updated(column, found) if len(found) else names
@@ -47,10 +60,10 @@ def load_graph(
     usual = zip(_TYPE_RELATIONS, graph.relations.numbers(_TYPE_RELATIONS), strict=True)
     details: dict[str, object] = {
         "type_relation": type_relation or next((term for term, at in usual if at >= 0), None),
-        "duplicates": len(table) - len(graph.facts),
+        "duplicates": sum(sizes) - len(graph.facts),
         "texts": len(texts),
-        "skipped": len(facts.skipped),
-        "first_skipped": facts.skipped[:_SKIPPED_LISTED],
+        "skipped": len(skipped),
+        "first_skipped": skipped[:_SKIPPED_LISTED],
     }
     return Loaded(graph, texts, details), names
 

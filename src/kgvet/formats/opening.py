@@ -14,7 +14,7 @@ from xopen import xopen
 
 from kgvet.errors import KgvetError
 
-MAX_LINE = 1 << 24
+BLOCK, MAX_LINE = 1 << 22, 1 << 24
 """In characters."""
 
 _COMPRESSED = (".gz", ".bz2", ".zst", ".xz")
@@ -51,24 +51,37 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def read_lines(path: Path, *, allow_nul: bool = False) -> pl.Series:
-    blocks, count = [pl.Series(dtype=pl.String)], 0
+def line_blocks(path: Path, *, allow_nul: bool = False) -> Iterator[pl.DataFrame]:
+    """Columns line (from 1) and text, a few megabytes at a time."""
+    count = 0
     with rereadable(path) as source, opened(source) as data:
         file = TextIOWrapper(data, "utf-8-sig")
-        while text := file.read(MAX_LINE) + file.readline(MAX_LINE + 1):
-            blocks.append(lines := pl.Series(text.removesuffix("\n").split("\n")))
-            nul = lines.str.contains("\0", literal=True) & (not allow_nul)
-            faults = {
-                "found a NUL byte. Save it as UTF-8 text": nul,
-                f"a line has at most {MAX_LINE:,} characters": lines.str.len_chars() > MAX_LINE,
-            }
-            for fault, found in faults.items():
-                if found.any():
-                    raise KgvetError(
-                        f"{path.name}, line {count + found.arg_true()[0] + 1}: {fault}."
-                    )
+        while text := file.read(BLOCK) + file.readline(MAX_LINE + 1):
+            # The first line break keeps Polars from taking the text for compressed data.
+            lines = pl.read_lines(f"\n{text}".encode(), name="text")["text"][1:]
+            if "\0" in text and not allow_nul:
+                line = count + text.count("\n", 0, text.index("\0")) + 1
+                raise KgvetError(
+                    f"{path.name}, line {line}: found a NUL byte. Save it as UTF-8 text."
+                )
             count += len(lines)
-    return pl.concat(blocks)
+            if len(lines[-1]) > MAX_LINE:
+                raise KgvetError(
+                    f"{path.name}, line {count}: a line has at most {MAX_LINE:,} characters."
+                )
+            yield lines.to_frame().with_row_index("line", count - len(lines) + 1)
+
+
+def read_lines(path: Path) -> pl.Series:
+    return pl.concat([pl.Series(dtype=pl.String), *(block["text"] for block in line_blocks(path))])
+
+
+def first_block(blocks: Iterator[pl.DataFrame], rows: int) -> pl.DataFrame:
+    """Takes blocks until they have so many rows. The others stay in `blocks`."""
+    taken: list[pl.DataFrame] = []
+    while sum(map(len, taken)) < rows and (block := next(blocks, None)) is not None:
+        taken.append(block)
+    return pl.concat(taken) if taken else pl.DataFrame()
 
 
 @contextmanager

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.annotations import DESCRIPTION, NAME
+from kgvet.formats.annotations import DESCRIPTION, NAME, from_kgtk
+from kgvet.formats.rows import cell
+from kgvet.graph.fact import FACT
 from kgvet.graph.terms import XSD
 
 _EDGE_HEADING = r"(?i)~(from|to|label)|\w*:(start_id|end_id|type)(?:\((.*)\))?(?:\{.*\})?"
@@ -32,10 +34,24 @@ def edge_headings(headings: Sequence[str]) -> Sequence[str]:
     return [(found[1] or found[2]) if found else "" for found in marked]
 
 
-def id_prefix(heading: str) -> str:
+def _id_prefix(heading: str) -> str:
     """In Neo4j, `:START_ID(Movie)` has its own space of ids, which may repeat those of another."""
     found = re.fullmatch(_EDGE_HEADING, heading) or re.fullmatch(_NODE_ID, heading)
     return f"{found.groups()[-1]}:" if found and found.groups()[-1] else ""
+
+
+def edge_facts(facts: pl.DataFrame, headings: Sequence[str]) -> pl.DataFrame:
+    """An edge table's terms as its tool means them, given the headings of their columns."""
+    for place, heading in zip(FACT, headings, strict=False):
+        if prefix := _id_prefix(heading):
+            facts = facts.with_columns((prefix + pl.col(place)).alias(place))
+    is_kgtk = [heading.lower() for heading in headings[::2]] == ["node1", "node2"]
+    return from_kgtk(facts) if is_kgtk else facts
+
+
+def are_directions(relations: pl.Series) -> bool:
+    """Gephi heads an edge's direction "Type", which elsewhere heads its relation."""
+    return len(relations) > 0 and relations.is_in(["Directed", "Undirected"]).all()
 
 
 def node_id_column(headings: Sequence[str]) -> int | None:
@@ -51,16 +67,12 @@ def node_id_column(headings: Sequence[str]) -> int | None:
 
 def node_facts(rows: pl.DataFrame, headings: list[str], id_column: int, name: str) -> pl.DataFrame:
     """From rows of (line, cells). Values become literals, so that none is taken for a node's id."""
-
-    def cell(column: int) -> pl.Expr:
-        return pl.col("cells").list.get(column, null_on_oob=True).fill_null("").str.strip_chars()
-
     surplus = pl.col("cells").list.slice(len(headings)).list.join("").str.contains(r"\S")
     if len(bad := rows.filter((cell(id_column) == "") | surplus)):
         raise KgvetError(
             f"{name}, line {bad['line'][0]}: expected an id and up to {len(headings)} cells."
         )
-    subject, tables = id_prefix(headings[id_column]) + cell(id_column), []
+    subject, tables = _id_prefix(headings[id_column]) + cell(id_column), []
     for column, heading in enumerate(headings):
         key, _, kind = heading.partition(":")
         if column == id_column or not heading or kind.lower() == "ignore":

@@ -6,9 +6,11 @@ It then lets an unclosed quote or bracket swallow whole lines, which this module
 
 import hashlib
 import re
+import tempfile
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from xml.parsers import expat
@@ -17,8 +19,9 @@ import polars as pl
 from pyoxigraph import Quad, RdfFormat, parse
 
 from kgvet.errors import KgvetError
-from kgvet.formats.opening import MAX_LINE, opened, read_lines
+from kgvet.formats.opening import MAX_LINE, line_blocks, opened
 from kgvet.graph.fact import FACT
+from kgvet.graph.graph import fact_table
 from kgvet.settings import ReadSettings
 
 SYNTAXES = {
@@ -28,38 +31,41 @@ SYNTAXES = {
     "trig": RdfFormat.TRIG,
     "rdf": RdfFormat.RDF_XML,
 }
-_BATCH = 1 << 14
+_BATCH = 1 << 16
+_PLAIN_LINE = r"^(?:<[^\x00-\x20<>\\]+> ){3}\.$"
+_SPLITS_AT_SPACES = r'(?s)^(?:<[^ >]*>|_:\S+) <[^ >]*> (?:<[^>]*>$|[_"])'
+_RANDOM_LABEL = "^_:[0-9a-f]{16,32}$"
 _STATEMENT = r"(?s)^(?:<([^>]*)>|(_:\S+)) <([^>]*)> (?:<([^>]*)>|([_\"].*))$"
 _RUNAWAY_IRI = r'^[^"]*<[^<>(][^>]*[\n\r<]|\^\^<[^>"]*[\n\r<][^>"]*>$'
 _MULTIPLYING_ENTITY = rb"<!ENTITY[^>]*&[^>]*&"
 _TAG = rb"(?:[\"']@|lang=[\"'])([A-Za-z]+(?:-[A-Za-z0-9]+)+)"
 
 
-def read_rdf(path: Path, syntax: str, settings: ReadSettings) -> tuple[pl.DataFrame, list[int]]:
-    """The facts of all graphs in the file, and the lines that were skipped on request."""
-    skipped: list[int] = []
-    by_line = syntax in ("nt", "nq")
-    batches = (
-        _by_line(path, syntax, settings, skipped) if by_line else _whole(path, syntax, settings)
-    )
-    tables = (_facts(pl.Series(batch, dtype=pl.String), path) for batch in batches)
-    table = pl.concat([pl.DataFrame(schema=dict.fromkeys(FACT, pl.String)), *tables])
-    return _with_tags_as_spelt(table if by_line else _with_steady_blanks(table), path), skipped
+def rdf_blocks(
+    path: Path, syntax: str, settings: ReadSettings, skipped: list[int]
+) -> Iterator[pl.DataFrame]:
+    """The facts of all graphs in the file. `skipped` gets the lines that are left out."""
+    if syntax in ("nt", "nq"):
+        blocks = _by_line(path, syntax, settings, skipped)
+    else:
+        blocks = _with_steady_blanks(_whole(path, syntax, settings))
+    tags = cache(partial(_spelt_tags, path))
+    return (_with_tags_as_spelt(facts, tags) for facts in blocks)
 
 
 def _by_line(
     path: Path, syntax: str, settings: ReadSettings, skipped: list[int]
-) -> Iterator[list[str]]:
+) -> Iterator[pl.DataFrame]:
     """A batch must give one statement for each line. If not, it is halved to find the fault."""
 
-    def statements(texts: list[str]) -> list[str]:
+    def statements(texts: list[str]) -> pl.Series:
         quads = parse("\n".join(texts), SYNTAXES[syntax], lenient=not settings.strict)
-        found = [str(quad.triple) for quad in quads]
-        if len(found) != len(texts) or pl.Series(found).str.contains(_RUNAWAY_IRI).any():
+        found = pl.Series([str(quad.triple) for quad in quads], dtype=pl.String)
+        if len(found) != len(texts) or found.str.contains(_RUNAWAY_IRI).any():
             raise SyntaxError("expected one statement, with each bracket closed")
         return found
 
-    def halving(batch: pl.DataFrame) -> Iterator[list[str]]:
+    def halving(batch: pl.DataFrame) -> Iterator[pl.Series]:
         try:
             yield statements(batch["text"].to_list())
         except SyntaxError as error:
@@ -72,12 +78,15 @@ def _by_line(
                 remedy = "Mend the line, or skip such lines with --skip-bad-lines."
                 raise _refusal(path, batch["line"][0], error, remedy) from None
 
-    lines = read_lines(path, allow_nul=True).to_frame("text").with_row_index("line", 1)
-    for batch in lines.filter(pl.col("text").str.contains(r"^\s*[^#\s]")).iter_slices(_BATCH):
-        yield from halving(batch)
+    for lines in line_blocks(path, allow_nul=True):
+        lines = lines.filter(pl.col("text").str.contains(r"^\s*[^#\s]"))
+        # Most lines of a dump are spelt just as the lenient parser would spell them again.
+        plain = lines["text"].str.contains(_PLAIN_LINE) & (not settings.strict)
+        parsed = halving(lines.filter(~plain))
+        yield _facts(pl.concat([lines["text"].filter(plain).str.strip_suffix(" ."), *parsed]), path)
 
 
-def _whole(path: Path, syntax: str, settings: ReadSettings) -> Iterator[list[str]]:
+def _whole(path: Path, syntax: str, settings: ReadSettings) -> Iterator[pl.DataFrame]:
     """After an error there is no telling how much the parser would drop, so none is skipped."""
     if syntax == "rdf":
         _require_plain_xml(path)
@@ -88,7 +97,7 @@ def _whole(path: Path, syntax: str, settings: ReadSettings) -> Iterator[list[str
                 if len(odd := (texts := pl.Series(batch)).filter(texts.str.contains(_RUNAWAY_IRI))):
                     raise SyntaxError(f"an IRI lacks its closing bracket: {odd[0][:200]!r}")
                 has_breaks |= texts.str.contains(r"\\[nr]").any()
-                yield batch
+                yield _facts(texts, path)
         if has_breaks and not settings.strict:
             _require_closed_quotes(path, syntax)
     except SyntaxError as error:
@@ -138,6 +147,12 @@ def _refusal(path: Path, line: int | None, error: SyntaxError, remedy: str) -> K
 
 
 def _facts(statements: pl.Series, path: Path) -> pl.DataFrame:
+    """Splitting at spaces is several times quicker than `_STATEMENT`, where no IRI has one."""
+    if statements.str.contains(_SPLITS_AT_SPACES).all():
+        table = statements.str.splitn(" ", 3).struct.rename_fields(FACT).struct.unnest()
+        term = pl.col(FACT)
+        bare = term.str.strip_prefix("<").str.strip_suffix(">")
+        return table.select(pl.when(term.str.starts_with("<")).then(bare).otherwise(term))
     parts = statements.str.extract_groups(_STATEMENT).struct.unnest()
     table = parts.select(subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5"))
     if len(odd := statements.filter(table["relation"].is_null())):
@@ -145,34 +160,48 @@ def _facts(statements: pl.Series, path: Path) -> pl.DataFrame:
     return table
 
 
-def _with_steady_blanks(table: pl.DataFrame) -> pl.DataFrame:
+def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The parser labels anonymous nodes at random. Their labels here stay while the statements do,
     and change with them, so that a verdict never moves to another node."""
-    ends = pl.concat([table["subject"], table["object"]])
-    random = ends.filter(ends.str.contains("^_:[0-9a-f]{16,32}$")).unique(maintain_order=True)
-    if random.is_empty():
-        return table
+    with tempfile.TemporaryDirectory() as folder:
+        # The labels depend on the whole file, so its statements wait on disk until all are read.
+        files: list[Path] = []
+        met = [[pl.Series(dtype=pl.String)] for _ in ("subject", "object")]
+        for facts in blocks:
+            files.append(Path(folder) / str(len(files)))
+            facts.write_ipc(files[-1], compression="lz4")
+            for labels, ends in zip(met, facts.select("subject", "object"), strict=True):
+                labels.append(ends.filter(ends.str.contains(_RANDOM_LABEL)))
+        random = pl.concat([*met[0], *met[1]]).unique(maintain_order=True)
+        numbers = random.to_frame("label").with_row_index("number").sort("label")
 
-    def labelled(start: str) -> pl.DataFrame:
-        labels = start + pl.int_range(len(random), eager=True).cast(pl.String)
-        return table.with_columns(pl.col("subject", "object").replace(random, labels))
+        def labelled(file: Path, start: str) -> pl.DataFrame:
+            facts = pl.read_ipc(file)
+            for ends in facts.select("subject", "object") if len(random) else ():
+                at = ends.str.contains(_RANDOM_LABEL).arg_true()
+                own = numbers["number"].gather(numbers["label"].search_sorted(ends.gather(at)))
+                facts = facts.with_columns(ends.scatter(at, start + own.cast(pl.String)))
+            return facts
 
-    digest = hashlib.blake2s(labelled("_:").write_csv().encode(), digest_size=4).hexdigest()
-    return labelled(f"_:n{digest}-")
+        digest = hashlib.blake2s(fact_table([]).write_csv().encode(), digest_size=4)
+        for file in files if len(random) else ():
+            digest.update(labelled(file, "_:").write_csv(include_header=False).encode())
+        yield from (labelled(file, f"_:n{digest.hexdigest()}-") for file in files)
 
 
-def _with_tags_as_spelt(table: pl.DataFrame, path: Path) -> pl.DataFrame:
+def _with_tags_as_spelt(facts: pl.DataFrame, tags: Callable[[], dict[str, str]]) -> pl.DataFrame:
     """The parser turns en-US into en-us."""
-    if not table["object"].str.contains(r'"@[a-z]+-[a-z0-9-]+$').any():
-        return table
+    if not facts["object"].str.contains(r'"@[a-z]+-[a-z0-9-]+$').any():
+        return facts
+    parts = pl.col("object").str.extract_groups(r'(?s)^(".*"@)([a-z0-9-]+)$').struct
+    spelt = parts[0] + parts[1].replace(tags())
+    return facts.with_columns(object=spelt.fill_null(pl.col("object")))
+
+
+def _spelt_tags(path: Path) -> dict[str, str]:
     spelt: dict[str, str] = {}
     with opened(path) as file:
         while lines := file.readlines(1 << 24):
-            spelt |= {
-                t.decode().lower(): t.decode()
-                for t in sorted(set(re.findall(_TAG, b"".join(lines))))
-            }
-    parts = pl.col("object").str.extract_groups(r'(?s)^(".*"@)([a-z0-9-]+)$').struct
-    return table.with_columns(
-        object=(parts[0] + parts[1].replace(spelt)).fill_null(pl.col("object"))
-    )
+            tags = (tag.decode() for tag in sorted(set(re.findall(_TAG, b"".join(lines)))))
+            spelt |= {tag.lower(): tag for tag in tags}
+    return spelt

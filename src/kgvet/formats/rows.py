@@ -1,49 +1,52 @@
 """Splits a text table into numbered rows of cells."""
 
+import _csv
 import csv
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.opening import extension, read_lines
+from kgvet.formats.opening import extension, first_block, line_blocks, rereadable
 
-_OTHER_FORMATS = {
-    "nt",
-    "nq",
-    "ttl",
-    "n3",
-    "rdf",
-    "owl",
-    "xml",
-    "json",
-    "jsonld",
-    "xlsx",
-    "xls",
-    "zip",
-}
+_OTHER_FORMATS = r"nt|nq|ttl|n3|rdf|owl|xml|json|jsonld|xlsx|xls|zip"
+_ROWS_AT_ONCE = 1 << 17
 _SEPARATORS = ["\t", ",", ";", "|"]
 _SNIFFED_LINES = 60
 # A term in angle brackets that starts a line, a literal with its tag, or KGTK's header.
 _RDF_SPELLING = r'^\s*<[^<>]*>|(?:^|[\t,;|]) *"[^"]*"(?:@[A-Za-z]|\^\^)|\bnode1\t'
 
 
-def read_rows(path: Path) -> pl.DataFrame:
+def row_blocks(path: Path) -> Iterator[pl.DataFrame]:
     """Columns line (from 1) and cells (unquoted, not yet trimmed), without the empty rows."""
-    if extension(path) in _OTHER_FORMATS:
+    if re.fullmatch(_OTHER_FORMATS, extension(path)):
         raise KgvetError(f"{path.name}: this must be a table. Save it as TSV or CSV.")
-    lines = read_lines(path)
-    rows = pl.DataFrame({"text": lines}).with_row_index("line", 1)
-    rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
-    if rows.is_empty():
-        raise KgvetError(f"{path.name} is empty.")
-    separator = _separator(rows["text"].head(_SNIFFED_LINES).str.head(2000))
-    has_quotes = lines.str.contains(rf'(?:^|[{separator}]) *"').any()
-    rdf_spelling = has_quotes and separator == "\t" and lines.str.contains(_RDF_SPELLING).any()
-    if has_quotes and not rdf_spelling and (quoted := _unquote(path, lines, separator)) is not None:
-        return quoted
-    return rows.select("line", cells=pl.col("text").str.split(separator))
+    with rereadable(path) as path:
+        top = first_block(map(_filled, line_blocks(path)), _SNIFFED_LINES)
+        if top.is_empty():
+            raise KgvetError(f"{path.name} is empty.")
+        separator = _separator(top["text"].head(_SNIFFED_LINES).str.head(2000))
+        # Until a cell starts with a quote, it makes no difference how quotes are read.
+        quotes_are_text = False
+        for lines in (blocks := line_blocks(path)):
+            if not quotes_are_text and lines["text"].str.contains(rf'(?:^|[{separator}]) *"').any():
+                quotes_are_text = separator == "\t" and _has_text_quotes(path)
+                if not quotes_are_text:
+                    yield from _unquoted(path, chain([lines], blocks), lines["line"][0], separator)
+                    return
+            yield _filled(lines).select("line", cells=pl.col("text").str.split(separator))
+
+
+def cell(column: int) -> pl.Expr:
+    """Trimmed, and empty where a row is too short."""
+    return pl.col("cells").list.get(column, null_on_oob=True).fill_null("").str.strip_chars()
+
+
+def _filled(lines: pl.DataFrame) -> pl.DataFrame:
+    return lines.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
 
 
 def _separator(lines: pl.Series) -> str:
@@ -64,24 +67,40 @@ def _separator(lines: pl.Series) -> str:
     return (dialect and dialect.delimiter) or max(_SEPARATORS, key=sample.count)
 
 
-def _unquote(path: Path, lines: pl.Series, separator: str) -> pl.DataFrame | None:
-    """The rows under CSV's quoting, or None for a TSV file whose quotes turn out to be text."""
-    text = (f"{line}\n" for line in lines.str.strip_chars_end(" "))
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    starts, rows = [1], []
-    try:
-        for cells in reader:
-            if separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
-                return None  # A stray quote has swallowed whole rows.
-            rows.append(cells)
-            starts.append(reader.line_num + 1)
-    except csv.Error as error:
-        if separator == "\t":
-            return None
-        raise KgvetError(
-            f"{path.name}, line {starts[-1]}: a quoted cell is malformed ({error}).\n"
-            'Put the whole cell in quotes, and write a quote inside it as "".'
-        ) from None
-    schema = {"line": pl.UInt32(), "cells": pl.List(pl.String)}
-    table = pl.DataFrame({"line": starts[:-1], "cells": rows}, schema=schema)
-    return table.filter(pl.col("cells").list.join("").str.contains(r"\S"))
+def _has_text_quotes(path: Path) -> bool:
+    """Whether a TSV file's quotes are part of its terms: it spells RDF, or is no sound CSV."""
+    if any(lines["text"].str.contains(_RDF_SPELLING).any() for lines in line_blocks(path)):
+        return True
+    try:  # A stray quote swallows whole rows, and so gives a cell both a tab and a line break.
+        rows = _csv_reader(line_blocks(path), "\t")
+        return any("\n" in text and "\t" in text for cells in rows for text in cells)
+    except csv.Error:
+        return True
+
+
+def _unquoted(
+    path: Path, blocks: Iterable[pl.DataFrame], first_line: int, separator: str
+) -> Iterator[pl.DataFrame]:
+    reader, starts = _csv_reader(blocks, separator), [first_line]
+    while True:
+        starts, rows = starts[-1:], []
+        try:
+            for cells in islice(reader, _ROWS_AT_ONCE):
+                rows.append("\0".join(cells))  # Polars takes texts far more quickly than lists.
+                starts.append(first_line + reader.line_num)
+        except csv.Error as error:
+            raise KgvetError(
+                f"{path.name}, line {starts[-1]}: a quoted cell is malformed ({error}).\n"
+                'Put the whole cell in quotes, and write a quote inside it as "".'
+            ) from None
+        if not rows:
+            return
+        table = pl.DataFrame([starts[:-1], rows], {"line": pl.UInt32, "cells": str}, orient="col")
+        table = table.filter(pl.col("cells").str.contains(r"[^\s\x00]"))
+        yield table.with_columns(pl.col("cells").str.split("\0"))
+
+
+def _csv_reader(blocks: Iterable[pl.DataFrame], separator: str) -> "_csv.Reader":
+    texts = ((lines["text"].str.strip_chars_end(" ") + "\n").to_list() for lines in blocks)
+    lines = chain.from_iterable(texts)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

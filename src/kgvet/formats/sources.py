@@ -2,22 +2,23 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.annotations import from_kgtk
-from kgvet.formats.frames import Values, from_values, read_parquet
-from kgvet.formats.opening import extension, opened, rereadable
-from kgvet.formats.property_graphs import id_prefix, node_facts, node_id_column
-from kgvet.formats.rdf_in import SYNTAXES, read_rdf
-from kgvet.formats.rows import read_rows
+from kgvet.formats.frames import Values, from_values, parquet_blocks, read_parquet
+from kgvet.formats.headers import TOP_ROWS, find_columns, top_rows
+from kgvet.formats.opening import extension, first_block, opened, rereadable
+from kgvet.formats.property_graphs import are_directions, edge_facts, node_facts, node_id_column
+from kgvet.formats.rdf_in import SYNTAXES, rdf_blocks
+from kgvet.formats.rows import row_blocks
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import find_columns, read_table, top_rows
+from kgvet.formats.tables import Block, read_table, table_blocks
 from kgvet.graph.fact import FACT
+from kgvet.graph.graph import fact_table
 from kgvet.settings import ReadSettings
 
 Source = str | os.PathLike[str] | Values
@@ -37,6 +38,7 @@ _TEXT_HEADINGS = {
     "description": ("description", "itemdescription", "desc", "comment", "abstract", "text"),
 }
 _EXTENSIONS = {"ntriples": "nt", "nquads": "nq", "turtle": "ttl", "n3": "ttl", "pq": "parquet"}
+_DOTTED = r'^(<.+>|".*"(?:@[A-Za-z-]+|\^\^\S+>)?)\s*\.$'
 _SIGNS = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "rdf": rb"<\?xml|<rdf:RDF|<!DOCTYPE rdf",
@@ -45,37 +47,40 @@ _SIGNS = {
 }
 
 
-@dataclass(frozen=True)
-class Facts:
-    table: pl.DataFrame
-    """Columns subject, relation and object, with any repeats."""
-    skipped: list[str]
-    """Where each line that was skipped on request stands."""
+def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) -> pl.DataFrame:
+    return pl.concat([fact_table([]), *fact_blocks(sources, settings, [])])
 
 
-def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) -> Facts:
-    """`settings` is None where the user has no options to steer the reading by."""
+def fact_blocks(
+    sources: Sequence[Source], settings: ReadSettings | None, skipped: list[str]
+) -> Iterator[pl.DataFrame]:
+    """Tables of facts, with any repeats. `skipped` gets the place of each line that is left out.
+
+    `settings` is None where the user has no options to steer the reading by.
+    """
     if not sources:
         raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
-    tables, skipped, rdf_files = [], [], 0
+    columns, rdf_files = settings.columns if settings else (), 0
     for source in sources:
         if not isinstance(source, str | os.PathLike):
-            tables.append(from_values(source, FACT_ROLES, 3, settings.columns if settings else ()))
+            yield from_values(source, FACT_ROLES, 3, columns)
             continue
         with rereadable(Path(source)) as path:
             format, lines = (settings and settings.format) or _format_of(path), list[int]()
             if format == "parquet":
-                table = read_facts([read_parquet(path)], settings).table
+                first_row = 1
+                for block in parquet_blocks(path):
+                    yield from_values(block, FACT_ROLES, 3, columns, first_row)
+                    first_row += len(block)
             elif format == "table":
-                table, lines = _from_table(path, settings)
+                yield from _from_table(path, settings, lines)
             else:
-                table, lines = read_rdf(path, format, settings or ReadSettings())
-                if (rdf_files := rdf_files + 1) > 1:  # A blank node's label holds within its file.
-                    ends = pl.col("subject", "object")
-                    table = table.with_columns(ends.str.replace("^_:", f"_:file{rdf_files}-"))
-        tables.append(table)
+                # A blank node's label holds within its file.
+                rdf_files += 1
+                own = pl.col("subject", "object").str.replace("^_:", f"_:file{rdf_files}-")
+                for block in rdf_blocks(path, format, settings or ReadSettings(), lines):
+                    yield block.with_columns(own) if rdf_files > 1 else block
         skipped += [f"{path.name}, line {line}" for line in lines]
-    return Facts(pl.concat(tables), skipped)
 
 
 def _format_of(path: Path) -> str:
@@ -87,27 +92,30 @@ def _format_of(path: Path) -> str:
     return next((name for name, sign in _SIGNS.items() if re.match(sign, start)), "table")
 
 
-def _from_table(path: Path, settings: ReadSettings | None) -> tuple[pl.DataFrame, list[int]]:
-    rows = read_rows(path)
-    for at, headings in enumerate(top_rows(rows)[: 0 if settings and settings.columns else 5]):
-        if (
-            not find_columns(headings, FACT_ROLES)
-            and (column := node_id_column(headings)) is not None
-        ):
-            return node_facts(rows[at + 1 :], headings, column, path.name), []
-    table = read_table(path, FACT_ROLES, 3, settings, rows=rows)
-    facts = _without_final_dots(table.cells).select(as_term(pl.col(FACT)))
-    for place, heading in zip(FACT, table.headings, strict=False):
-        facts = facts.with_columns((id_prefix(heading) + pl.col(place)).alias(place))
-    if (
-        not (settings and settings.columns)
-        and facts["relation"].is_in(["Directed", "Undirected"]).all()
-    ):
+def _from_table(
+    path: Path, settings: ReadSettings | None, skipped: list[int]
+) -> Iterator[pl.DataFrame]:
+    chosen, first = settings and settings.columns, first_block(rows := row_blocks(path), TOP_ROWS)
+    for at, headings in enumerate(top_rows(first)[: 0 if chosen else 5]):
+        column = None if find_columns(headings, FACT_ROLES) else node_id_column(headings)
+        if column is not None:
+            for nodes in chain([first[at + 1 :]], rows):
+                yield node_facts(nodes, headings, column, path.name)
+            return
+
+    blocks = table_blocks(path, chain([first], rows), FACT_ROLES, 3, settings)
+    if are_directions((top := next(blocks)).cells["relation"]) and not chosen:
         raise KgvetError(
             f"{path.name} has a direction where the relation should be. Use --columns."
         )
-    is_kgtk = [heading.lower() for heading in table.headings[::2]] == ["node1", "node2"]
-    return from_kgtk(facts) if is_kgtk else facts, table.skipped
+    again = table_blocks(path, row_blocks(path), FACT_ROLES, 3, settings)
+    has_dots = top.cells["object"].str.ends_with(".").all() and _has_final_dots(again)
+    for block in chain([top], blocks):
+        skipped += block.skipped
+        cells = (
+            block.cells.with_columns(_undotted(block.cells["object"])) if has_dots else block.cells
+        )
+        yield edge_facts(as_terms(cells.select(FACT), FACT), block.headings)
 
 
 def read_texts(source: TextSource, column: str) -> pl.DataFrame:
@@ -116,9 +124,7 @@ def read_texts(source: TextSource, column: str) -> pl.DataFrame:
     if isinstance(source, str | os.PathLike) and extension(Path(source)) == "parquet":
         source = read_parquet(Path(source))
     if isinstance(source, str | os.PathLike):
-        table = read_table(Path(source), roles, 1, None).cells.select(
-            as_term(pl.col("term")), column
-        )
+        table = as_terms(read_table(Path(source), roles, 1), ["term"]).drop("line")
     else:
         table = from_values(source.items() if isinstance(source, Mapping) else source, roles, 1)
     table = table.filter(pl.col(column) != "")
@@ -127,18 +133,33 @@ def read_texts(source: TextSource, column: str) -> pl.DataFrame:
     return table
 
 
-def as_term(cell: pl.Expr) -> pl.Expr:
-    """Angle brackets go, as does a dot after them or after a literal."""
-    cell = unguarded(cell).str.replace(r'^(<.+>|".*"(?:@[A-Za-z-]+|\^\^\S+>)?)\s*\.$', "$1")
-    bracketed = cell.str.starts_with("<") & cell.str.ends_with(">") & (cell.str.len_bytes() > 2)
-    return pl.when(bracketed).then(cell.str.slice(1).str.head(-1)).otherwise(cell)
+def as_terms(cells: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """In these columns, angle brackets go, as does a dot after them or after a literal."""
+    for name in columns:
+        # Rewriting costs many times more than looking whether there is anything to rewrite.
+        cell = pl.col(name)
+        if cells[name].str.starts_with("'").any():
+            cells = cells.with_columns(unguarded(cell))
+        if cells[name].str.contains(_DOTTED).any():
+            cells = cells.with_columns(cell.str.replace(_DOTTED, "$1"))
+        if cells[name].str.starts_with("<").any():
+            bracketed = cell.str.starts_with("<") & cell.str.ends_with(">")
+            bare = cell.str.strip_prefix("<").str.strip_suffix(">")
+            cells = cells.with_columns(pl.when(bracketed & (bare != "")).then(bare).otherwise(cell))
+    return cells
 
 
-def _without_final_dots(table: pl.DataFrame) -> pl.DataFrame:
+def _has_final_dots(blocks: Iterable[Block]) -> bool:
     """A dot ends each line if all have one and the terms show it. `Apple Inc.` keeps its own."""
-    subjects, objects = table["subject"], table["object"]
-    if not objects.str.ends_with(".").all():
-        return table
-    bare = objects.str.strip_suffix(".").str.strip_chars_end()
-    shown = subjects.str.starts_with("<").all() or bare.is_in(subjects.implode()).any()
-    return table.with_columns(bare) if shown else table
+    bracketed, linked = True, False
+    for block in blocks:
+        subjects, objects = block.cells["subject"], block.cells["object"]
+        if not objects.str.ends_with(".").all():
+            return False
+        bracketed &= subjects.str.starts_with("<").all()
+        linked = linked or _undotted(objects).is_in(subjects.implode()).any()
+    return bracketed or linked
+
+
+def _undotted(objects: pl.Series) -> pl.Series:
+    return objects.str.strip_suffix(".").str.strip_chars_end()

@@ -1,26 +1,21 @@
-"""Finds the wanted columns in a table as people save it: with a header or none, under a title."""
+"""The wanted cells of a text table, and the rows that are bad."""
 
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.property_graphs import edge_headings
-from kgvet.formats.rows import read_rows
+from kgvet.formats.headers import TOP_ROWS, Roles, find_columns, layout, title_rows, top_rows
+from kgvet.formats.opening import first_block
+from kgvet.formats.rows import cell, row_blocks
 from kgvet.settings import ReadSettings
-
-Roles = Mapping[str, Sequence[str]]
-"""Each wanted column, and the headings that it goes by, the surest first."""
-
-_TOP_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Table:
+class Block:
     cells: pl.DataFrame
     """The line, and a column of trimmed text for each role."""
     skipped: list[int]
@@ -30,167 +25,71 @@ class Table:
 
 
 def read_table(
+    path: Path, roles: Roles, required: int, optional: Roles | None = None
+) -> pl.DataFrame:
+    """The `cells` of all blocks, where the user has no options to steer the reading by."""
+    blocks = table_blocks(path, row_blocks(path), roles, required, None, optional)
+    return pl.concat(block.cells for block in blocks)
+
+
+def table_blocks(
     path: Path,
+    rows: Iterable[pl.DataFrame],
     roles: Roles,
     required: int,
     settings: ReadSettings | None,
     optional: Roles | None = None,
-    rows: pl.DataFrame | None = None,
-) -> Table:
-    """The first `required` roles must be filled in each row. `optional` ones need a header.
-
-    `settings` is None where the user has no options to steer the reading by. `rows` are the
-    file's, if they are read already.
-    """
-    rows = (read_rows(path) if rows is None else rows).filter(~_is_comment())
-    top = top_rows(rows)
+) -> Iterator[Block]:
+    """The first `required` roles must be filled in each row. `optional` ones need a header."""
+    blocks = _without_comments(rows)
+    top = top_rows(first := first_block(blocks, TOP_ROWS))
     chosen = settings.columns if settings else ()
-    header, columns = _layout(path, top, roles, chosen)
-    for role, headings in (optional or {}).items():
-        more = {**roles, role: headings}
+    header, columns = layout(path, top, roles, chosen)
+    for role, spellings in (optional or {}).items():
+        more = {**roles, role: spellings}
         if header is not None and (found := find_columns(top[header], more)):
             roles, columns = more, found
     if header is None:
-        rows = rows.slice(_title_rows(top))
+        width, headings, is_data = max(columns) + 1, [], pl.lit(True)
+        surplus = pl.lit(False) if chosen else _fills_others(columns, width, gaps=True)
     else:
-        rows = rows.slice(header + 1).filter(pl.col("cells") != rows["cells"][header].to_list())
-    if rows.is_empty():
+        width, is_data = len(top[header]), pl.col("cells") != first["cells"][header].to_list()
+        headings = [top[header][column] for column in columns if column < width]
+        surplus = _fills_others(columns, width, gaps=False)
+
+    any_rows = False
+    for block in chain([first[title_rows(top) if header is None else header + 1 :]], blocks):
+        if (block := block.filter(is_data)).is_empty():
+            continue
+        any_rows = True
+        table = block.select("line", **dict(zip(roles, map(cell, columns), strict=True)))
+        lacks = table.select(pl.any_horizontal(pl.col(list(roles)[:required]) == "")).to_series()
+        bad = lacks | block.select(surplus).to_series()
+        if bad.any() and not (settings and settings.skip_bad_lines):
+            line, cells = block.filter(bad).row(0)
+            expected = len(roles) if header is None else width
+            place = f"{path.name}, line {line}"
+            raise _bad_row(place, cells, list(roles), expected, settings is not None)
+        yield Block(table.filter(~bad), table["line"].filter(bad).to_list(), headings)
+    if not any_rows:
         raise KgvetError(f"{path.name} has no rows below its heading.")
 
-    def cell(column: int) -> pl.Expr:
-        return pl.col("cells").list.get(column, null_on_oob=True).fill_null("").str.strip_chars()
 
-    if header is not None:
-        surplus = pl.col("cells").list.slice(len(top[header])).list.join("")
-    elif chosen:
-        surplus = pl.lit("")
-    else:
-        gaps = (cell(column) for column in range(max(columns)) if column not in columns)
-        surplus = pl.concat_str(pl.col("cells").list.slice(max(columns) + 1).list.join(""), *gaps)
-    table = rows.select("line", **dict(zip(roles, map(cell, columns), strict=True)))
-    lacks = table.select(pl.any_horizontal(pl.col(list(roles)[:required]) == "")).to_series()
-    bad = lacks | rows.select(surplus.str.contains(r"[^\s.]")).to_series()
-    if bad.any() and not (settings and settings.skip_bad_lines):
-        line, cells = rows.filter(bad).row(0)
-        width = len(roles) if header is None else len(top[header])
-        raise _bad_row(f"{path.name}, line {line}", cells, list(roles), width, settings is not None)
-    headings = [] if header is None else [top[header][c] for c in columns if c < len(top[header])]
-    return Table(table.filter(~bad), table["line"].filter(bad).to_list(), headings)
+def _fills_others(columns: list[int], width: int, *, gaps: bool) -> pl.Expr:
+    """Whether a row has text past `width`; or with `gaps`, also between the wanted columns."""
+    between = (cell(column) for column in range(width) if gaps and column not in columns)
+    others = pl.concat_str(pl.col("cells").list.slice(width).list.join(""), *between)
+    return others.str.contains(r"[^\s.]")
 
 
-def top_rows(rows: pl.DataFrame) -> list[list[str]]:
-    return [[cell.strip() for cell in cells] for cells in rows["cells"].head(_TOP_ROWS)]
-
-
-def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
-    """The column of each role, if the headings name them all."""
-    plain = [_plain(heading) for heading in edge_headings(headings)]
-    columns: list[int] = []
-    for spellings in roles.values():
-        found = (
-            column
-            for spelling in spellings
-            for column, heading in enumerate(plain)
-            if re.fullmatch(f"{_plain(spelling)}(?:id|iri|uri|entity)?", heading)
-        )
-        column = next((column for column in found if column not in columns), None)
-        if column is None:
-            return None
-        columns.append(column)
-    return columns
-
-
-def ends_only(headings: Sequence[str], roles: Roles) -> list[int] | None:
-    """The columns of the subject and the object, if the headings name those."""
-    if "relation" not in roles:
-        return None
-    # Without its relation, a marked heading is not yet known for one.
-    bare = [re.sub(r"^\w*:|\(.*\)$", "", heading) for heading in headings]
-    return find_columns(bare, {role: roles[role] for role in ("subject", "object")})
-
-
-def beside_ends(
-    headings: Sequence[str], ends: list[int], roles: Roles, place: str = ""
-) -> list[int]:
-    """A column between the two ends is the relation, whatever its name. No other is sure to be."""
-    if ends != [0, 2] or len(headings) != len(roles):
-        raise KgvetError(
-            f"{place}cannot tell which of the columns ({', '.join(headings)}) are "
-            f"{', '.join(roles)}.\nRename them, or choose them with --columns."
-        )
-    return list(range(len(roles)))
-
-
-def _layout(
-    path: Path, top: list[list[str]], roles: Roles, chosen: Sequence[str]
-) -> tuple[int | None, list[int]]:
-    """Which of the top rows is the header, if any; and the column of each role."""
-    if chosen and len(chosen) != len(roles):
-        raise KgvetError(f"--columns takes {len(roles)} columns: {', '.join(roles)}.")
-    numbered = bool(chosen) and all(name.isdecimal() and int(name) > 0 for name in chosen)
-    if chosen and not numbered:
-        roles = {role: [name] for role, name in zip(roles, chosen, strict=True)}
-    picked = [int(name) - 1 for name in chosen] if numbered else None
-
-    for row, cells in enumerate(top):
-        if (columns := find_columns(cells, roles)) and _is_header(top, row, columns):
-            return row, picked or columns
-    if chosen and not numbered:
-        raise KgvetError(f"{path.name} has no header with the columns {', '.join(chosen)}.")
-
-    first = _title_rows(top)
-    ends = None if picked or first == len(top) else ends_only(top[first], roles)
-    if ends and min(len(top[first][at]) for at in ends) > 1 and _is_header(top, first, ends, False):
-        return first, beside_ends(top[first], ends, roles, f"{path.name}: ")
-
-    filled = Counter(column for cells in top for column, cell in enumerate(cells) if cell)
-    used = sorted(column for column, count in filled.items() if 2 * count >= len(top))
-    columns = picked or (used if len(used) == len(roles) else list(range(len(roles))))
-    if "relation" in roles and first < len(top) and len(top[first]) > max(columns):
-        # Whatever it calls the two ends, "person, relation, value" is no fact.
-        headings = [top[first][column] for column in columns]
-        unmistakable = {"relation": ("relation", "predicate", "relationship", "property")}
-        if find_columns(headings[1:2], unmistakable) and _is_header(top, first, columns, False):
-            return first, columns
-        if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns, False):
-            raise KgvetError(
-                f"{path.name}: cannot tell the subject from the object in the header "
-                f"({', '.join(headings)}). Rename them to subject and object, or use --columns."
-            )
-    return None, columns
-
-
-def _is_header(top: list[list[str]], row: int, columns: list[int], sure: bool = True) -> bool:
-    """A row that reads like headings is data if the rows below use its words, or those above.
-
-    One word that is `sure` to be a heading, such as "type", may be a relation as well.
-    """
-
-    def words(rows: list[list[str]]) -> set[str]:
-        full = (cells for cells in rows if all(c < len(cells) and cells[c] for c in columns))
-        return {cells[column] for cells in full for column in columns}
-
-    own, below = words(top[row : row + 1]), words([c for c in top[row + 1 :] if c != top[row]])
-    sure = sure and all(len(word) > 2 for word in own)
-    above = words(top[:row])
-    is_title = not above or (sure and not above & below and len(above) <= 2 * len(columns))
-    return is_title and len(own & below) <= sure
-
-
-def _title_rows(top: list[list[str]]) -> int:
-    """Without a header, only leading rows of one cell are taken for a title."""
-    sizes = [sum(map(bool, cells)) for cells in top]
-    return next((row for row, size in enumerate(sizes) if size > 1), 0)
-
-
-def _is_comment() -> pl.Expr:
+def _without_comments(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Among the data, a full row is a fact even if it starts like a comment."""
-    marked = pl.col("cells").list.first().str.contains(r"^\s*#(?:\s+\S|#)")
-    return marked & ((pl.col("cells").list.len() < 3) | ((~marked).cum_sum() == 0))
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+    marked, above_data = pl.col("cells").list.first().str.contains(r"^\s*#(?:\s+\S|#)"), True
+    for rows in blocks:
+        leading = (~marked).cum_sum() == 0 if above_data else False
+        rows = rows.filter(~(marked & ((pl.col("cells").list.len() < 3) | leading)))
+        above_data &= rows.is_empty()
+        yield rows
 
 
 def _bad_row(

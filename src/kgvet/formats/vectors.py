@@ -13,7 +13,7 @@ from kgvet.compute import FloatArray
 from kgvet.errors import KgvetError
 from kgvet.formats.opening import read_lines
 from kgvet.formats.output import write_whole
-from kgvet.formats.sources import TERM_HEADINGS, as_term
+from kgvet.formats.sources import TERM_HEADINGS, as_terms
 from kgvet.formats.spreadsheets import guarded
 from kgvet.formats.tables import read_table
 
@@ -29,8 +29,8 @@ def read_terms(source: Terms) -> pl.Series:
         table = read_lines(Path(source)).str.strip_chars().to_frame("term")
         table = table.filter(pl.col("term") != "")
         if 2 * table["term"].str.contains(r"[\t,;|]").sum() > len(table):
-            table = read_table(Path(source), _ROLES, 2, None).cells
-        return _by_row(table).select(as_term(pl.col("term"))).to_series()
+            table = read_table(Path(source), _ROLES, 2)
+        return as_terms(_by_row(table), ["term"])["term"]
     if isinstance(source, Mapping):
         cells = [(str(row), str(term)) for term, row in source.items()]
         table = pl.DataFrame(cells, dict.fromkeys(_ROLES, pl.String), orient="row")

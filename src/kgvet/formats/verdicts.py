@@ -12,10 +12,11 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.frames import as_frame, from_values, read_parquet
+from kgvet.formats.headers import find_columns
 from kgvet.formats.opening import extension
-from kgvet.formats.sources import FACT_ROLES, Source, as_term
+from kgvet.formats.sources import FACT_ROLES, Source, as_terms
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import find_columns, read_table
+from kgvet.formats.tables import read_table
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.validation.verdicts import Answer, settled, timestamp
@@ -110,8 +111,8 @@ def _cells(source: Source) -> tuple[pl.DataFrame, str]:
     elif extension(path := Path(source)) == "parquet":
         return _cells(read_parquet(path))
     else:
-        table, place = read_table(path, _ROLES, 3, None, _OPTIONAL).cells, f"{path.name}, line"
-        table = table.with_columns(as_term(pl.col(FACT)), unguarded(pl.col("^reviewer$")))
+        table, place = read_table(path, _ROLES, 3, _OPTIONAL), f"{path.name}, line"
+        table = as_terms(table, FACT).with_columns(unguarded(pl.col("^reviewer$")))
     absent = {role: pl.lit("") for role in _OPTIONAL if role not in table}
     return table.with_columns(**absent).select("line", *_ROLES, *_OPTIONAL), place
 

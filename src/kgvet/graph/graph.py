@@ -1,6 +1,5 @@
-"""A knowledge graph in memory: its terms, its facts as integers, and their index."""
+"""A knowledge graph: its terms, its facts as integers, and their index."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,71 +9,12 @@ import polars as pl
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.index import Index, build_index, find_edges, mark_known, read_only, spanned
-from kgvet.graph.terms import typed
-
-_FEW = 1 << 14
+from kgvet.graph.index import Index, find_edges, find_relations, mark_known, read_only, spanned
+from kgvet.graph.vocabulary import Vocabulary
 
 
 def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
     return pl.DataFrame(list(triples), schema=dict.fromkeys(FACT, pl.String), orient="row")
-
-
-@dataclass(frozen=True, eq=False)
-class Vocabulary:
-    """Numbers terms by their row in `table`.
-
-    The graph's own terms come first, sorted, so that the numbers do not depend on the order of a
-    file. Terms that only a rule or a list of facts mentions may follow them.
-    """
-
-    table: pl.DataFrame
-    own: int
-
-    @classmethod
-    def of(cls, terms: pl.Series) -> "Vocabulary":
-        table = typed(terms.unique().sort())
-        return cls(table, len(table))
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def __getitem__(self, number: int) -> str:
-        return str(self.table["term"][int(number)])
-
-    def terms(self, numbers: IntArray) -> pl.Series:
-        return self.table["term"].gather(numbers)
-
-    def numbers(self, terms: Iterable[str]) -> IntArray:
-        """The number of each term, or -1."""
-        if isinstance(terms, list | tuple) and (not terms or len(self) <= _FEW):
-            return np.array([self._places.get(term, -1) for term in terms], np.int32)
-        wanted, column = pl.Series(values=terms, dtype=pl.String), self.table["term"]
-        if len(wanted) > self.own // 16:
-            return _places(wanted, column)
-        at = column[: self.own].search_sorted(wanted).clip(upper_bound=self.own - 1)
-        numbers = np.where(column.gather(at) == wanted, at.cast(pl.Int32), -1).astype(np.int32)
-        if self.own < len(self):
-            further = _places(wanted, column[self.own :])
-            numbers[further >= 0] = self.own + further[further >= 0]
-        return numbers
-
-    def including(self, terms: Sequence[str] | pl.Series) -> "Vocabulary":
-        if not (lacking := self.numbers(terms) < 0).any():
-            return self
-        missing = pl.Series(values=terms, dtype=pl.String).filter(lacking).unique().sort()
-        return Vocabulary(pl.concat([self.table, typed(missing)]), self.own)
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        """For a few terms of a small vocabulary, this is far quicker than a call of Polars."""
-        return {term: number for number, term in enumerate(self.table["term"])}
-
-    @cached_property
-    def values(self) -> tuple[IntArray, FloatArray]:
-        """Each term's scale and value."""
-        scale, value = (self.table[c].to_numpy(writable=True) for c in ("scale", "value"))
-        return scale, value
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +26,6 @@ class Graph:
     index: Index
     fingerprint: str
     """Equal for two graphs exactly when they hold the same facts."""
-
-    @classmethod
-    def of(cls, table: pl.DataFrame) -> "Graph":
-        """From a table of facts, in any order and with any repeats."""
-        entities = Vocabulary.of(pl.concat([table["subject"], table["object"]]))
-        relations = Vocabulary.of(table["relation"])
-        numbered = pl.DataFrame(_encode(table, entities, relations), schema=FACT, orient="row")
-        facts = numbered.unique().sort("relation", "subject", "object").to_numpy(order="c")
-        digest = hashlib.sha256(facts.astype("<i4", copy=False).data)
-        for vocabulary in (entities, relations):
-            terms = vocabulary.table["term"]
-            digest.update(terms.str.len_bytes().to_numpy().astype("<u4").data)
-            digest.update(terms.str.join("").item().encode())
-        index = build_index(facts, len(entities), len(relations))
-        return cls(entities, relations, facts, index, digest.hexdigest()[:32])
 
     def including(
         self, entities: Sequence[str] | pl.Series = (), relations: Sequence[str] | pl.Series = ()
@@ -117,7 +42,8 @@ class Graph:
 
     def encode(self, table: pl.DataFrame) -> IntArray:
         """A table of facts as rows of numbers, with -1 for a term that has none."""
-        return _encode(table, self.entities, self.relations)
+        ends = self.entities.numbers(pl.concat([table["subject"], table["object"]])).reshape(2, -1)
+        return np.column_stack([ends[0], self.relations.numbers(table["relation"]), ends[1]])
 
     def decode(self, facts: IntArray) -> pl.DataFrame:
         return pl.DataFrame(
@@ -163,16 +89,19 @@ class Graph:
         has[self.sources(link)] = True
         return has
 
-    @cached_property
-    def is_subject(self) -> BoolArray:
-        return np.bincount(self.facts[:, 0], minlength=len(self.entities)) > 0
+    def are_subjects(self, entities: IntArray) -> BoolArray:
+        """Whether each is the subject of some fact."""
+        rows, groups = spanned(self.index.entity_groups[entities[:, None] + np.arange(2)])
+        return np.bincount(rows[self.index.group_link[groups] % 2 == 0], None, len(entities)) > 0
 
     def facts_of(self, relation: int) -> IntArray:
         return self.facts[self._relation_starts[relation] : self._relation_starts[relation + 1]]
 
     @cached_property
     def _relation_starts(self) -> IntArray:
-        return np.searchsorted(self.facts[:, 1], np.arange(len(self.relations) + 1, dtype=np.int32))
+        starts = np.empty(len(self.relations) + 1, np.int64)
+        find_relations(self.facts, starts)
+        return starts
 
     @cached_property
     def relation_sizes(self) -> IntArray:
@@ -196,17 +125,6 @@ class Graph:
         """Each relation's link from its more functional side: the subject's on a tie."""
         subjects, objects = self.source_counts[0::2], self.source_counts[1::2]
         return (2 * np.arange(len(subjects)) + (objects > subjects)).astype(np.int32)
-
-
-def _encode(table: pl.DataFrame, entities: Vocabulary, relations: Vocabulary) -> IntArray:
-    ends = entities.numbers(pl.concat([table["subject"], table["object"]])).reshape(2, -1)
-    return np.column_stack([ends[0], relations.numbers(table["relation"]), ends[1]])
-
-
-def _places(wanted: pl.Series, terms: pl.Series) -> IntArray:
-    places = pl.int_range(len(terms), dtype=pl.Int32, eager=True)
-    found = wanted.replace_strict(terms, places, default=-1, return_dtype=pl.Int32)
-    return found.to_numpy(writable=True)
 
 
 def _padded(starts: IntArray, length: int) -> IntArray:

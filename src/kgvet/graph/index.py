@@ -8,7 +8,6 @@ the edges that leave one entity by one link.
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from kgvet.compute import BoolArray, IntArray, inline, kernel
 
@@ -29,35 +28,7 @@ class Index(NamedTuple):
     near: IntArray
     """The targets of each entity's edges again, now ascending over all its links."""
     near_link: IntArray
-    """The link of each edge in `near`."""
-
-
-def build_index(facts: IntArray, entities: int, relations: int) -> Index:
-    """Index distinct facts, given as rows of (subject, relation, object)."""
-    subjects, links, objects = facts[:, 0], 2 * facts[:, 1], facts[:, 2]
-    edges = pl.DataFrame(
-        {
-            "source": np.concatenate([subjects, objects]),
-            "link": np.concatenate([links, links + 1]),
-            "target": np.concatenate([objects, subjects]),
-        }
-    )
-    source, link, target = (c.to_numpy() for c in edges.sort("source", "link", "target"))
-    starts = np.flatnonzero(np.diff(source, prepend=-1) | np.diff(link, prepend=-1))
-    group_source, group_link = source[starts], link[starts]
-    by_neighbour = edges.sort("source", "target", "link")
-    return read_only(
-        Index(
-            entity_groups=offsets(np.bincount(group_source, minlength=entities)),
-            group_link=group_link,
-            group_edges=np.append(starts, len(target)),
-            target=target,
-            link_sources=offsets(np.bincount(group_link, minlength=2 * relations)),
-            source=group_source[np.argsort(group_link, kind="stable")],
-            near=by_neighbour["target"].to_numpy(),
-            near_link=by_neighbour["link"].to_numpy(),
-        )
-    )
+    """The link of each edge in `near`, in no order among those with one target."""
 
 
 def read_only(index: Index) -> Index:
@@ -152,3 +123,10 @@ def find_edges(index: Index, entities: IntArray, links: IntArray, spans: IntArra
     """Fill each row of `spans` with `edges` of an entity and its link."""
     for i in range(len(entities)):
         spans[i, 0], spans[i, 1] = edges(index, entities[i], links[i])
+
+
+@kernel
+def find_relations(facts: IntArray, starts: IntArray) -> None:
+    """Fill `starts` with where each relation's facts start. NumPy would first copy the column."""
+    for relation in range(len(starts)):
+        starts[relation] = first_at_least(facts[:, 1], 0, len(facts), relation)

@@ -6,19 +6,24 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from kgvet.graph.terms import IRI, LITERAL
+from kgvet.graph.vocabulary import TermTable
 
 _SCHEMA = dict.fromkeys(("term", "name", "description"), pl.String)
 
 
 @dataclass(frozen=True, eq=False)
 class Names:
-    table: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SCHEMA))
-    """Columns term, name and description, sorted by term. Either text may be null."""
+    texts: TermTable = field(default_factory=lambda: TermTable(pl.DataFrame(schema=_SCHEMA)))
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """Columns term, name and description, sorted by term. Either text may be null."""
+        return self.texts.whole
 
     def updated(self, column: str, texts: pl.DataFrame) -> "Names":
         """With the texts of a table of (term, `column`). A term's first text there wins."""
         texts = texts.unique("term", keep="first", maintain_order=True)
-        return Names(self.table.update(texts, on="term", how="full").sort("term"))
+        return Names(TermTable(self.table.update(texts, on="term", how="full").sort("term")))
 
     def name(self, term: str) -> str:
         """The given name; else a literal's text, an IRI's last part, or the term itself."""
@@ -39,7 +44,5 @@ class Names:
         return table["description"]
 
     def _text(self, term: str, column: str) -> str | None:
-        terms = self.table["term"]
-        at = terms.search_sorted(term)
-        text: str | None = self.table[column][at] if at < len(terms) and terms[at] == term else None
-        return text
+        (row,) = self.texts.rows([term])
+        return self.texts.cell(int(row), column) if row >= 0 else None

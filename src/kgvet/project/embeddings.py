@@ -42,9 +42,9 @@ class EmbeddingCalls(GraphCalls):
         """Score the embedding on `test`, filtering by the graph, `test` and the `known` sources."""
         graph = self._contents.graph()
         embedding = self._contents.embedding(graph, model)
-        tested = read_facts([test]).table
+        tested = read_facts([test])
         others = [known] if isinstance(known, str | os.PathLike | pl.DataFrame) else known or ()
-        return link_prediction(embedding, graph, tested, read_facts([tested, *others]).table)
+        return link_prediction(embedding, graph, tested, read_facts([tested, *others]))
 
     def vectors(self, model: str | None = None) -> tuple[list[str], FloatArray]:
         """The entities' terms, and a matrix with a row for each: a model's, or else the latest."""

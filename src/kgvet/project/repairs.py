@@ -50,7 +50,7 @@ class RepairCalls(ReviewCalls):
         An open try at the same claim goes on.
         """
         chosen = CertifySettings(precision, level, budget, seed, removals)
-        table = None if facts is None else read_facts([facts]).table
+        table = None if facts is None else read_facts([facts])
         earlier = self._contents.certificates() if persist else []
         with self._beliefs(persist, reviewer=reviewer) as beliefs:
             certificate = next_try(table, chosen, earlier, beliefs, self.rules())

@@ -50,7 +50,7 @@ class ReviewCalls(RuleCalls):
             if facts is not None:
                 if rule is not None:
                     raise KgvetError("review either rules, or a list given as facts=.")
-                return beliefs.of_task(Task.of_facts(beliefs.graph, read_facts([facts]).table))
+                return beliefs.of_task(Task.of_facts(beliefs.graph, read_facts([facts])))
             if isinstance(rule, str | Rule) or not isinstance(rule, Iterable | None):
                 task = Task.of_rule(self._grounding(rule))
                 if task.sampled_from:

@@ -46,7 +46,7 @@ def value_scale(graph: Graph, link: int) -> int:
     values = graph.sources(link ^ 1)
     values = values[graph.entities.values[0][values] > 0]
     scales = np.unique(graph.entities.values[0][values])
-    return int(scales[0]) if len(scales) == 1 and not graph.is_subject[values].any() else 0
+    return int(scales[0]) if len(scales) == 1 and not graph.are_subjects(values).any() else 0
 
 
 def value_ranges(graph: Graph, link: int) -> tuple[IntArray, FloatArray, FloatArray]:

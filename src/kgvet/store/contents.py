@@ -89,7 +89,7 @@ class Contents:
     def names(self) -> Names:
         part = self._folder.parts().get("names")
         return (
-            self._cached("names", part, lambda p: Names(files.read_table(p))) if part else Names()
+            self._cached("names", part, lambda p: Names(files.read_terms(p))) if part else Names()
         )
 
     def vectors(self, graph: Graph, model: str | None = None) -> Vectors:

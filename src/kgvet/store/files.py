@@ -9,9 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from kgvet.errors import KgvetError
-from kgvet.graph.graph import Graph, Vocabulary
+from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index
+from kgvet.graph.vocabulary import TermTable, Vocabulary
 from kgvet.store.folder import Part
+from kgvet.store.paged import PAGE, PagedTable
 
 Arrays = Mapping[str, NDArray[np.generic]]
 
@@ -23,15 +25,14 @@ def write_graph(graph: Graph, folder: Path) -> None:
 
 
 def read_graph(part: Part) -> Graph:
-    entities, relations = (read_table(part, name) for name in ("entities", "relations"))
+    entities, relations = (Vocabulary(read_terms(part, name)) for name in ("entities", "relations"))
     facts, *index = (_read_array(part.path / f"{name}.npy") for name in ("facts", *Index._fields))
-    vocabularies = Vocabulary(entities, len(entities)), Vocabulary(relations, len(relations))
-    return Graph(*vocabularies, facts, Index(*index), str(part.graph))
+    return Graph(entities, relations, facts, Index(*index), str(part.graph))
 
 
 def write_table(table: pl.DataFrame, folder: Path, name: str = "table") -> None:
     try:
-        table.write_parquet(folder / f"{name}.parquet", compression="lz4")
+        table.write_parquet(folder / f"{name}.parquet", compression="lz4", row_group_size=PAGE)
     except pl.exceptions.PolarsError as error:  # This is how Polars reports a full disk.
         raise OSError(str(error)) from None
 
@@ -40,6 +41,18 @@ def read_table(part: Part, name: str = "table") -> pl.DataFrame:
     path = part.path / f"{name}.parquet"
     with _intact(path), path.open("rb") as file:
         return pl.read_parquet(file).rechunk()
+
+
+def read_terms(part: Part, name: str = "table") -> TermTable:
+    """Polars keeps the file open, so the table outlives its part being replaced."""
+    path = part.path / f"{name}.parquet"
+
+    def run(query: pl.LazyFrame) -> pl.DataFrame:
+        with _intact(path):
+            return query.collect()
+
+    with _intact(path), path.open("rb") as file:
+        return PagedTable(pl.scan_parquet(file), run)
 
 
 def write_arrays(arrays: Arrays, folder: Path) -> None:

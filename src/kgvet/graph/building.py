@@ -1,0 +1,152 @@
+"""Builds a graph from tables of facts, of which only one at a time is held as text."""
+
+import hashlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import IntArray, kernel
+from kgvet.graph.graph import Graph
+from kgvet.graph.index import Index, offsets, read_only
+from kgvet.graph.terms import typed
+from kgvet.graph.vocabulary import TermTable, Vocabulary
+
+_AT_ONCE = 1 << 18
+
+
+def build_graph(tables: Iterable[pl.DataFrame]) -> Graph:
+    """The facts may come in any order, and with any repeats."""
+    entities, relations, facts = _numbered(tables)
+    digest = hashlib.sha256(facts.astype("<i4", copy=False).data)
+    for terms in (entities, relations):
+        digest.update(terms.str.len_bytes().to_numpy().astype("<u4").data)
+        for start in range(0, len(terms), _AT_ONCE):
+            digest.update(terms.slice(start, _AT_ONCE).str.join("").item().encode())
+    vocabularies = Vocabulary(TermTable(typed(entities))), Vocabulary(TermTable(typed(relations)))
+    facts.flags.writeable = False
+    index = build_index(facts, len(entities), len(relations))
+    return Graph(*vocabularies, facts, index, digest.hexdigest()[:32])
+
+
+def _numbered(tables: Iterable[pl.DataFrame]) -> tuple[pl.Series, pl.Series, IntArray]:
+    """The sorted entities and relations, and the distinct facts in the graph's order."""
+    entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
+    kinds = pl.Schema({"subject": entity, "relation": relation, "object": entity})
+    blocks = [kinds.to_frame()]
+    with ThreadPoolExecutor(1) as thread:  # One table is numbered while the next is read.
+        numbering = thread.submit(kinds.to_frame)
+        for table in tables:
+            blocks.append(numbering.result())
+            numbering = thread.submit(table.cast, kinds)
+        blocks.append(numbering.result())
+    entities, entity_numbers = _sorted_terms(entity)
+    relations, relation_numbers = _sorted_terms(relation)
+
+    # A counting sort by relation leaves pairs that fit one word, which sorts quickly and in place.
+    rows = [block.select(pl.all().to_physical()).to_numpy(order="c") for block in blocks]
+    del blocks
+    sizes = np.zeros(len(relations), np.int64)
+    for block in rows:
+        sizes += np.bincount(relation_numbers[block[:, 1]], minlength=len(relations))
+    starts, pairs = offsets(sizes), np.empty(sizes.sum(), np.int64)
+    cursors = starts.copy()
+    while rows:
+        _deal(np.array(rows.pop()), entity_numbers, relation_numbers, cursors, pairs)
+    for start, end in pairwise(starts):
+        pairs[start:end].sort()
+    facts = np.empty((len(pairs), 3), np.int32)
+    return entities, relations, facts[: _unpack_distinct(pairs, starts, facts)]
+
+
+def _sorted_terms(kind: pl.Categorical) -> tuple[pl.Series, IntArray]:
+    """The terms that were met, and the place among them of each of Polars's own numbers."""
+    met = kind.categories.to_series().rename("term")
+    order = met.arg_sort(nulls_last=True)[: met.count()]
+    numbers = np.zeros(len(met), np.int32)
+    numbers[order.to_numpy()] = np.arange(len(order), dtype=np.int32)
+    return met.gather(order), numbers
+
+
+@kernel
+def _deal(
+    rows: IntArray, entities: IntArray, relations: IntArray, cursors: IntArray, pairs: IntArray
+) -> None:
+    """Renumber each row, and put it at its relation's cursor as subject << 32 | object."""
+    for i in range(len(rows)):
+        relation = relations[rows[i, 1]]
+        pairs[cursors[relation]] = np.int64(entities[rows[i, 0]]) << 32 | entities[rows[i, 2]]
+        cursors[relation] += 1
+
+
+@kernel
+def _unpack_distinct(pairs: IntArray, starts: IntArray, facts: IntArray) -> int:
+    count = 0
+    for relation in range(len(starts) - 1):
+        for at in range(starts[relation], starts[relation + 1]):
+            if at == starts[relation] or pairs[at] != pairs[at - 1]:
+                facts[count, 0], facts[count, 1] = pairs[at] >> 32, relation
+                facts[count, 2] = pairs[at] & 0xFFFFFFFF
+                count += 1
+    return count
+
+
+def build_index(facts: IntArray, entities: int, relations: int) -> Index:
+    """Index distinct facts that are sorted by relation, subject and object, in linear time."""
+    edge_starts = offsets(np.add(*(np.bincount(ends, minlength=entities) for ends in facts.T[::2])))
+    target, link, near, near_link = (np.empty(2 * len(facts), np.int32) for _ in range(4))
+    relation_starts = offsets(np.bincount(facts[:, 1], minlength=relations))
+    _list_edges(facts, relation_starts, edge_starts.copy(), target, link)
+    _list_near(edge_starts, target, link, edge_starts.copy(), near, near_link)
+
+    starts_group = np.ones(len(link) + 1, np.bool_)
+    starts_group[1:-1] = link[1:] != link[:-1]
+    starts_group[edge_starts] = True
+    group_link, group_edges = link[starts_group[:-1]], np.flatnonzero(starts_group)
+    del link, starts_group
+    entity_groups = np.searchsorted(group_edges, edge_starts)
+    link_sources = offsets(np.bincount(group_link, minlength=2 * relations))
+    source = np.empty(len(group_link), np.int32)
+    _list_sources(entity_groups, group_link, link_sources.copy(), source)
+    groups = entity_groups, group_link, group_edges
+    return read_only(Index(*groups, target, link_sources, source, near, near_link))
+
+
+@kernel
+def _list_edges(
+    facts: IntArray, starts: IntArray, cursors: IntArray, target: IntArray, link: IntArray
+) -> None:
+    """Links are taken in order, and a link's facts give each entity its targets in order."""
+    for own in range(2 * (len(starts) - 1)):
+        side = 2 * (own & 1)
+        for i in range(starts[own >> 1], starts[(own >> 1) + 1]):
+            at = cursors[facts[i, side]]
+            target[at], link[at], cursors[facts[i, side]] = facts[i, 2 - side], own, at + 1
+
+
+@kernel
+def _list_near(
+    starts: IntArray,
+    target: IntArray,
+    link: IntArray,
+    cursors: IntArray,
+    near: IntArray,
+    near_link: IntArray,
+) -> None:
+    """Each entity in turn adds itself to the lists of its targets, which so come out ascending."""
+    for entity in range(len(starts) - 1):
+        for edge in range(starts[entity], starts[entity + 1]):
+            at = cursors[target[edge]]
+            near[at], near_link[at], cursors[target[edge]] = entity, link[edge] ^ 1, at + 1
+
+
+@kernel
+def _list_sources(
+    entity_groups: IntArray, group_link: IntArray, cursors: IntArray, source: IntArray
+) -> None:
+    for entity in range(len(entity_groups) - 1):
+        for link in group_link[entity_groups[entity] : entity_groups[entity + 1]]:
+            source[cursors[link]] = entity
+            cursors[link] += 1
