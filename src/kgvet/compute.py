@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numba.extending
 import numpy as np
@@ -59,7 +59,7 @@ class Workers:
         self._deadline = None if seconds is None else time.monotonic() + seconds
         self._pool = ThreadPoolExecutor(self.threads)
 
-    def __enter__(self) -> "Workers":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

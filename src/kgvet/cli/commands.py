@@ -188,6 +188,10 @@ def mine(
     preset: Annotated[
         str | None, typer.Option(help=f"Start from these settings. One of: {', '.join(PRESETS)}.")
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Count on the workers of this Dask scheduler."),
+    ] = None,
     top: Top = None,
     as_json: AsJson = False,
     mining: Given,
@@ -196,7 +200,7 @@ def mine(
     from kgvet.cli.listing import print_rules
 
     opened = open_project(context, project)
-    if not opened.mine(preset, **mining).is_empty() or as_json:
+    if not opened.mine(preset, cluster=cluster, **mining).is_empty() or as_json:
         print_rules(opened, top, as_json)
 
 

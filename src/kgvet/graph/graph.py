@@ -69,11 +69,6 @@ class Graph:
         find_edges(self.index, entities.astype(np.int32), links.astype(np.int32), spans)
         return spans
 
-    def all_targets(self, entities: IntArray, links: IntArray) -> tuple[IntArray, IntArray]:
-        """Every entity that each link reaches from its entity, and which of them it belongs to."""
-        rows, edges = spanned(self.spans(entities, links))
-        return rows, self.index.target[edges]
-
     def edge_spans(self, entities: IntArray) -> IntArray:
         """Like `spans`, for all edges of each entity."""
         groups = self.index.entity_groups[entities[:, None] + np.arange(2)]

@@ -1,12 +1,14 @@
 """The exact search for closed rules: support first, and sizes only for the survivors."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
+from kgvet.mining.crew import Crew, Job
 from kgvet.mining.extend import extend, steps_to_extend
 from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
 from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
@@ -23,6 +25,7 @@ MAX_STEPS = 2e10
 """For one partial rule: a minute or two. Only a hub takes a rule past it."""
 
 _TASKS_A_THREAD = 8
+_Grow = Callable[..., tuple[IntArray, IntArray]]
 
 
 class ClosedSearch:
@@ -30,15 +33,14 @@ class ClosedSearch:
 
     def __init__(
         self,
-        graph: Graph,
+        crew: Crew,
         settings: MiningSettings,
         relations: IntArray,
         thresholds: IntArray,
         type_link: int | None,
-        workers: Workers,
     ) -> None:
         """`thresholds` is each relation's least support. A `type_link` alone has constants."""
-        self._graph, self._settings, self._workers = graph, settings, workers
+        self._graph, self._settings, self._crew = crew.graph, settings, crew
         self._relations, self._thresholds, self._type_link = relations, thresholds, type_link
         self._supported: dict[Shape, IntArray] = {}
         self.any_supported = self.any_confident = False
@@ -46,23 +48,12 @@ class ClosedSearch:
 
     def rules(self, shape: Shape) -> tuple[IntArray, IntArray]:
         """The rows that meet every threshold, and their support, body size and PCA body size."""
-        settings, counter = self._settings, Counter(self._graph, shape, self._workers.halt)
+        settings, supported = self._settings, self._with_support(shape)
         least = max(settings.min_pca_confidence, settings.min_confidence)
-
-        def with_pca(table: IntArray) -> IntArray:
-            rows, support = table[:, :-1].astype(np.int32), table[:, -1]
-            limits = np.minimum(support / max(least, 1e-30), 2.0**62).astype(np.int64) + 1
-            sizes = counter.pca_body_sizes(rows, limits)
-            return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
-
-        def with_body(table: IntArray) -> IntArray:
-            return np.column_stack([table, counter.body_sizes(table[:, :-2].astype(np.int32))])
-
-        supported = self._with_support(shape)
-        table = self._in_parallel(with_pca, supported, by_body=True)
+        table = self._in_parallel(partial(_with_pca_size, shape, least), supported, by_body=True)
         self.any_supported |= len(supported) > 0
         self.any_confident |= len(table) > 0
-        table = self._in_parallel(with_body, table, by_body=True)
+        table = self._in_parallel(partial(_with_body_size, shape), table, by_body=True)
         table = table[table[:, -3] / table[:, -1] >= settings.min_confidence]
         return table[:, :-3].astype(np.int32), table[:, [-3, -1, -2]]
 
@@ -72,23 +63,18 @@ class ClosedSearch:
             return self._supported[shape]
         if len(shape.atoms) == 1:
             return self._heads(shape)
-        grow: Callable[..., tuple[IntArray, IntArray]] = extend
+        grow: _Grow = extend
         parent = without_last_atom(shape)
         if shape.atoms == TRIANGLE:
             grow, parent = triangles, Shape(shape.atoms[:1])
         elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
             grow, parent = squares, Shape(shape.atoms[:1])
 
-        def task(table: IntArray) -> IntArray:
-            parents, least = table[:, :-1].astype(np.int32, "C"), self._thresholds[table[:, 0] >> 1]
-            most, halt = MAX_CANDIDATES // 2, self._workers.halt
-            rows, support = grow(self._graph, shape, parents, least, most, halt)
-            return np.column_stack([rows, support])[self._allowed(shape, rows)]
-
         table = self._with_support(parent)
         if grow is extend and self._settings.time_limit is None:
             self._refuse_hubs(shape, table)
-        table = self._in_parallel(task, table)
+        job = partial(_grown, grow, shape, self._thresholds, self._type_link)
+        table = self._in_parallel(job, table)
         if len(shape.atoms) < self._settings.max_atoms:
             self._supported[shape] = table
         return table
@@ -115,35 +101,68 @@ class ClosedSearch:
         groups = np.flatnonzero(np.isin(relation, relations) & (sizes >= least[relation]))
         constants = np.searchsorted(index.entity_groups, groups, side="right") - 1
         heads = np.column_stack([index.group_link[groups] ^ 1, constants, sizes[groups]])
-        return heads[self._allowed(shape, heads)]
-
-    def _allowed(self, shape: Shape, rows: IntArray) -> BoolArray:
-        """Whether the last atom is new to its rule, and in order among those with the same ends."""
-
-        def label(atom: int) -> IntArray:
-            y = shape.atoms[atom][1]
-            constant = rows[:, shape.links + ~y] if y < 0 else 0
-            return rows[:, atom].astype(np.int64) << 32 | constant
-
-        last, relations = len(shape.atoms) - 1, rows[:, : shape.links] >> 1
-        allowed: BoolArray = (relations == relations[:, last:]).sum(axis=1) <= MAX_REPEATS
-        ends = [(x, max(y, -1)) for x, y in shape.atoms]
-        for atom in (atom for atom in range(last) if ends[atom] == ends[last]):
-            allowed &= label(atom) < label(last) if atom else label(atom) != label(last)
-        if self._type_link is not None and ends[last][1] < 0:
-            allowed &= rows[:, last] == self._type_link
-        return allowed
+        return heads[_allowed(shape, heads, self._type_link)]
 
     def _in_parallel(
-        self, task: Callable[[IntArray], IntArray], table: IntArray, by_body: bool = False
+        self, job: Job[IntArray, IntArray], table: IntArray, by_body: bool = False
     ) -> IntArray:
-        """The task's results for the table. `by_body` keeps the rows of one body in one task."""
-        count = _TASKS_A_THREAD * self._workers.threads
-        turns = (table[:, 1] // 2 + table[:, 1] if by_body else np.arange(len(table))) % count
-        parts = [table[turns == turn] for turn in np.unique(turns)]
+        """The job's results for the table. `by_body` keeps the rows of one body in one task.
+
+        The rows with most support cost most, so they are dealt out evenly, and go first.
+        """
+        count = _TASKS_A_THREAD * self._crew.width
+        places = np.argsort(np.argsort(-table[:, -1], kind="stable"))
+        turns = (table[:, 1] // 2 + table[:, 1] if by_body else places) % count
         results: list[IntArray] = []
-        for result in self._workers.map(task, parts):
+        for result in self._crew.run(job, [table[turns == turn] for turn in np.unique(turns)]):
             results.append(result)
             if sum(map(len, results)) > MAX_CANDIDATES:
                 raise too_many_rules()
-        return np.concatenate(results or [task(table[:0])])
+        return np.concatenate(results or [job(self._graph, self._crew.halt, table[:0])])
+
+
+def _grown(
+    grow: _Grow,
+    shape: Shape,
+    thresholds: IntArray,
+    type_link: int | None,
+    graph: Graph,
+    halt: BoolArray,
+    table: IntArray,
+) -> IntArray:
+    parents, least = table[:, :-1].astype(np.int32, "C"), thresholds[table[:, 0] >> 1]
+    rows, support = grow(graph, shape, parents, least, MAX_CANDIDATES // 2, halt)
+    return np.column_stack([rows, support])[_allowed(shape, rows, type_link)]
+
+
+def _with_pca_size(
+    shape: Shape, least: float, graph: Graph, halt: BoolArray, table: IntArray
+) -> IntArray:
+    """Only the rows whose PCA confidence is `least` or more."""
+    rows, support = table[:, :-1].astype(np.int32), table[:, -1]
+    limits = np.minimum(support / max(least, 1e-30), 2.0**62).astype(np.int64) + 1
+    sizes = Counter(graph, shape, halt).pca_body_sizes(rows, limits)
+    return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
+
+
+def _with_body_size(shape: Shape, graph: Graph, halt: BoolArray, table: IntArray) -> IntArray:
+    sizes = Counter(graph, shape, halt).body_sizes(table[:, :-2].astype(np.int32))
+    return np.column_stack([table, sizes])
+
+
+def _allowed(shape: Shape, rows: IntArray, type_link: int | None) -> BoolArray:
+    """Whether the last atom is new to its rule, and in order among those with the same ends."""
+
+    def label(atom: int) -> IntArray:
+        y = shape.atoms[atom][1]
+        constant = rows[:, shape.links + ~y] if y < 0 else 0
+        return rows[:, atom].astype(np.int64) << 32 | constant
+
+    last, relations = len(shape.atoms) - 1, rows[:, : shape.links] >> 1
+    allowed: BoolArray = (relations == relations[:, last:]).sum(axis=1) <= MAX_REPEATS
+    ends = [(x, max(y, -1)) for x, y in shape.atoms]
+    for atom in (atom for atom in range(last) if ends[atom] == ends[last]):
+        allowed &= label(atom) < label(last) if atom else label(atom) != label(last)
+    if type_link is not None and ends[last][1] < 0:
+        allowed &= rows[:, last] == type_link
+    return allowed

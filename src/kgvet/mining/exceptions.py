@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from kgvet.compute import FloatArray, IntArray, Workers
+from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
+from kgvet.mining.crew import Crew
 from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.removals import places, removals
 from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
@@ -32,15 +34,10 @@ class ExceptionMiner:
     """Picks exceptions on a sample of each rule's instances, and then counts them exactly."""
 
     def __init__(
-        self,
-        graph: Graph,
-        settings: MiningSettings,
-        type_link: int | None,
-        scoring: Scoring,
-        workers: Workers,
+        self, crew: Crew, settings: MiningSettings, type_link: int | None, scoring: Scoring
     ) -> None:
-        self._graph, self._settings, self._scoring = graph, settings, scoring
-        self._type_link, self._workers = -1 if type_link is None else type_link, workers
+        self._graph, self._settings, self._scoring = crew.graph, settings, scoring
+        self._type_link, self._crew = -1 if type_link is None else type_link, crew
 
     def rules(self, shape: Shape, rows: IntArray, parents: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The rules that improve on `parents`, which are the scored rules of the rows."""
@@ -48,11 +45,10 @@ class ExceptionMiner:
         open_ = np.flatnonzero(
             (sizes[:, 0] > 0) & (parents["confidence"] >= LEAST_CONFIDENCE).to_numpy()
         )
-        tasks = max(len(open_) // _RULES_A_TASK, 4 * self._workers.threads)
+        tasks = max(len(open_) // _RULES_A_TASK, 4 * self._crew.width)
         parts = (open_[turn::tasks] for turn in range(min(tasks, len(open_))))
-        if not (
-            found := list(self._workers.map(lambda p: self._picks(shape, rows, sizes, p), parts))
-        ):
+        job = partial(_picks, shape, settings, self._type_link)
+        if not (found := list(self._crew.run(job, ((at, rows[at], sizes[at]) for at in parts)))):
             return
         picks, improved = pl.concat(found), []
         for (place,), own in picks.group_by("place"):
@@ -62,44 +58,16 @@ class ExceptionMiner:
             more = [links, link, constants, *([constant] if ends[1] < 0 else [])]
             revised = replace(shape, exceptions=(ends,)), np.column_stack(more).astype(np.int32)
             improved.append(self._improved(*revised, own, parents[own["row"]]))
-        if improved and not self._workers.out_of_time:
+        if improved and not self._crew.out_of_time:
             rules = pl.concat(improved).sort("score", "rule", descending=[True, False])
             yield _first(rules, settings.max_exceptions).drop("row", "kind")
-
-    def _picks(self, shape: Shape, rows: IntArray, sizes: IntArray, part: IntArray) -> pl.DataFrame:
-        """For some rows, twice as many atoms as will be kept, each with its own effect."""
-        graph, settings, halt, rows = self._graph, self._settings, self._workers.halt, rows[part]
-        wanted = np.tile(_SAMPLE, (len(part), 1))
-        sample = sample_instances(graph, shape, rows, sizes[part], wanted, settings.seed, halt)
-        seen = np.bincount(2 * sample.rule + sample.known, minlength=wanted.size).reshape(-1, 2)
-        shares = seen * [settings.min_exception_confidence, settings.exception_tolerance]
-        bounds = np.column_stack([np.ceil(shares[:, 0] - 1e-9), shares[:, 1] + 1e-9]).astype(int)
-        atoms = removals(graph, shape, rows, sample, bounds, halt)
-
-        binary, link = atoms["place"].to_numpy() >= len(shape.variables), atoms["link"].to_numpy()
-        holders = np.diff(graph.spans(atoms["constant"].to_numpy(), link ^ 1))[:, 0]
-        left = seen[atoms["row"]] - atoms.select("new", "known").to_numpy()
-        atoms = atoms.with_columns(
-            row=part[atoms["row"]],
-            kind=np.select([binary, link == self._type_link], [_BINARY, _TYPE], _CONSTANT),
-            holders=np.where(binary, graph.relation_sizes[link >> 1], holders),
-            confidence=left[:, 1] / np.maximum(left.sum(axis=1), 1),
-        )
-        # A constant that one entity alone has only names that entity.
-        atoms = atoms.filter(binary | (holders > 1)).sort(
-            "confidence", "kind", "holders", "place", "link", "constant",
-            descending=[True, False, True, False, False, False],
-        )  # fmt: skip
-        atoms = atoms.unique(["row", "effect"], keep="first", maintain_order=True)
-        return _first(atoms, 2 * settings.max_exceptions)
 
     def _improved(
         self, shape: Shape, rows: IntArray, picks: pl.DataFrame, parents: pl.DataFrame
     ) -> pl.DataFrame:
-        settings, counter = self._settings, Counter(self._graph, shape, self._workers.halt)
-        parts = np.array_split(rows, 4 * self._workers.threads)
-        counts = list(self._workers.map(counter.counts, parts))
-        if self._workers.out_of_time:
+        settings, parts = self._settings, np.array_split(rows, 4 * self._crew.width)
+        counts = list(self._crew.run(partial(_counts, shape), parts))
+        if self._crew.out_of_time:
             return pl.DataFrame()
         before = parents.select(improves="rule", new_before=NEW)
         rules = measured(self._graph, shape, rows, np.concatenate(counts))
@@ -118,6 +86,45 @@ class ExceptionMiner:
         to_beat = parents["score"].to_numpy()[keep] + settings.min_gain
         rules = self._scoring(Found(shape, rows[keep], rules.filter(keep)), to_beat)
         return rules.filter(pl.col("score") > to_beat, settings.min_new <= NEW)
+
+
+def _picks(
+    shape: Shape,
+    settings: MiningSettings,
+    type_link: int,
+    graph: Graph,
+    halt: BoolArray,
+    task: tuple[IntArray, IntArray, IntArray],
+) -> pl.DataFrame:
+    """For some rows, twice as many atoms as will be kept, each with its own effect."""
+    part, rows, sizes = task
+    wanted = np.tile(_SAMPLE, (len(part), 1))
+    sample = sample_instances(graph, shape, rows, sizes, wanted, settings.seed, halt)
+    seen = np.bincount(2 * sample.rule + sample.known, minlength=wanted.size).reshape(-1, 2)
+    shares = seen * [settings.min_exception_confidence, settings.exception_tolerance]
+    bounds = np.column_stack([np.ceil(shares[:, 0] - 1e-9), shares[:, 1] + 1e-9]).astype(int)
+    atoms = removals(graph, shape, rows, sample, bounds, halt)
+
+    binary, link = atoms["place"].to_numpy() >= len(shape.variables), atoms["link"].to_numpy()
+    holders = np.diff(graph.spans(atoms["constant"].to_numpy(), link ^ 1))[:, 0]
+    left = seen[atoms["row"]] - atoms.select("new", "known").to_numpy()
+    atoms = atoms.with_columns(
+        row=part[atoms["row"]],
+        kind=np.select([binary, link == type_link], [_BINARY, _TYPE], _CONSTANT),
+        holders=np.where(binary, graph.relation_sizes[link >> 1], holders),
+        confidence=left[:, 1] / np.maximum(left.sum(axis=1), 1),
+    )
+    # A constant that one entity alone has only names that entity.
+    atoms = atoms.filter(binary | (holders > 1)).sort(
+        "confidence", "kind", "holders", "place", "link", "constant",
+        descending=[True, False, True, False, False, False],
+    )  # fmt: skip
+    atoms = atoms.unique(["row", "effect"], keep="first", maintain_order=True)
+    return _first(atoms, 2 * settings.max_exceptions)
+
+
+def _counts(shape: Shape, graph: Graph, halt: BoolArray, rows: IntArray) -> IntArray:
+    return Counter(graph, shape, halt).counts(rows)
 
 
 def by_chance(

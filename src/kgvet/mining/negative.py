@@ -15,10 +15,11 @@ import polars as pl
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.graph.terms import DATES
+from kgvet.mining.thresholds import least_supports, min_support
 from kgvet.mining.triangles import TRIANGLE, paths_between
 from kgvet.rules.denials import Examples
 from kgvet.rules.measures import COUNTS, distinct_rows
-from kgvet.rules.products import value_ranges, value_scale
+from kgvet.rules.products import value_links
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 from kgvet.settings import MiningSettings
@@ -35,22 +36,20 @@ class _Candidate(NamedTuple):
     """Places among the counter-examples that were looked at."""
 
 
-class NegativeMiner:
-    def __init__(
-        self, graph: Graph, settings: MiningSettings, min_support: int, halt: BoolArray
-    ) -> None:
-        self._graph, self._settings, self._min_support, self._halt = (
-            graph,
-            settings,
-            min_support,
-            halt,
-        )
-        links = range(0, 2 * len(graph.relations), 2) if settings.max_atoms > 2 else ()
-        self._scales = {link: scale for link in links if (scale := value_scale(graph, link))}
-        self._ranges = {link: value_ranges(graph, link) for link in self._scales}
+def negative_rules(
+    settings: MiningSettings, graph: Graph, halt: BoolArray, relation: int
+) -> pl.DataFrame:
+    """The text and counts of a relation's rules."""
+    return _Miner(graph, settings, halt).rules(relation, least_supports(graph, settings)[relation])
+
+
+class _Miner:
+    def __init__(self, graph: Graph, settings: MiningSettings, halt: BoolArray) -> None:
+        self._graph, self._settings, self._halt = graph, settings, halt
+        self._min_support = min_support(graph, settings)
 
     def rules(self, relation: int, threshold: int) -> pl.DataFrame:
-        """The text and counts of the relation's rules. Each adds `threshold` to its cover."""
+        """Each rule adds `threshold` to its cover."""
         examples, rng = Examples(self._graph, relation, self._halt), np.random.default_rng(0)
         against = examples.counter_examples
         facts, sample = (
@@ -118,12 +117,13 @@ class NegativeMiner:
 
     def _compared(self, facts: IntArray, against: IntArray) -> Iterator[_Candidate]:
         """Any two dates compare; numbers only within one relation, as their units may differ."""
+        values = value_links(self._graph)
         usable = [
-            [x for x in self._scales if self._graph.has_link(x)[ends].sum() >= self._min_support]
+            [x for x in values if self._graph.has_link(x)[ends].sum() >= self._min_support]
             for ends in facts.T
         ]
         for links in product(*usable):
-            if links[0] == links[1] or self._scales[links[0]] == self._scales[links[1]] == DATES:
+            if links[0] == links[1] or values[links[0]].scale == values[links[1]].scale == DATES:
                 of_facts, orders = self._orders(links, facts)
                 safe = [self._is_safe(order.sum(), len(of_facts)) for order in orders]
                 if any(safe):
@@ -138,7 +138,7 @@ class NegativeMiner:
         places = np.flatnonzero(has_link(links[0])[pairs[:, 0]] & has_link(links[1])[pairs[:, 1]])
         ranges: list[FloatArray] = []
         for link, ends in zip(links, pairs[places].T, strict=True):
-            entities, least, most = self._ranges[link]
+            _, entities, least, most = value_links(self._graph)[link]
             ranges.append(np.array([least, most])[:, np.searchsorted(entities, ends)])
         return places, [ranges[0][0] < ranges[1][1], ranges[0][1] > ranges[1][0]]
 

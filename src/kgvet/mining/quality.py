@@ -1,10 +1,13 @@
 """RuLES's μ2: how plausible an embedding finds the new facts that a rule yields."""
 
+from functools import partial
+
 import numpy as np
 
-from kgvet.compute import FloatArray, IntArray, Workers
+from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.scorers import Judge
 from kgvet.graph.graph import Graph
+from kgvet.mining.crew import Crew
 from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 
@@ -14,8 +17,8 @@ _RULES_A_TASK, _FACTS_AT_ONCE = 2048, 1 << 14
 class Quality:
     """Each fact is judged once, whichever rules yield it."""
 
-    def __init__(self, graph: Graph, judge: Judge, seed: int, workers: Workers) -> None:
-        self._graph, self._judge, self._seed, self._workers = graph, judge, seed, workers
+    def __init__(self, crew: Crew, judge: Judge, seed: int) -> None:
+        self._crew, self._judge, self._seed = crew, judge, seed
         self._judged: dict[int, tuple[IntArray, FloatArray]] = {}
         """For each relation, its judged pairs as subject << 32 | object, ascending; and how."""
 
@@ -25,20 +28,14 @@ class Quality:
         `sizes` has the numbers of new and of known instances.
         """
         wanted = np.column_stack([wanted, np.zeros_like(wanted)])
-
-        def draw(part: IntArray) -> tuple[IntArray, IntArray]:
-            given = rows[part], sizes[part], wanted[part], self._seed, self._workers.halt
-            sample = sample_instances(self._graph, shape, *given)
-            return part[sample.rule], sample.facts(rows[part])
-
         # The rules of one head stay together, since only they can share ranks.
-        order, threads = np.argsort(rows[:, 0] >> 1, kind="stable"), self._workers.threads
+        order, width = np.argsort(rows[:, 0] >> 1, kind="stable"), self._crew.width
         sums, counts = np.zeros((2, len(rows)))
-        for batch in np.array_split(order, 1 + len(order) // (_RULES_A_TASK * threads)):
-            drawn = list(
-                self._workers.map(draw, (batch[i :: 4 * threads] for i in range(4 * threads)))
-            )
-            if self._workers.out_of_time:
+        for batch in np.array_split(order, 1 + len(order) // (_RULES_A_TASK * width)):
+            parts = (batch[turn :: 4 * width] for turn in range(min(4 * width, len(batch))))
+            tasks = ((at, rows[at], sizes[at], wanted[at]) for at in parts)
+            drawn = list(self._crew.run(partial(_draw, shape, self._seed), tasks))
+            if self._crew.out_of_time or not drawn:
                 break
             rule, facts = map(np.concatenate, zip(*drawn, strict=True))
             np.add.at(sums, rule, self._plausibilities(facts))
@@ -62,8 +59,17 @@ class Quality:
         facts[:, 0], facts[:, 2] = missing >> 32, missing & 0xFFFFFFFF
         more = np.full(len(facts), np.nan)
         for start in range(0, len(facts), _FACTS_AT_ONCE):
-            if not self._workers.out_of_time:
+            if not self._crew.out_of_time:
                 batch = slice(start, start + _FACTS_AT_ONCE)
                 more[batch] = self._judge(facts[batch])
         at = np.searchsorted(judged, missing)
         self._judged[relation] = np.insert(judged, at, missing), np.insert(values, at, more)
+
+
+def _draw(
+    shape: Shape, seed: int, graph: Graph, halt: BoolArray, task: tuple[IntArray, ...]
+) -> tuple[IntArray, IntArray]:
+    """Some rules' sampled new instances, each with the place of its rule."""
+    places, rows, sizes, wanted = task
+    sample = sample_instances(graph, shape, rows, sizes, wanted, seed, halt)
+    return places[sample.rule], sample.facts(rows)

@@ -1,19 +1,21 @@
 """Mining as a whole: which heads and shapes to search, in what order, and what to say of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import Workers
 from kgvet.embedding.scorers import Judge
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.closed import ClosedSearch
+from kgvet.mining.crew import Crew
 from kgvet.mining.exceptions import ExceptionMiner
 from kgvet.mining.hybrid import Found, Scoring
-from kgvet.mining.negative import NegativeMiner
+from kgvet.mining.negative import negative_rules
 from kgvet.mining.pruning import prune
 from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
@@ -46,6 +48,7 @@ def mine(
     type_relation: str | None = None,
     judge: Judge | None = None,
     report: Report = silent,
+    hire: Callable[[Graph, MiningSettings], Crew] = Crew,
 ) -> Mined:
     """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
     heads, thresholds = head_relations(graph, settings), least_supports(graph, settings)
@@ -61,10 +64,10 @@ def mine(
     by_size = heads[np.argsort(graph.relation_sizes[heads], kind="stable")]
 
     found: list[Found] = []
-    with Workers(settings.threads, settings.time_limit) as workers:
+    with hire(graph, settings) as crew:
         only = None if settings.constants else type_link
         searches = [
-            ClosedSearch(graph, settings, batch, thresholds, only, workers)
+            ClosedSearch(crew, settings, batch, thresholds, only)
             for batch in np.array_split(by_size, batches)
         ]
         steps = len(shapes) * batches + bool(judge) + settings.exceptions + settings.negative
@@ -75,58 +78,51 @@ def mine(
             if count + len(rows) > MAX_RULES:
                 raise too_many_rules()
             found.append(Found(shape, rows, measured(graph, shape, rows, counts)))
-            if workers.out_of_time:
+            if crew.out_of_time:
                 break
 
-        if judge and not workers.out_of_time:
+        if judge and not crew.out_of_time:
             report(len(found) / steps, stage := "embedding's ranks")
-        scoring, pruned = _scored(graph, settings, found, judge, workers)
+        scoring, pruned = _scored(crew, settings, found, judge)
         kept = [each.rules for each in pruned]
 
-        if settings.exceptions and not workers.out_of_time:
+        if settings.exceptions and not crew.out_of_time:
             report(1 - (1 + settings.negative) / steps, stage := "exceptions")
-            revising = ExceptionMiner(graph, settings, type_link, scoring, workers)
+            revising = ExceptionMiner(crew, settings, type_link, scoring)
             kept += [rules for parents in pruned for rules in revising.rules(*parents)]
-        if settings.negative and not workers.out_of_time:
+        if settings.negative and not crew.out_of_time:
             report(1 - 1 / steps, stage := "negative rules")
-            miner = NegativeMiner(graph, settings, min_support(graph, settings), workers.halt)
-            denials = workers.map(
-                lambda head: miner.rules(head, thresholds[head]), by_size.tolist()
-            )
+            denials = crew.run(partial(negative_rules, settings), by_size.tolist())
             kept += [by_counts(with_measures(rules, True), settings.measure) for rules in denials]
-        partial = workers.out_of_time
+        cut_short = crew.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
         rules = rules.unique("rule")  # A cycle through a head's one variable is found both ways.
     rules = ranked(rules, settings.top_k)
     remark, judged = None, scoring.quality is not None
-    if partial:
+    if cut_short:
         remark = (
             f"The result is partial: time_limit={settings.time_limit:g} ended the search among the "
             f"{stage}. The rules that were found have exact counts"
         ) + (", and are ranked by those alone." if judge and not judged else ".")
     elif rules.is_empty():
         remark = _why_none(graph, settings, searches, any(len(each.rows) for each in found))
-    return Mined(rules, partial, remark, judged)
+    return Mined(rules, cut_short, remark, judged)
 
 
 def _scored(
-    graph: Graph,
-    settings: MiningSettings,
-    found: list[Found],
-    judge: Judge | None,
-    workers: Workers,
+    crew: Crew, settings: MiningSettings, found: list[Found], judge: Judge | None
 ) -> tuple[Scoring, list[Found]]:
     """The rules worth keeping: by the hybrid score if there is time, and else by their counts."""
-    if judge and not workers.out_of_time:
-        quality = Quality(graph, judge, settings.seed, workers)
+    if judge and not crew.out_of_time:
+        quality = Quality(crew, judge, settings.seed)
         hybrid = Scoring(settings, quality).calibrated(found)
-        pruned = prune(graph, found, hybrid)
-        if not workers.out_of_time:
+        pruned = prune(crew.graph, found, hybrid)
+        if not crew.out_of_time:
             return hybrid, pruned
     plain = Scoring(settings, None)
-    return plain, prune(graph, found, plain)
+    return plain, prune(crew.graph, found, plain)
 
 
 def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:

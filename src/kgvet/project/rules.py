@@ -2,8 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -16,6 +17,7 @@ from kgvet.formats.patches import format_of
 from kgvet.formats.rules_in import Skipped, read_rules
 from kgvet.formats.rules_out import FORMATS, rules_text
 from kgvet.graph.graph import Graph
+from kgvet.mining.crew import Crew
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
 from kgvet.progress import progress_bar
@@ -56,24 +58,20 @@ class RuleCalls(GraphCalls):
 
         `scorers` are trained models by name, or models of your own; μ2 is their mean. A setting
         that is given overrides the preset. If the result is partial or empty, the logger
-        "kgvet" warns of it, and `status()["rules"]` says so.
+        "kgvet" warns of it, and `status()["rules"]` says so. `cluster` is the address of a Dask
+        scheduler, whose workers then do the counting.
         """
-        if cluster:
-            raise KgvetError("mining on a cluster is not supported.")
         if preset is not None:
             require_choice("preset", preset, PRESETS)
-        named: dict[str, object] = {
-            "max_atoms": max_atoms,
-            "constants": constants,
-            "negative": negative,
-        }
-        named |= {"exceptions": exceptions, "embedding_weight": embedding_weight}
+        named: dict[str, object] = {"max_atoms": max_atoms, "embedding_weight": embedding_weight}
+        named |= {"constants": constants, "exceptions": exceptions, "negative": negative}
         chosen = MiningSettings.of(PRESETS.get(preset or "", {}), named, settings)
         graph = self._contents.graph()
         require_relations([*chosen.heads, *chosen.exclude_heads], graph, self.names())
         with progress_bar("Mining") as report:
             judge, used = self._judge(graph, scorers, chosen.embedding_weight)
-            mined = mine(graph, chosen, self._contents.type_relation(), judge, report)
+            hire = self._cluster(cluster) if cluster else Crew
+            mined = mine(graph, chosen, self._contents.type_relation(), judge, report, hire)
         chosen = replace(chosen, scorers=used * mined.judged)
         details = {"settings": asdict(chosen), "partial": mined.partial, "remark": mined.remark}
         self._folder.save({"rules": rules_part(mined.rules, graph, details)})
@@ -168,6 +166,11 @@ class RuleCalls(GraphCalls):
 
     def _grounding(self, rule: RuleLike) -> Grounding:
         return Grounding(self._parsed([rule])[0], self._contents.graph())
+
+    def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Crew]:
+        from kgvet.mining.cluster import Cluster
+
+        return partial(Cluster, address=str(address), map_graph=self._contents.graph_mapper())
 
     def _judge(
         self, graph: Graph, scorers: _Scorer | Sequence[_Scorer], weight: float | None

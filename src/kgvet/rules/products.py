@@ -1,5 +1,8 @@
 """Sizes of bodies that have a separate half for each head variable, without pairing them up."""
 
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from kgvet.compute import FloatArray, IntArray, kernel
@@ -32,26 +35,46 @@ def count_ordered(graph: Graph, lower: int, higher: int, distinct: bool) -> int 
 
     None unless both are value links of one scale.
     """
-    scale = value_scale(graph, lower)
-    if not scale or scale != value_scale(graph, higher):
+    links = value_links(graph)
+    if not {lower, higher} <= links.keys() or links[lower].scale != links[higher].scale:
         return None
-    (xs, least, _), (ys, _, most) = value_ranges(graph, lower), value_ranges(graph, higher)
+    (_, xs, least, _), (_, ys, _, most) = links[lower], links[higher]
     pairs = np.searchsorted(np.sort(least), most[~np.isnan(most)]).sum()
     _, x, y = np.intersect1d(xs, ys, assume_unique=True, return_indices=True)
     return int(pairs - distinct * (least[x] < most[y]).sum())
 
 
-def value_scale(graph: Graph, link: int) -> int:
-    """The one scale of the values that a link leads to, if these are no fact's subjects; else 0."""
-    values = graph.sources(link ^ 1)
-    values = values[graph.entities.values[0][values] > 0]
-    scales = np.unique(graph.entities.values[0][values])
-    return int(scales[0]) if len(scales) == 1 and not graph.are_subjects(values).any() else 0
-
-
-def value_ranges(graph: Graph, link: int) -> tuple[IntArray, FloatArray, FloatArray]:
+class Values(NamedTuple):
     """The entities that have a link, and the least and the greatest value that it gives each."""
-    entities = graph.sources(link)
-    rows, targets = graph.all_targets(entities, np.full(len(entities), link))
-    starts, values = np.flatnonzero(np.diff(rows, prepend=-1)), graph.entities.values[1][targets]
-    return entities, np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+
+    scale: int
+    entities: IntArray
+    least: FloatArray
+    most: FloatArray
+
+
+_KNOWN: WeakKeyDictionary[Graph, dict[int, Values]] = WeakKeyDictionary()
+
+
+def value_links(graph: Graph) -> dict[int, Values]:
+    """The links that lead to values of one scale, none of which is a fact's subject."""
+    if graph not in _KNOWN:
+        links = range(0, 2 * len(graph.relations), 2)
+        _KNOWN[graph] = {link: values for link in links if (values := _values(graph, link))}
+    return _KNOWN[graph]
+
+
+def _values(graph: Graph, link: int) -> Values | None:
+    (scale, value), entities, targets = (
+        graph.entities.values,
+        graph.sources(link),
+        graph.sources(link ^ 1),
+    )
+    targets = targets[scale[targets] > 0]
+    if len(scales := np.unique(scale[targets])) != 1 or graph.are_subjects(targets).any():
+        return None
+    facts = graph.facts_of(link >> 1)
+    starts, values = np.flatnonzero(np.diff(facts[:, 0], prepend=-1)), value[facts[:, 2]]
+    return Values(
+        int(scales[0]), entities, np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+    )

@@ -73,10 +73,14 @@ class Contents:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._read: dict[str, tuple[Path, Any]] = {}
+        self._read: dict[str, tuple[Part, Any]] = {}
 
     def graph(self) -> Graph:
         return self._cached("graph", self._folder.parts()["graph"], files.read_graph)
+
+    def graph_mapper(self) -> Callable[[], Graph]:
+        """Maps the graph that `graph` gave last, in any process that sees the folder."""
+        return partial(files.read_graph, self._read["graph"][0])
 
     def texts(self) -> pl.DataFrame:
         """The statements of the graph's files that give names and descriptions."""
@@ -178,6 +182,6 @@ class Contents:
         ]
 
     def _cached(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
-        if name not in self._read or self._read[name][0] != part.path:
-            self._read[name] = part.path, read(part)
+        if name not in self._read or self._read[name][0].path != part.path:
+            self._read[name] = part, read(part)
         return cast(_Value, self._read[name][1])
