@@ -24,11 +24,12 @@ class Embedding(Vectors):
 
     @classmethod
     def from_arrays(cls, model: str, arrays: Mapping[str, NDArray[np.generic]]) -> "Embedding":
+        """The entities' rows are not copied, so a review reads only those that it uses."""
         with torch.random.fork_rng(devices=[]):
             scorer = MODELS[model](*arrays["links"].shape)
         state = {name: torch.tensor(arrays[name]) for name in scorer.state_dict()}
         scorer.load_state_dict(state, assign=True)
-        return cls(scorer.eval(), torch.tensor(arrays["entities"]))
+        return cls(scorer.eval(), torch.from_numpy(arrays["entities"]))
 
     def arrays(self) -> Mapping[str, NDArray[np.generic]]:
         tensors = {"entities": self.rows, **self.model.state_dict()}

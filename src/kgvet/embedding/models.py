@@ -29,7 +29,7 @@ class Model(nn.Module):
 
     def first_rows(self, descriptions: pl.Series) -> Tensor:
         """A row for each entity to start from. A description may be null."""
-        return self.initial_scale * torch.randn(len(descriptions), self.dimensions)
+        return torch.randn(len(descriptions), self.dimensions).mul_(self.initial_scale)
 
     def queries(self, entities: Tensor, links: Tensor) -> Tensor:
         """From the rows of a batch's entities and links, one vector for each."""

@@ -23,8 +23,10 @@ _DIVERGED = 1e4
 class _Table:
     """Rows that are trained a few at a time."""
 
-    def __init__(self, rows: Tensor, penalties: FloatArray) -> None:
-        self.rows, self.squares, self.penalties = rows, torch.zeros_like(rows), penalties
+    def __init__(self, rows: Tensor, penalties: FloatArray, lean: bool = False) -> None:
+        """If `lean`, Adagrad keeps one sum of squares for a row, and not one for each number."""
+        self.rows, self.penalties = rows, penalties
+        self.squares = torch.zeros_like(rows[:, :1] if lean else rows)
 
 
 class Stepper:
@@ -42,6 +44,7 @@ class Stepper:
         examples: IntArray,
         learning_rate: float,
         rng: np.random.Generator,
+        lean: bool = False,
     ) -> None:
         """Trains `model` and `entities` in place. `examples` are rows of (entity, link, target)."""
         self._model, self._rate, self._rng = model, learning_rate, rng
@@ -53,10 +56,12 @@ class Stepper:
         absent *= 1 - self._strangers / len(entities)
         self._log_weights = -np.log1p(-absent).astype(np.float32)
         # An entity with few facts overfits first, so each of its uses is penalised more.
-        self._entities = _Table(entities, (np.maximum(degrees, 1) / _USUAL_DEGREE) ** -_RARITY)
+        self._entities = _Table(
+            entities, (np.maximum(degrees, 1) / _USUAL_DEGREE) ** -_RARITY, lean
+        )
         self._links = _Table(model.links, np.full(len(model.links), _FOR_LINKS))
 
-    def step(self, batch: IntArray) -> None:
+    def step(self, batch: IntArray, *, learn: bool = True) -> None:
         model, size = self._model, len(batch)
         sources, links, targets = batch.T.astype(np.int64)
         strangers = self._rng.choice(len(self._entities.rows), self._strangers, replace=False)
@@ -76,6 +81,8 @@ class Stepper:
         )
         if not loss < _DIVERGED * size:
             raise KgvetError(f"training diverged. Set learning_rate below {self._rate:g}.")
+        if not learn:
+            return
 
         gradients = torch.autograd.grad(loss, [entity_rows, link_rows, *model.parameters()])
         uses = np.bincount(np.r_[at[:size], at[size + places[:size]]], minlength=len(entities))
@@ -101,5 +108,8 @@ class Stepper:
 
 
 def _adagrad(weights: Tensor, gradient: Tensor, squares: Tensor, rate: float) -> None:
-    squares.addcmul_(gradient, gradient)
+    if squares.shape == gradient.shape:
+        squares.addcmul_(gradient, gradient)
+    else:
+        squares += gradient.square().mean(1, keepdim=True)
     weights.addcdiv_(gradient, squares.sqrt().add_(1e-7), value=-rate)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from kgvet import needs
 from kgvet.embedding.embedding import Embedding
 from kgvet.embedding.models import MODELS
 from kgvet.embedding.ranking import both_ways, ranks
@@ -60,8 +61,10 @@ def _train(
     model = kind(2 * len(graph.relations), settings.dimensions or kind.default_dimensions)
     entities = model.first_rows(names.descriptions(graph.entities.table["term"]))
     live = Embedding(model.to(device), entities.to(device))
-    stepper = Stepper(model, live.rows, examples, settings.learning_rate or kind.learning_rate, rng)
-    mean = Embedding(copy.deepcopy(model).eval(), live.rows.clone())
+    lean, rate = entities.numel() > needs.LEAN_ABOVE, settings.learning_rate or kind.learning_rate
+    stepper = Stepper(model, live.rows, examples, rate, rng, lean)
+    # A lean run has no room for a running mean of the entities, so it takes the last state.
+    mean = Embedding(copy.deepcopy(model).eval(), live.rows if lean else live.rows.clone())
 
     steps = math.ceil(len(examples) / BATCH)
     check_every = math.ceil(_STEPS_BETWEEN_CHECKS / steps)
@@ -76,11 +79,13 @@ def _train(
                 break
         last = epoch == settings.epochs or time.monotonic() > deadline
         if last or epoch % check_every == 0:
-            _move_towards(mean, live, share=3 / (len(mrrs) + 3))
+            _move_towards(mean, live, share=1 if lean else 3 / (len(mrrs) + 3))
             mrrs.append(float((1 / ranks(mean, held_out, graph)).mean()) if size else 0.0)
             if last or (size and _has_stalled(mrrs)):
                 break
-    stepper.step(examples[batch])  # Only the next loss shows whether the last step diverged.
+    stepper.step(
+        examples[batch], learn=False
+    )  # Only the next loss shows whether the last step diverged.
     training = Training(settings.model, epoch, time.monotonic() - began, mrrs[-1])
     return Embedding(mean.model.cpu(), mean.rows.cpu()), training
 
@@ -89,7 +94,7 @@ def _move_towards(mean: Embedding, live: Embedding, share: float) -> None:
     """A running mean of the states has less of the last steps' noise, and predicts better."""
     states = ([each.rows, *each.model.state_dict().values()] for each in (mean, live))
     for old, new in zip(*states, strict=True):
-        if old.is_floating_point():
+        if old.is_floating_point() and old is not new:
             old.lerp_(new, share)
 
 

@@ -84,6 +84,14 @@ class Graph:
         has[self.sources(link)] = True
         return has
 
+    def have(self, entities: IntArray, link: int) -> BoolArray:
+        """Whether each has the link. A few entities are searched for; many, looked up."""
+        if 32 * len(entities) >= len(sources := self.sources(link)):
+            return self.has_link(link)[entities]
+        return np.asarray(
+            sources[np.searchsorted(sources[:-1], entities.astype(np.int32))] == entities
+        )
+
     def are_subjects(self, entities: IntArray) -> BoolArray:
         """Whether each is the subject of some fact."""
         rows, groups = spanned(self.index.entity_groups[entities[:, None] + np.arange(2)])

@@ -6,19 +6,23 @@ is covered by the link that makes it one, so each kind of body gets a greedy cov
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
+from kgvet.graph.index import offsets, spanned
 from kgvet.graph.terms import DATES
+from kgvet.mining.crew import Crew
 from kgvet.mining.thresholds import least_supports, min_support
 from kgvet.mining.triangles import TRIANGLE, paths_between
-from kgvet.rules.denials import Examples
-from kgvet.rules.measures import COUNTS, distinct_rows
+from kgvet.rules.denials import counter_examples, denial_counts
+from kgvet.rules.measures import COUNTS, distinct_rows, with_measures
 from kgvet.rules.products import value_links
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
@@ -31,130 +35,149 @@ _SAMPLE, _MOST_OF_A_KIND = 4000, 5
 
 class _Candidate(NamedTuple):
     shape: Shape
-    links: tuple[int, ...]
-    covers: IntArray
-    """Places among the counter-examples that were looked at."""
+    row: tuple[int, ...]
+    applicable: int
+    """How many of the head's facts have the links that the body needs."""
+    head_size: int
+    """How many counter-examples the head has."""
 
 
-def negative_rules(
+def negative_rules(crew: Crew, settings: MiningSettings, heads: IntArray) -> Iterator[pl.DataFrame]:
+    """Bodies are chosen for each head on samples, and then counted exactly, each once."""
+    graph, chosen = crew.graph, crew.run(partial(_candidates, settings), heads.tolist())
+    candidates = [candidate for own in chosen for candidate in own]
+    for plain in (_LINK, _PATH, _LESS, _MORE):
+        if not (own := [candidate for candidate in candidates if candidate.shape == plain]):
+            continue
+        shape = replace(plain, negative=True, bindings=settings.bindings)
+        rows = np.array([candidate.row for candidate in own], np.int32)
+        turns = distinct_rows(rows[:, 1:])[1] % (8 * crew.width)
+        parts = [np.flatnonzero(turns == turn) for turn in np.unique(turns)]
+        counts = np.zeros((len(rows), 3), np.int64)
+        for at, found in crew.run(partial(_counts, shape), ((at, rows[at]) for at in parts)):
+            counts[at] = found
+        applicable, head_sizes = np.array([candidate[2:] for candidate in own]).T
+        keep = counts[:, 0] >= least_supports(graph, settings)[rows[:, 0] >> 1]
+        keep &= _are_safe(counts[:, 2] - counts[:, 0], applicable, graph, settings)
+        table = pl.DataFrame(np.column_stack([counts, head_sizes])[keep], COUNTS, orient="row")
+        yield with_measures(table.with_columns(spell(graph, shape, rows[keep])), negative=True)
+
+
+def _counts(
+    shape: Shape, graph: Graph, halt: BoolArray, task: tuple[IntArray, IntArray]
+) -> tuple[IntArray, IntArray]:
+    return task[0], denial_counts(graph, shape, task[1], halt)
+
+
+def _candidates(
     settings: MiningSettings, graph: Graph, halt: BoolArray, relation: int
-) -> pl.DataFrame:
-    """The text and counts of a relation's rules."""
-    return _Miner(graph, settings, halt).rules(relation, least_supports(graph, settings)[relation])
+) -> list[_Candidate]:
+    """Each adds to its cover as many counter-examples as a positive rule needs support."""
+    everything = graph.facts_of(relation)[:, ::2], counter_examples(graph, relation)
+    if not (head_size := len(everything[1])):
+        return []
+    rng, threshold = np.random.default_rng(0), least_supports(graph, settings)[relation]
+    facts, against = (
+        pairs[np.sort(rng.choice(len(pairs), min(len(pairs), _SAMPLE), replace=False))]
+        for pairs in everything
+    )
+    least = threshold * len(against) / head_size
+    bodies = list(_linking(graph, settings, facts, against, least, halt))
+    if settings.max_atoms > 2:
+        bodies += _comparing(graph, settings, facts, everything[1], threshold)
+
+    def applicable(links: tuple[int, ...]) -> int:
+        needed = links[0], links[1] if len(links) == 2 else links[0] ^ 1
+        return int(_have_both(graph, everything[0], needed).sum())
+
+    return [
+        _Candidate(shape, (2 * relation, *links), applicable(links), head_size)
+        for shape, links in bodies
+    ]
 
 
-class _Miner:
-    def __init__(self, graph: Graph, settings: MiningSettings, halt: BoolArray) -> None:
-        self._graph, self._settings, self._halt = graph, settings, halt
-        self._min_support = min_support(graph, settings)
+def _are_safe(
+    contradicted: IntArray, applicable: IntArray, graph: Graph, settings: MiningSettings
+) -> BoolArray:
+    """A body that could not hold of the relation's facts anyway says nothing of them."""
+    few = contradicted <= settings.max_contradicted * applicable
+    return np.asarray(few & (applicable >= min_support(graph, settings)))
 
-    def rules(self, relation: int, threshold: int) -> pl.DataFrame:
-        """Each rule adds `threshold` to its cover."""
-        examples, rng = Examples(self._graph, relation, self._halt), np.random.default_rng(0)
-        against = examples.counter_examples
-        facts, sample = (
-            pairs[np.sort(rng.choice(len(pairs), min(len(pairs), _SAMPLE), replace=False))].copy(
-                "C"
-            )
-            for pairs in (examples.facts, against)
-        )
-        linked = list(self._linked(facts, sample))
-        in_sample = threshold * len(sample) / max(len(against), 1)
-        chosen = _cover([c for c in linked if c.shape == _LINK], len(sample), in_sample)
-        if self._settings.max_atoms > 2:
-            chosen += _cover([c for c in linked if c.shape == _PATH], len(sample), in_sample)
-            chosen += _cover(list(self._compared(facts, against)), len(against), threshold)
 
-        rules = []
-        for candidate in chosen:
-            shape = replace(candidate.shape, negative=True, bindings=self._settings.bindings)
-            row = np.array([2 * relation, *candidate.links], np.int32)
-            support, size, pca_size, head_size = examples.counts(shape, row)
-            applies = self._applicable(examples.facts, np.array([_end_links(candidate.links)]))[0]
-            if support >= threshold and self._is_safe(pca_size - support, applies):
-                rules.append(
-                    (spell(self._graph, shape, row[None])[0], support, size, pca_size, head_size)
-                )
-        return pl.DataFrame(
-            rules, {"rule": pl.String} | dict.fromkeys(COUNTS, pl.Int64), orient="row"
-        )
+def _linking(
+    graph: Graph,
+    settings: MiningSettings,
+    facts: IntArray,
+    against: IntArray,
+    least: float,
+    halt: BoolArray,
+) -> Iterator[tuple[Shape, tuple[int, ...]]]:
+    pair, links = paths_between(graph, np.ascontiguousarray(np.vstack([against, facts])), halt)
+    if not len(pair):
+        return
+    bodies, body = distinct_rows(links)
+    is_fact, is_path = pair >= len(against), bodies[:, 1] >= 0
+    both = _links_at(graph, facts[:, 0]).T @ _links_at(graph, facts[:, 1])
+    applicable = both.sorted_indices()[
+        bodies[:, 0], np.where(is_path, bodies[:, 1], bodies[:, 0] ^ 1)
+    ]
+    safe = _are_safe(np.bincount(body[is_fact], minlength=len(bodies)), applicable, graph, settings)
+    for shape, own in ((_LINK, ~is_path), (_PATH, is_path)):
+        if shape.links <= settings.max_atoms:
+            usable = (safe & own)[body] & ~is_fact
+            for chosen in _cover(body[usable], pair[usable], least):
+                yield shape, tuple(bodies[chosen, : shape.links - 1].tolist())
 
-    def _is_safe(self, contradicted: int, applicable: int) -> bool:
-        """A body that could not hold of the relation's facts anyway says nothing of them."""
-        return (
-            applicable >= self._min_support
-            and contradicted <= self._settings.max_contradicted * applicable
-        )
 
-    def _applicable(self, facts: IntArray, end_links: IntArray) -> IntArray:
-        """For each row of two links, how many facts have them at their subject and object."""
-        has, columns = [], []
-        for side in range(2):
-            links, column = np.unique(end_links[:, side], return_inverse=True)
-            has.append(
-                np.array([self._graph.has_link(x)[facts[:, side]] for x in links], np.float32)
-            )
-            columns.append(column)
-        return np.asarray((has[0] @ has[1].T)[columns[0], columns[1]], np.int64)
+def _links_at(graph: Graph, entities: IntArray) -> csr_array:
+    """Shape (entities, links): 1 where the entity has the link."""
+    spans = graph.index.entity_groups[entities[:, None] + np.arange(2)]
+    links, starts = graph.index.group_link[spanned(spans)[1]], offsets(np.diff(spans)[:, 0])
+    shape = len(entities), 2 * len(graph.relations)
+    return csr_array((np.ones(len(links), np.int32), links, starts), shape)
 
-    def _linked(self, facts: IntArray, against: IntArray) -> Iterator[_Candidate]:
-        pair, links = paths_between(self._graph, np.concatenate([against, facts]), self._halt)
-        if not len(against) or not len(pair):
+
+def _comparing(
+    graph: Graph, settings: MiningSettings, facts: IntArray, against: IntArray, least: int
+) -> list[tuple[Shape, tuple[int, ...]]]:
+    """Any two dates compare; numbers only within one relation, as their units may differ."""
+    values, bodies, covers = value_links(graph), [], []
+    fewest = min_support(graph, settings)
+    usable = [[x for x in values if graph.have(ends, x).sum() >= fewest] for ends in facts.T]
+    for links in product(*usable):
+        if links[0] == links[1] or values[links[0]].scale == values[links[1]].scale == DATES:
+            of_facts, orders = _orders(graph, links, facts)
+            safe = _are_safe(orders.sum(axis=1), np.array(len(of_facts)), graph, settings)
+            if safe.any():
+                places, orders = _orders(graph, links, against)
+                bodies += [((_LESS, _MORE)[order], links) for order in np.flatnonzero(safe)]
+                covers += [places[order] for order in orders[safe]]
+    if not covers:
+        return []
+    body = np.repeat(np.arange(len(covers)), [len(own) for own in covers])
+    return [bodies[chosen] for chosen in _cover(body, np.concatenate(covers), least)]
+
+
+def _orders(graph: Graph, links: tuple[int, ...], pairs: IntArray) -> tuple[IntArray, BoolArray]:
+    """The pairs that have both values; and in which the first is less, and in which greater."""
+    places = np.flatnonzero(_have_both(graph, pairs, links))
+    ranges: list[FloatArray] = []
+    for link, ends in zip(links, pairs[places].T, strict=True):
+        _, entities, least, most = value_links(graph)[link]
+        at = np.searchsorted(entities, ends)
+        ranges.append(np.array([least[at], most[at]]))
+    return places, np.array([ranges[0][0] < ranges[1][1], ranges[0][1] > ranges[1][0]])
+
+
+def _have_both(graph: Graph, pairs: IntArray, links: tuple[int, ...]) -> BoolArray:
+    return graph.have(pairs[:, 0], links[0]) & graph.have(pairs[:, 1], links[1])
+
+
+def _cover(body: IntArray, pair: IntArray, least_gain: float) -> Iterator[int]:
+    """Greedy maximum coverage, given each body and pair such that the one covers the other."""
+    for _ in range(_MOST_OF_A_KIND):
+        if not len(body) or (gains := np.bincount(body)).max() < least_gain:
             return
-        bodies, body = distinct_rows(links)
-        is_fact = pair >= len(against)
-        contradicted = np.bincount(body[is_fact], minlength=len(bodies))
-        sizes = np.bincount(body[~is_fact], minlength=len(bodies))
-        covers = np.split(
-            pair[~is_fact][np.argsort(body[~is_fact], kind="stable")], np.cumsum(sizes)
-        )
-        kept = np.flatnonzero(sizes)
-        own = [tuple(link for link in links if link >= 0) for links in bodies[kept].tolist()]
-        applicable = self._applicable(facts, np.array([_end_links(links) for links in own]))
-        for at, body_links, applies in zip(kept, own, applicable, strict=True):
-            if self._is_safe(contradicted[at], applies):
-                yield _Candidate(_PATH if len(body_links) == 2 else _LINK, body_links, covers[at])
-
-    def _compared(self, facts: IntArray, against: IntArray) -> Iterator[_Candidate]:
-        """Any two dates compare; numbers only within one relation, as their units may differ."""
-        values = value_links(self._graph)
-        usable = [
-            [x for x in values if self._graph.has_link(x)[ends].sum() >= self._min_support]
-            for ends in facts.T
-        ]
-        for links in product(*usable):
-            if links[0] == links[1] or values[links[0]].scale == values[links[1]].scale == DATES:
-                of_facts, orders = self._orders(links, facts)
-                safe = [self._is_safe(order.sum(), len(of_facts)) for order in orders]
-                if any(safe):
-                    places, orders = self._orders(links, against)
-                    for shape, order, is_safe in zip((_LESS, _MORE), orders, safe, strict=True):
-                        if is_safe:
-                            yield _Candidate(shape, links, places[order])
-
-    def _orders(self, links: tuple[int, ...], pairs: IntArray) -> tuple[IntArray, list[BoolArray]]:
-        """The pairs that have both values; and in which the first is less, and in which greater."""
-        has_link = self._graph.has_link
-        places = np.flatnonzero(has_link(links[0])[pairs[:, 0]] & has_link(links[1])[pairs[:, 1]])
-        ranges: list[FloatArray] = []
-        for link, ends in zip(links, pairs[places].T, strict=True):
-            _, entities, least, most = value_links(self._graph)[link]
-            ranges.append(np.array([least, most])[:, np.searchsorted(entities, ends)])
-        return places, [ranges[0][0] < ranges[1][1], ranges[0][1] > ranges[1][0]]
-
-
-def _end_links(links: tuple[int, ...]) -> tuple[int, int]:
-    """The links that a body needs at the head's subject and at its object."""
-    return links[0], links[1] if len(links) == 2 else links[0] ^ 1
-
-
-def _cover(candidates: list[_Candidate], size: int, least_gain: float) -> list[_Candidate]:
-    """Greedy maximum coverage. Gains only fall, so a candidate below the least is dropped."""
-    left, chosen = np.ones(size, np.bool_), list[_Candidate]()
-    while candidates and len(chosen) < _MOST_OF_A_KIND:
-        gains = [int(left[candidate.covers].sum()) for candidate in candidates]
-        if max(gains) >= least_gain:
-            chosen.append(candidates[gains.index(max(gains))])
-            left[chosen[-1].covers] = False
-        candidates = [c for c, gain in zip(candidates, gains, strict=True) if gain >= least_gain]
-    return chosen
+        yield (best := int(gains.argmax()))
+        left = ~np.isin(pair, pair[body == best], kind="table")
+        body, pair = body[left], pair[left]

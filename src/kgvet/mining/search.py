@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -23,7 +22,6 @@ from kgvet.mining.table import by_counts, measured, ranked
 from kgvet.mining.tally import too_many_rules
 from kgvet.mining.thresholds import head_relations, least_supports, min_support
 from kgvet.progress import Report, silent
-from kgvet.rules.measures import with_measures
 from kgvet.settings import MiningSettings
 
 MAX_RULES = 5_000_000
@@ -92,8 +90,10 @@ def mine(
             kept += [rules for parents in pruned for rules in revising.rules(*parents)]
         if settings.negative and not crew.out_of_time:
             report(1 - 1 / steps, stage := "negative rules")
-            denials = crew.run(partial(negative_rules, settings), by_size.tolist())
-            kept += [by_counts(with_measures(rules, True), settings.measure) for rules in denials]
+            kept += [
+                by_counts(rules, settings.measure)
+                for rules in negative_rules(crew, settings, by_size)
+            ]
         cut_short = crew.out_of_time
 
     rules = pl.concat(kept, how="diagonal")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from kgvet.compute import IntArray, Workers
 from kgvet.graph.graph import Graph
 from kgvet.rules.atoms import STRING
-from kgvet.rules.denials import Examples
+from kgvet.rules.denials import counter_examples, denial_counts
 from kgvet.rules.measures import COUNTS, Counter, with_measures
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
@@ -88,26 +89,25 @@ def rescored(graph: Graph, stored: pl.DataFrame, measure: str) -> pl.DataFrame:
 
 def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
     """The counts and measures of one rule or more, in any order."""
+    head_size = cache(lambda graph, relation: len(counter_examples(graph, relation)))
     with Workers() as workers:
 
         def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> pl.DataFrame:
             graph, shape, rows, places = task
             if shape.negative:
-                examples = Examples(graph, rows[0, 0] >> 1, workers.halt)
-                counts = np.array([examples.counts(shape, row) for row in rows])
+                heads = np.array([head_size(graph, link >> 1) for link in rows[:, 0].tolist()])
+                counts = denial_counts(graph, shape, rows, workers.halt)
             else:
                 heads = graph.relation_sizes[rows[:, 0] >> 1]
-                counts = np.column_stack([Counter(graph, shape, workers.halt).counts(rows), heads])
-            table = pl.DataFrame(counts, COUNTS, orient="row").with_columns(
-                rule=texts.gather(places)
-            )
-            return with_measures(table, shape.negative)
+                counts = Counter(graph, shape, workers.halt).counts(rows)
+            table = pl.DataFrame(np.column_stack([counts, heads]), COUNTS, orient="row")
+            return with_measures(table.with_columns(rule=texts.gather(places)), shape.negative)
 
         return pl.concat(workers.map(count, _tasks(graph, texts)))
 
 
 def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:
-    """Rules of one shape as rows, with their places: negative ones by head, and others turned."""
+    """Rules of one shape as rows, with their places. Positive ones are turned."""
     for shape, numbers, terms in by_shape(texts):
         columns, places = terms.get_columns(), np.array(numbers)
         relations, constants = columns[: shape.links], columns[shape.links :]
@@ -115,7 +115,7 @@ def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntAr
         links = [2 * graph.relations.numbers(column) for column in relations]
         rows = np.column_stack(links + [graph.entities.numbers(column) for column in constants])
         if shape.negative:
-            groups = [(shape, links[0] == head) for head in np.unique(links[0])]
+            groups = [(shape, np.ones(len(rows), np.bool_))]
         else:
             x, y = shape.atoms[0]
             turn = (x < 0) | (y >= 0) & (graph.functional_links[links[0] >> 1] != links[0])

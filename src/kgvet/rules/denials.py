@@ -1,65 +1,138 @@
-"""The counts behind a negative rule's measures, as RuDiK defines them (Ortona et al., 2018)."""
+"""The counts behind a negative rule's measures, as RuDiK defines them (Ortona et al., 2018).
 
-from functools import cached_property
+A *counter-example* of a relation is a pair of two entities that the graph links in some other way,
+that lacks the relation, and whose subject or object has it with something else.
+"""
 
 import numpy as np
 
-from kgvet.compute import BoolArray, IntArray
+from kgvet.compute import BoolArray, IntArray, kernel
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import spanned
-from kgvet.rules.join import count_matches, new_join
-from kgvet.rules.measures import Counter
-from kgvet.rules.plan import make_plan
+from kgvet.graph.index import Index, all_edges, edges, first_from, sources
+from kgvet.rules.measures import Counter, path_of
+from kgvet.rules.sampling import yielded
 from kgvet.rules.shape import Shape
 
 
-class Examples:
-    """A relation's facts and counter-examples, as pairs of subject and object.
+def counter_examples(graph: Graph, relation: int) -> IntArray:
+    """As rows of subject and object. The cost is the degrees of the relation's entities."""
+    ends = np.concatenate([graph.sources(2 * relation + side) for side in (0, 1)])
+    pairs = np.empty((np.diff(graph.edge_spans(ends)).sum(), 2), np.int32)
+    return pairs[
+        : _list_counter_examples(graph.index, relation, graph.has_link(2 * relation), pairs)
+    ]
 
-    A *counter-example* is a pair of two entities that the graph links in some other way, that
-    lacks the relation, and whose subject or object has it with something else.
+
+def denial_counts(graph: Graph, shape: Shape, rows: IntArray, halt: BoolArray) -> IntArray:
+    """Each negative rule's support, body size and PCA body size. Rules share work by body.
+
+    Its support is the counter-examples that it covers. Its PCA body adds the known facts that it
+    contradicts.
     """
+    counts = np.zeros((len(rows), 3), np.int64)
+    counts[:, 1] = Counter(graph, shape, halt).body_sizes(rows)
+    body, linked = None, None
+    for at in np.lexsort(rows.T):
+        row, relation = rows[at], rows[at, 0] >> 1
+        if body != tuple(row[1:]):
+            body, linked = tuple(row[1:]), _linked_instances(graph, shape, row, halt)
+        if linked is None:
+            kinds = counter_examples(graph, relation), graph.facts_of(relation)[:, ::2]
+            support, known = (len(_covered(graph, shape, row, pairs, halt)) for pairs in kinds)
+        else:
+            subject, object_ = (graph.have(linked[:, end], 2 * relation + end) for end in (0, 1))
+            both = linked[subject & object_]
+            held = both[graph.knows(np.insert(both, 1, relation, axis=1))]
+            near = ((subject | object_) & (linked[:, 0] != linked[:, 1])).sum()
+            support, known = near - (held[:, 0] != held[:, 1]).sum(), len(held)
+        counts[at, ::2] = support, support + known
+    return counts
 
-    def __init__(self, graph: Graph, relation: int, halt: BoolArray) -> None:
-        self._graph, self._relation, self._halt = graph, relation, halt
-        self.facts = graph.facts_of(relation)[:, ::2]
 
-    @cached_property
-    def counter_examples(self) -> IntArray:
-        graph, packed = self._graph, []
-        for side in range(2):
-            ends = graph.sources(2 * self._relation + side)
-            rows, edges = spanned(graph.edge_spans(ends))
-            own, other = ends[rows].astype(np.int64), graph.index.near[edges].astype(np.int64)
-            packed.append((other << 32 | own if side else own << 32 | other)[own != other])
-        pairs = np.sort(np.concatenate(packed))
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-        facts = np.column_stack(
-            [pairs >> 32, np.full(len(pairs), self._relation), pairs & 0xFFFFFFFF]
-        )
-        return facts[~graph.knows(facts), ::2].astype(np.int32)
+def _covered(
+    graph: Graph, shape: Shape, row: IntArray, pairs: IntArray, halt: BoolArray
+) -> IntArray:
+    """The pairs that the body yields. Most lack a link that it needs, which is quicker to see."""
+    head = shape.atoms[0]
+    for link, ends in zip(row[1:], shape.atoms[1:], strict=False):
+        for end, own_link in zip(ends, (link, link ^ 1), strict=True):
+            if end >= 0 and end in head:
+                pairs = pairs[graph.have(pairs[:, head.index(end)], own_link)]
+    return yielded(graph, shape, row, pairs, halt)
 
-    def covered(self, shape: Shape, row: IntArray, pairs: IntArray) -> BoolArray:
-        """Whether the body of a rule with the head variables 0 and 1 yields each pair."""
-        graph, possible = self._graph, np.ones(len(pairs), np.bool_)
-        for link, ends in zip(row[1:], shape.atoms[1:], strict=False):
-            for end, own_link in zip(ends, (link, link ^ 1), strict=True):
-                if end in (0, 1):
-                    possible &= graph.has_link(own_link)[pairs[:, end]]
-        plan = make_plan(shape.body(), given=[*shape.constants, 0, 1])
-        rows = np.hstack([np.tile(row, (possible.sum(), 1)), pairs[possible]]).astype(np.int32, "C")
-        counts, join = np.zeros(len(rows), np.int64), new_join(graph, plan, shape.links, self._halt)
-        count_matches(graph.index, join, rows, np.zeros(len(rows), np.int64), counts)
-        possible[possible] = counts > 0
-        return possible
 
-    def counts(self, shape: Shape, row: IntArray) -> tuple[int, int, int, int]:
-        """A negative rule's support, body size, PCA body size and head size.
+def _linked_instances(
+    graph: Graph, shape: Shape, row: IntArray, halt: BoolArray
+) -> IntArray | None:
+    """The instances whose ends the graph links, if the body is one link or a path of two."""
+    distinct = shape.bindings == "distinct"
+    if shape.atoms in (((0, 1), (0, 1)), ((0, 1), (1, 0))) and shape.links == 2:
+        if shape.comparisons:
+            return None
+        backwards = (row[1] & 1) != shape.atoms[1][0]
+        pairs = graph.facts_of(row[1] >> 1)[:, :: -2 if backwards else 2]
+        return pairs[pairs[:, 0] != pairs[:, 1]] if distinct else pairs
+    if len(path := path_of(shape)) != 2:
+        return None
+    first, second = (int(row[atom] ^ reverse) for atom, reverse in path)
+    found, size = np.empty(0, np.int64), 1 << 18
+    while size > len(found):
+        found = np.empty(size, np.int64)
+        size = _list_linked(graph.index, first ^ 1, second, distinct, found, halt)
+    found = np.sort(found[:size])
+    found = found[np.diff(found, prepend=-1) != 0]
+    return np.column_stack([found >> 32, found & 0xFFFFFFFF])
 
-        Its support is the counter-examples that it covers, out of a head size of all of them. Its
-        PCA body adds the known facts that it contradicts.
-        """
-        support = int(self.covered(shape, row, self.counter_examples).sum())
-        contradicted = int(self.covered(shape, row, self.facts).sum())
-        (size,) = Counter(self._graph, shape, self._halt).body_sizes(row[None])
-        return support, size, support + contradicted, len(self.counter_examples)
+
+@kernel
+def _list_counter_examples(
+    index: Index, relation: int, is_subject: BoolArray, out: IntArray
+) -> int:
+    """The neighbours of each subject that are not its objects; then those of each object that
+    are no subjects, since the others are listed by then."""
+    count = 0
+    for side in range(2):
+        first, last = sources(index, 2 * relation + side)
+        for entity in index.source[first:last]:
+            (low, high), (own, end) = all_edges(index, entity), edges(index, entity, 2 * relation)
+            previous = -1
+            for other in index.near[low:high]:
+                is_fact = own < end and index.target[own] == other
+                own += is_fact
+                out[count, side], out[count, 1 - side] = entity, other
+                listed = is_subject[other] if side else is_fact
+                count += other != previous and other != entity and not listed
+                previous = other
+    return count
+
+
+@kernel
+def _list_linked(
+    index: Index, to_x: int, to_y: int, distinct: bool, out: IntArray, halt: BoolArray
+) -> int:
+    """Count the linked pairs that one entity reaches by the two links, once for each such entity.
+
+    Those that fit go to `out` as x << 32 | y. Each member of the smaller side is intersected with
+    the larger, by leaps, so a hub between them costs far less than its pairs.
+    """
+    count, (first, last) = 0, sources(index, to_x)
+    for middle in index.source[first:last]:
+        few, many = edges(index, middle, to_x), edges(index, middle, to_y)
+        swapped = few[1] - few[0] > many[1] - many[0]
+        if swapped:
+            few, many = many, few
+        for x in index.target[few[0] : few[1]]:
+            near, end = all_edges(index, x)
+            at = many[0]
+            while near < end and at < many[1] and not halt[0]:
+                y = index.target[at]
+                if index.near[near] < y:
+                    near = first_from(index.near, near, end, y)
+                elif index.near[near] > y:
+                    at = first_from(index.target, at, many[1], index.near[near])
+                else:
+                    if count < len(out):
+                        out[count] = np.int64(y) << 32 | x if swapped else np.int64(x) << 32 | y
+                    count += not distinct or (x != y and x != middle and y != middle)
+                    at += 1
+    return count

@@ -4,6 +4,7 @@ Rows are *turned* so that the head's link leads from the side that PCA confidenc
 more functional one, or the variable if the other is a constant.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,7 @@ NO_LIMIT = np.iinfo(np.int64).max
 class Counter:
     def __init__(self, graph: Graph, shape: Shape, halt: BoolArray) -> None:
         self._graph, self._shape, self._halt = graph, shape, halt
-        self._path = _path(shape)
+        self._path = path_of(shape)
         self._is_product = shape.atoms == _HALVES and not (shape.exceptions or shape.comparisons)
 
     def counts(self, rows: IntArray) -> IntArray:
@@ -113,13 +114,24 @@ class Counter:
 
 def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
     """The distinct rows, and where each row is among them."""
-    order = np.lexsort(rows.T)
+    order = _order_of(rows)
     ordered = rows[order]
     new = np.ones(len(rows), np.bool_)
     new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
     back = np.empty(len(rows), np.int64)
     back[order] = np.cumsum(new) - 1
     return ordered[new], back
+
+
+def _order_of(rows: IntArray) -> IntArray:
+    """By the last column first. Rows that fit one word sort many times more quickly as such."""
+    sizes = [int(column.max(initial=0)) + 2 for column in rows.T]
+    if math.prod(sizes) >= 2**63 or rows.min(initial=0) < -1:
+        return np.lexsort(rows.T)
+    words = np.zeros(len(rows), np.int64)
+    for column, size in zip(rows.T[::-1], sizes[::-1], strict=True):
+        words = words * size + column
+    return np.argsort(words)
 
 
 def with_measures(counts: pl.DataFrame, negative: bool = False) -> pl.DataFrame:
@@ -136,7 +148,7 @@ def with_measures(counts: pl.DataFrame, negative: bool = False) -> pl.DataFrame:
     )
 
 
-def _path(shape: Shape) -> list[tuple[int, int]]:
+def path_of(shape: Shape) -> list[tuple[int, int]]:
     """If the body is just a path of 2 or 3 links across the head: each step's (atom, reversed)."""
     at, end = shape.atoms[0]
     if shape.exceptions or shape.comparisons or shape.constants or at == end:

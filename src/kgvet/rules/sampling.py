@@ -71,7 +71,7 @@ def sample_instances(
         ]
         # The known ones are too rare among pairs, and are found among the relation's facts.
         facts = graph.facts_of(row[0] >> 1)[:, :: -2 if row[0] & 1 else 2]
-        known = _instances(graph, shape, row, facts[rng.random(len(facts)) < shares[rule, 1]], halt)
+        known = yielded(graph, shape, row, facts[rng.random(len(facts)) < shares[rule, 1]], halt)
         for side, ends in enumerate((new, known)):
             found.append(np.insert(ends, [0, 2], [int(rule), side], axis=1))
     table = np.concatenate(found, dtype=np.int32)
@@ -127,18 +127,18 @@ def _by_trial(
         batch = last + rng.geometric(share, min(int(share * pairs) + 99, _TRIALS_AT_ONCE)).cumsum()
         last, batch = batch[-1], batch[batch < pairs]
         ends = np.column_stack([first[batch // len(second)], second[batch % len(second)]])
-        found.append(_instances(graph, shape, row, ends, halt))
+        found.append(yielded(graph, shape, row, ends, halt))
     return np.concatenate(found)
 
 
-def _instances(
-    graph: Graph, shape: Shape, row: IntArray, ends: IntArray, halt: BoolArray
-) -> IntArray:
-    """Those of the head's `ends` that the body yields."""
-    (join, _), (limits, counts) = (
-        witness_join(graph, shape, halt),
-        np.zeros((2, len(ends)), np.int64),
-    )
+def yielded(graph: Graph, shape: Shape, row: IntArray, ends: IntArray, halt: BoolArray) -> IntArray:
+    """Those of any pairs that the body yields as the head's two ends."""
+    head = shape.atoms[0]
+    for column, end in enumerate(head):
+        if end < 0 or head[0] == head[1]:
+            ends = ends[ends[:, column] == (row[shape.links + ~end] if end < 0 else ends[:, 0])]
+    join, _ = witness_join(graph, shape, halt)
+    limits, counts = np.zeros((2, len(ends)), np.int64)
     count_matches(graph.index, join, with_ends(shape, row, ends), limits, counts)
     return np.asarray(ends[counts > 0])
 

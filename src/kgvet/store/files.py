@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -61,13 +62,14 @@ def write_arrays(arrays: Arrays, folder: Path) -> None:
 
 
 def read_arrays(part: Part) -> Arrays:
+    """Mapped as copy-on-write, since PyTorch takes no read-only array."""
     with _intact(part.path):
-        return {path.stem: _read_array(path) for path in part.path.iterdir()}
+        return {path.stem: _read_array(path, "c") for path in part.path.iterdir()}
 
 
-def _read_array(path: Path) -> NDArray[np.integer]:
+def _read_array(path: Path, mode: Literal["r", "c"] = "r") -> NDArray[np.integer]:
     with _intact(path):
-        return np.asarray(np.load(path, mmap_mode="r"))
+        return np.asarray(np.load(path, mmap_mode=mode))
 
 
 @contextmanager

@@ -1,0 +1,246 @@
+"""Times every feature through the API, the command line and the app.
+
+    python -m benchmarks.features [GRAPH...] [--through api cli app] [--skip WORD...] [--seed 0]
+
+A GRAPH is a file, or a number of facts to generate. The default is 2e4 and 2e6. Each interface
+starts from the same project, and goes through the same steps in order. The answers are made up:
+one in twenty is a no.
+"""
+
+import argparse
+import gzip
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pexpect
+import polars as pl
+
+import kgvet
+from benchmarks.browser import served, until_painted
+from benchmarks.generator import Generator
+from benchmarks.tables import print_table
+from kgvet.formats.sources import read_facts
+from kgvet.mining.table import IS_NEGATIVE, NEW
+
+ANSWERS = "y" * 10 + "n" + "y" * 19 + "n" + "y" * 9
+EMBEDDING = {"epochs": 1, "time_limit": 20}
+MINING = {
+    "mine, 4 atoms for one head": {"max_atoms": 4, "embedding_weight": 0, "heads": None},
+    "mine with types": {"types": True, "embedding_weight": 0},
+    "mine with constants, 2 atoms": {"constants": True, "max_atoms": 2, "embedding_weight": 0},
+    "mine with exceptions": {"exceptions": True, "embedding_weight": 0},
+    "mine with the embedding": {},
+    "mine": {"embedding_weight": 0},
+    "mine with negative rules": {"negative": True, "embedding_weight": 0},
+}
+"""The later steps use the rules of the last."""
+
+Steps = Iterator[tuple[str, Callable[[], object]]]
+"""Each step's name and its work. Work that returns a float has timed itself."""
+
+
+@dataclass(frozen=True)
+class Case:
+    files: dict[str, Path]
+    """The same graph in each format."""
+    rule: kgvet.Rule
+    fact: tuple[str, str, str]
+    """A new instance of the rule, which is a confident one with many of them."""
+
+    def mining(self) -> Iterator[tuple[str, dict]]:
+        for name, settings in MINING.items():
+            yield (
+                name,
+                settings | ({"heads": self.rule.head.relation} if "heads" in settings else {}),
+            )
+
+
+def through_api(case: Case, path: Path) -> Steps:
+    project, out = kgvet.Project.open(path), path.parent
+    for name, file in case.files.items():
+        yield f"load {name}", lambda file=file: project.load(file)
+    yield "status", project.status
+    yield "embed", lambda: project.embed(**EMBEDDING)
+    for name, settings in case.mining():
+        yield name, lambda settings=settings: project.mine(**settings)
+    yield "list rules", lambda: kgvet.Project.open(path).rules()
+
+    def sitting(what: str, start: Callable[[kgvet.Project], kgvet.Review]) -> Steps:
+        opened = []
+
+        def first_question() -> None:
+            opened.append(start(kgvet.Project.open(path)))
+            opened[0].ask()
+
+        def answer(key: str) -> None:
+            if question := opened[0].ask():
+                opened[0].answer(question, key == "y")
+            opened[0].ask(), opened[0].estimate()
+
+        yield f"{what}: first question", first_question
+        yield f"{what}: an answer", lambda: median(seconds(lambda k=k: answer(k)) for k in ANSWERS)
+        if what == "one rule":
+            yield "one rule: predictions", lambda: opened[0].predictions()
+
+    yield from sitting("one rule", lambda fresh: fresh.review(case.rule))
+    yield from sitting("all rules", lambda fresh: fresh.review())
+    yield from sitting("audit", lambda fresh: fresh.audit())
+    yield "refine", lambda: project.refine(case.rule, store=False)
+    yield "explain", lambda: project.explain(*case.fact)
+    yield from sitting("certify", lambda fresh: fresh.certify(precision=0.8))
+    yield "export the patch", lambda: project.export(out / "patch.ru")
+    yield "export the graph", lambda: project.export(out / "graph.nt", graph=True)
+
+
+def through_cli(case: Case, path: Path) -> Steps:
+    program, out = [sys.executable, "-m", "kgvet", "-p", str(path)], path.parent
+
+    def command(*words: object, **settings: object) -> Callable[[], object]:
+        options = [
+            f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
+            for name, value in settings.items()
+        ]
+        words = [*program, *map(str, words), *options]
+        return lambda: subprocess.run(words, check=True, capture_output=True)
+
+    def sitting(what: str, *words: str) -> Steps:
+        """In a pseudo-terminal, until the screen is drawn."""
+        screens = []
+
+        def first_question() -> None:
+            screens.append(pexpect.spawn(program[0], [*program[1:], *words], timeout=3600))
+            screens[0].delaybeforesend = None
+            screens[0].expect("answered of")
+
+        def answer(key: str) -> None:
+            screens[0].send(key)
+            screens[0].expect(["answered of", pexpect.EOF])
+
+        yield f"{what}: first question", first_question
+        keys = (key for key in ANSWERS if not screens[0].eof())
+        yield f"{what}: an answer", lambda: median(seconds(lambda k=k: answer(k)) for k in keys)
+        for screen in screens:
+            screen.close()
+
+    for name, file in case.files.items():
+        yield f"load {name}", command("load", file)
+    yield "status", command("status")
+    yield "embed", command("embed", **EMBEDDING)
+    for name, settings in case.mining():
+        yield name, command("mine", **settings)
+    yield "list rules", command("rules")
+    yield from sitting("one rule", "review", str(case.rule))
+    yield from sitting("all rules", "review")
+    yield from sitting("audit", "audit")
+    yield "refine", command("refine", case.rule, "--no-store")
+    yield "explain", command("explain", "--", *case.fact)
+    yield from sitting("certify", "certify", "--precision=0.8")
+    yield "export the patch", command("export", out / "patch.ru")
+    yield "export the graph", command("export", out / "graph.nt", graph=True)
+    yield "report", command("report", out / "report.html")
+
+
+def through_app(case: Case, path: Path) -> Steps:
+    """Pages are timed in Chromium until they are painted, and other calls until their reply."""
+    project = kgvet.Project.open(path)
+    project.embed(**EMBEDDING)
+    project.mine(**list(MINING.values())[-1])
+    with served(path) as (address, page), httpx.Client(base_url=address, timeout=None) as client:
+
+        def call(method: str, route: str, **given: object) -> Callable[[], httpx.Response]:
+            return lambda: client.request(method, f"/api/{route}", **given).raise_for_status()
+
+        def visit(route: str, shown: str) -> None:
+            page.goto("about:blank")
+            page.goto(f"{address}#/{route}")
+            page.wait_for_selector(shown, timeout=0)
+
+        def sitting(what: str, route: Callable[[], str]) -> Steps:
+            yield f"{what}: first question", lambda: visit(route(), ".sentence")
+            keys = islice(cycle(ANSWERS), 15)
+            yield f"{what}: an answer", lambda: median(until_painted(page, key) for key in keys)
+
+        certify = call("POST", "certificates", json={"precision": 0.8})
+        fact = dict(zip(("subject", "relation", "object"), case.fact, strict=True))
+        yield "status", call("GET", "project")
+        yield "list rules", lambda: visit("rules", "table")
+        yield from sitting("one rule", lambda: f"review/rule/{case.rule.id}")
+        yield from sitting("all rules", lambda: "review/all")
+        yield from sitting("audit", lambda: "audit")
+        yield "all rules: predictions", call("GET", "predictions")
+        yield "refine", call("POST", "refinements", json={"rule": case.rule.id})
+        yield "explain", call("GET", "reasons", params=fact)
+        yield from sitting("certify", lambda: f"review/certificate/{certify().json()['id']}")
+        yield "export the patch", call("GET", "patch/sparql")
+        yield "export the graph", call("GET", "patch/nt", params={"graph": True})
+        yield "report", call("GET", "report")
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    result = work()
+    return result if isinstance(result, float) else time.perf_counter() - began
+
+
+def median(times: Iterator[float]) -> float:
+    return float(np.median(list(times)))
+
+
+def in_each_format(facts: pl.DataFrame, folder: Path) -> dict[str, Path]:
+    """TSV comes last, since RDF gives the terms another spelling."""
+    names = ("nt", "nt.gz", "ttl", "csv", "parquet", "tsv")
+    files = {name: folder / f"given.{name}" for name in names}
+    kgvet.Project.create(folder / "start", facts).export(files["nt"], graph=True, base="wikidata")
+    with files["nt"].open("rb") as plain, gzip.open(files["nt.gz"], "wb", 1) as packed:
+        shutil.copyfileobj(plain, packed)
+    files["ttl"].hardlink_to(files["nt"])
+    facts.write_csv(files["csv"], quote_style="always")
+    facts.write_parquet(files["parquet"])
+    facts.write_csv(files["tsv"], separator="\t", quote_style="never")
+    return files
+
+
+def prepare(graph: str, seed: int, folder: Path) -> Case:
+    is_file = Path(graph).exists()
+    facts = read_facts([graph]) if is_file else Generator(int(float(graph)), seed).facts().collect()
+    files = in_each_format(facts, folder)
+    project = kgvet.Project.open(folder / "start")
+    rules = project.mine().filter(~IS_NEGATIVE, NEW > 0)
+    rule = project.rule(rules.sort(NEW * pl.col("confidence") ** 3)["rule"][-1])
+    return Case(files, rule, project.instances(rule).filter(known=False).row(0)[:3])
+
+
+def main() -> None:
+    interfaces = {"api": through_api, "cli": through_cli, "app": through_app}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("graphs", nargs="*", default=["2e4", "2e6"])
+    parser.add_argument("--through", nargs="+", default=list(interfaces), choices=interfaces)
+    parser.add_argument("--skip", nargs="+", default=[], help="steps with any of these words")
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+
+    rows = []
+    for graph in given.graphs:
+        with tempfile.TemporaryDirectory() as scratch:
+            case = prepare(graph, given.seed, folder := Path(scratch))
+            for interface in given.through:
+                column = f"{Path(graph).parent.name or graph}, {interface}"
+                path = shutil.copytree(folder / "start", folder / interface)
+                for step, work in interfaces[interface](case, path):
+                    if not any(word in step for word in given.skip):
+                        rows.append({"step": step, "column": column, "seconds": seconds(work)})
+                        print(f"{column}: {step}: {rows[-1]['seconds']:.3f}", file=sys.stderr)
+    print_table(pl.DataFrame(rows).pivot("column", index="step"), decimals=2)
+
+
+if __name__ == "__main__":
+    main()
