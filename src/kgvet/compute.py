@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, Self, TypeVar, cast
 
 import numba.extending
@@ -24,7 +25,10 @@ def kernel(function: _Function) -> _Function:
 
     That lets Numba drop reference counting, which otherwise dominates short calls.
     """
-    return cast(_Function, numba.njit(cache=True, nogil=True, _nrt=False)(function))
+    compiled = numba.njit(nogil=True, _nrt=False)(function)
+    with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def inline(function: _Function) -> _Function:

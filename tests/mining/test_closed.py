@@ -108,7 +108,7 @@ def test_the_special_kernels_agree_with_the_general_join(hubs, bindings, monkeyp
     quick = mine(hubs, chosen).rules
     monkeypatch.setattr(closed, "TRIANGLE", None)
     monkeypatch.setattr(closed, "SQUARE", None)
-    monkeypatch.setattr("kgvet.rules.measures._path", lambda shape: [])
+    monkeypatch.setattr("kgvet.rules.measures.path_of", lambda shape: [])
     assert len(quick) > 100
     assert mine(hubs, chosen).rules.equals(quick)
 

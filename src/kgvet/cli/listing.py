@@ -10,7 +10,7 @@ from kgvet.cli.console import counted, out, printable, remarks
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
+from kgvet.mining.table import AT_STAKE, KNOWN
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -100,10 +100,7 @@ def pick_rule(project: Project, *, ask: bool) -> Rule | None:
 
 def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
     """With how many of each rule's instances are known, and how many are new."""
-    known = pl.when(IS_NEGATIVE).then(AT_STAKE).otherwise("support")
-    return rules.with_row_index("number", 1).with_columns(
-        known=known, new=pl.col("body_size") - known
-    )
+    return rules.with_row_index("number", 1).with_columns(KNOWN, new=pl.col("body_size") - KNOWN)
 
 
 def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
@@ -120,22 +117,20 @@ def _table(rules: pl.DataFrame, project: Project, with_text: bool = False) -> Ta
     table.add_column("rule", overflow="fold")
     for heading in (*shares, "known", "new"):
         table.add_column(heading, justify="right", no_wrap=True)
-    for row in rules.iter_rows(named=True):
+    everything = project.rules().with_row_index("number", 1)
+    plain = everything.select(improves="rule", plain_number="number", plain_confidence="confidence")
+    for row in rules.join(plain, "improves", "left", maintain_order="left").iter_rows(named=True):
         words = rule_words(parse_rule(row["rule"]), names)
         if with_text:
             words.append(f"\n{row['id']}  {printable(row['rule'])}", "dim")
         if row["improves"]:
-            words.append(f"\n{_improvement(row, project)}", "green")
+            words.append(f"\n{_improvement(row)}", "green")
         cells = ("" if row[column] is None else f"{row[column]:.0%}" for column in shares.values())
         table.add_row(str(row["number"]), words, *cells, f"{row['known']:,}", f"{row['new']:,}")
     return table
 
 
-def _improvement(row: dict[str, Any], project: Project) -> str:
-    plain = _numbered(project.rules()).filter(rule=row["improves"])
-    what = (
-        f"#{plain['number'][0]} ({plain['confidence'][0]:.0%})"
-        if len(plain)
-        else printable(row["improves"])
-    )
+def _improvement(row: dict[str, Any]) -> str:
+    number, confidence = row["plain_number"], row["plain_confidence"]
+    what = f"#{number} ({confidence:.0%})" if number else printable(row["improves"])
     return f"improves on {what} by dropping {row['exception_confidence']:.0%} of its new facts"

@@ -14,8 +14,9 @@ from kgvet.graph.index import Index, all_edges, first_at_least, has_edge, offset
 from kgvet.mining.tally import COUNT, FACT, Tally, add, cell_of, must_stop, settle, tally_rows
 from kgvet.rules.join import START, Join, advance, load
 from kgvet.rules.measures import NO_LIMIT
-from kgvet.rules.sampling import Sample, ticket, with_ends, witness_join
+from kgvet.rules.sampling import Sample, ticket
 from kgvet.rules.shape import Ends, Shape
+from kgvet.rules.witnesses import with_ends, witness_join
 
 MOST_VALUES = 64
 """An entity with more values for a link offers none of them as a constant."""

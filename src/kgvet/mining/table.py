@@ -34,6 +34,9 @@ NEW = pl.col("body_size") - pl.col("support")
 AT_STAKE = pl.when(IS_NEGATIVE).then(pl.col("pca_body_size") - pl.col("support")).otherwise(NEW)
 """How many facts a rule would add to the graph; or if it is negative, remove."""
 
+KNOWN = pl.when(IS_NEGATIVE).then(AT_STAKE).otherwise("support").alias("known")
+"""How many of any rule's instances the graph holds."""
+
 EXCEPTION_CONFIDENCE = (
     ((pl.col("new_before") - NEW) / pl.col("new_before"))
     .fill_nan(0.0)

@@ -19,6 +19,7 @@ from kgvet.repair.tries import next_try, tries_table
 from kgvet.settings import CertifySettings, ExportSettings
 from kgvet.store.contents import certificate_parts
 from kgvet.validation.certification import Certification
+from kgvet.validation.review import Review
 
 _log = logging.getLogger("kgvet")
 
@@ -44,16 +45,17 @@ class RepairCalls(ReviewCalls):
         *,
         removals: bool = False,
         reviewer: str | None = None,
+        review: Review | None = None,
     ) -> Certification:
         """Freeze `facts`, or the changes that the model trusts, and test them on a fresh sample.
 
-        An open try at the same claim goes on.
+        An open try at the same claim goes on. `review` is as in `changes`.
         """
         chosen = CertifySettings(precision, level, budget, seed, removals)
         table = None if facts is None else read_facts([facts])
         earlier = self._contents.certificates() if persist else []
         with self._beliefs(persist, reviewer=reviewer) as beliefs:
-            certificate = next_try(table, chosen, earlier, beliefs, self.rules())
+            certificate = next_try(table, chosen, earlier, beliefs, review)
         if persist:
             self._folder.save(certificate_parts(certificate))
         return beliefs.certification(certificate)
@@ -74,7 +76,7 @@ class RepairCalls(ReviewCalls):
         """The rules for and against a fact, their witnesses, the verdicts and the probability."""
         fact = str(subject), str(relation), str(object)
         with self._beliefs() as beliefs:
-            found = explain(fact, beliefs, self.rules())
+            found = explain(fact, beliefs)
         if found.basis is None and not found.verdicts:
             require_terms(fact, beliefs.graph, self.names())
         return found
@@ -82,7 +84,19 @@ class RepairCalls(ReviewCalls):
     def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
         """Only the rules of `explain`, which is much quicker."""
         with self._beliefs() as beliefs:
-            return reasons_for((str(subject), str(relation), str(object)), beliefs, self.rules())
+            return reasons_for((str(subject), str(relation), str(object)), beliefs)
+
+    def changes(
+        self, threshold: float = 0.5, *, removals: bool = False, review: Review | None = None
+    ) -> pl.DataFrame:
+        """The unanswered facts that the model would add, or remove, with this probability or more.
+
+        An open `review()` of all rules, or for removals an `audit()`, spares gathering the
+        evidence again.
+        """
+        least = ExportSettings(threshold).threshold or 0.5
+        with self._beliefs() as beliefs:
+            return beliefs.changes(least, removals=removals, review=review)
 
     def patch(self, threshold: float | None = None) -> pl.DataFrame:
         """The changes that reviewers confirmed or a certificate covers.
@@ -91,12 +105,11 @@ class RepairCalls(ReviewCalls):
         `risk` is the expected number of errors.
         """
         inferred = {}
-        if (least := ExportSettings(threshold).threshold) is not None:
-            with self._beliefs() as beliefs:
-                for action in ("add", "remove"):
-                    inferred[action] = beliefs.changes(
-                        self.rules(), least, removals=action != "add"
-                    )
+        if threshold is not None:
+            inferred = {
+                "add": self.changes(threshold),
+                "remove": self.changes(threshold, removals=True),
+            }
         contents = self._contents
         return patch(contents.graph(), self._answers(), contents.certificates(), inferred)
 

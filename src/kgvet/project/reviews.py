@@ -23,6 +23,7 @@ from kgvet.settings import ReviewSettings
 from kgvet.store.log import SqliteLog
 from kgvet.validation.review import Review
 from kgvet.validation.task import Task
+from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import Answer, current, default_reviewer
 
 _log = logging.getLogger("kgvet")
@@ -74,11 +75,14 @@ class ReviewCalls(RuleCalls):
         settings = {"reviewer_error": reviewer_error, "seed": seed, "reviewer": reviewer}
         with self._beliefs(persist, **settings) as beliefs:
             if relation is None:
-                return beliefs.audit(self.rules())
+                return beliefs.audit()
             require_relations([str(relation)], beliefs.graph, self.names())
-            return beliefs.audit(
-                self.rules(), int(beliefs.graph.relations.numbers([str(relation)])[0])
-            )
+            return beliefs.audit(int(beliefs.graph.relations.numbers([str(relation)])[0]))
+
+    def accuracy(self, seed: int = 0) -> Estimate:
+        """What `audit(seed=seed).estimate()` gives, without preparing the search for errors."""
+        with self._beliefs(seed=seed) as beliefs:
+            return beliefs.accuracy()
 
     def last_reviewed(self) -> Rule | None:
         """The rule of the latest answer, if the graph still has its relations."""
@@ -114,9 +118,8 @@ class ReviewCalls(RuleCalls):
         chosen, graph = ReviewSettings.of(settings), self._contents.graph()
         log = self._folder.log if persist else SqliteLog.in_memory()
         with progress_bar("Gathering evidence") as report:
-            yield Beliefs(
-                graph, cache(partial(self._contents.for_review, graph)), log, chosen, report
-            )
+            embedding = cache(partial(self._contents.for_review, graph))
+            yield Beliefs(graph, embedding, cache(self.rules), log, chosen, report)
 
     def _all_rules(self) -> list[Rule]:
         if (stored := self.rules()).is_empty():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from kgvet.repair.suspects import contradicted, suspects
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
-from kgvet.validation.audit import AuditValidator
+from kgvet.validation.audit import Audit, AuditValidator, UniformDraws
 from kgvet.validation.certificate import COLUMNS, Certificate
 from kgvet.validation.certification import Certification
 from kgvet.validation.evidence.shared import SharedValidator
@@ -26,6 +27,7 @@ from kgvet.validation.review import Review
 from kgvet.validation.rule_set import MAX_RULES, RuleSet
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.task import Task
+from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import VerdictLog, standing
 
 
@@ -36,6 +38,8 @@ class Beliefs:
     graph: Graph
     embedding: Callable[[], Vectors | None]
     """Called only when it is needed, since that may import PyTorch."""
+    stored: Callable[[], pl.DataFrame]
+    """The project's rules. Likewise, since they may have to be counted on a new graph."""
     log: VerdictLog
     settings: ReviewSettings
     report: Report
@@ -55,34 +59,51 @@ class Beliefs:
         if self.settings.method != "evidence":
             raise KgvetError(f"the method {self.settings.method} takes one rule. Use evidence.")
         wanted = fact_table({*more, *(line.fact for line in self.log.since(0))})
-        task = RuleSet.of(rules, self.graph, wanted, self.settings.seed)
+        task = RuleSet.of(rules, self.graph, self.stored(), wanted, self.settings.seed)
         validator = SharedValidator(task, self.embedding(), self.settings, self.report)
         return SharedReview(task, validator, self.log, self.settings)
 
-    def audit(self, stored: pl.DataFrame, relation: int | None = None) -> Review:
-        task, against = Task.of_graph(self.graph, relation), suspects(self.graph, stored)
-        scores, at = np.zeros(len(task.facts)), task.positions(against)
-        scores[at[at >= 0]] = against["score"].to_numpy()[at >= 0]
+    def audit(self, relation: int | None = None) -> Audit:
+        task = Task.of_graph(self.graph, relation)
+        scores, at = np.zeros(len(task.facts)), task.positions(self._suspects)
+        scores[at[at >= 0]] = self._suspects["score"].to_numpy()[at >= 0]
         suspicion = Suspicion(task, scores, self.embedding(), self.settings, self.report)
         validator = AuditValidator(suspicion, len(task.facts), self.settings.seed)
-        return Review(task, validator, self.log, self.settings)
+        return Audit(task, validator, self.log, self.settings)
 
-    def changes(self, stored: pl.DataFrame, at_least: float, *, removals: bool) -> pl.DataFrame:
+    def accuracy(self) -> Estimate:
+        """That of an audit, which needs no search for errors."""
+        task = Task.of_graph(self.graph, None)
+        draws = UniformDraws(len(task.facts), self.settings.seed)
+        return Review(task, draws, self.log, self.settings).estimate()
+
+    def changes(
+        self, at_least: float, *, removals: bool, review: Review | None = None
+    ) -> pl.DataFrame:
         """The unanswered facts that should go, or come, with this probability or more.
 
-        Columns: the fact, its `probability` of being true, and a `rule` if one speaks of it.
+        Columns: the fact, its `probability` of being true, and a `rule` if one speaks of it. An
+        open `review` is used if it is the one that this would open.
         """
         if removals:
-            found = self.audit(stored).predictions().filter(pl.col("probability") <= 1 - at_least)
-            found = found.join(suspects(self.graph, stored), FACT, "left")
+            if not (isinstance(review, Audit) and review.covers(self.graph)):
+                review = self.audit()
+            found = review.unlikely(1 - at_least).join(self._suspects, FACT, "left")
         else:
+            rules = self.with_asked(reviewable(self.stored()))
             try:
-                found = self.of_rules(self.with_asked(reviewable(stored))).likely(at_least)
+                if not (isinstance(review, SharedReview) and review.covers(self.graph, rules)):
+                    review = self.of_rules(rules)
+                found = review.likely(at_least)
             except NothingToReviewError:
                 found = COLUMNS.to_frame()
-            found = found.join(contradicted(self.graph, stored, found), FACT, "anti")
+            found = found.join(contradicted(self.graph, self.stored(), found), FACT, "anti")
         answered = fact_table(answer.fact for answer in standing(self.log.since(0)))
         return found.join(answered, FACT, "anti").select(*FACT, "probability", "rule")
+
+    @cached_property
+    def _suspects(self) -> pl.DataFrame:
+        return suspects(self.graph, self.stored())
 
     def asked_rules(self) -> list[Rule]:
         texts = dict.fromkeys(answer.rule for answer in standing(self.log.since(0)))

@@ -66,9 +66,9 @@ class Explanation:
         return dict(zip(FACT, self.fact, strict=True)) | belief | reasons | {"verdicts": said}
 
 
-def reasons_for(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> list[Reason]:
+def reasons_for(fact: Triple, beliefs: Beliefs) -> list[Reason]:
     """The stored rules that yield the fact, best first; and then other rules that were reviewed."""
-    scores = {parse_rule(text): score for text, score in _with_head(stored, fact).rows()}
+    scores = {parse_rule(text): score for text, score in _with_head(beliefs.stored(), fact).rows()}
     scores |= {
         r: None for r in beliefs.asked_rules() if r.head.relation == fact[1] and r not in scores
     }
@@ -78,8 +78,8 @@ def reasons_for(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> list[Re
     return [reason for reason in found if reason.paths]
 
 
-def explain(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> Explanation:
-    graph, reasons = beliefs.graph, reasons_for(fact, beliefs, stored)
+def explain(fact: Triple, beliefs: Beliefs) -> Explanation:
+    graph, reasons = beliefs.graph, reasons_for(fact, beliefs)
     numbered = graph.encode(fact_table([fact]))
     known = bool(graph.knows(numbered)[0])
     verdicts = tuple(answer for answer in current(beliefs.log.since(0)) if answer.fact == fact)
@@ -89,7 +89,7 @@ def explain(fact: Triple, beliefs: Beliefs, stored: pl.DataFrame) -> Explanation
     if (verdict := settled(verdicts).get(fact)) is not None:
         probability, basis = float(verdict), "verdicts"
     elif known and (not reasons or any(reason.rule.negative for reason in reasons)):
-        probability, basis = beliefs.audit(stored, int(numbered[0, 1])).probability(fact), "audit"
+        probability, basis = beliefs.audit(int(numbered[0, 1])).probability(fact), "audit"
     elif reasons:
         rules = beliefs.with_asked([reason.rule for reason in reasons])
         probability, basis = beliefs.of_rules(rules, fact).probability(fact), "rules"

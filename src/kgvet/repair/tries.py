@@ -11,6 +11,7 @@ from kgvet.repair.beliefs import Beliefs
 from kgvet.repair.patch import covers_changes
 from kgvet.settings import CertifySettings
 from kgvet.validation.certificate import Certificate, least_trusted, trusted
+from kgvet.validation.review import Review
 from kgvet.validation.verdicts import Answer, agreed, current
 
 _TRIES = (
@@ -37,7 +38,7 @@ def next_try(
     settings: CertifySettings,
     earlier: Sequence[Certificate],
     beliefs: Beliefs,
-    stored: pl.DataFrame,
+    review: Review | None,
 ) -> Certificate:
     """An open try at the same claim goes on. Without `facts`, the model proposes a set."""
     graph, verdicts = beliefs.graph.fingerprint, agreed(current(beliefs.log.since(0)))
@@ -53,7 +54,7 @@ def next_try(
             raise KgvetError("the list of facts is empty, so there is nothing to certify.")
         return Certificate.freeze(facts, settings, earlier, graph, proposed=False)
 
-    candidates = beliefs.changes(stored, least_trusted(settings), removals=settings.removals)
+    candidates = beliefs.changes(least_trusted(settings), removals=settings.removals, review=review)
     most = None
     for other in (c for c in alike if c.proposed):
         status, stricter = (

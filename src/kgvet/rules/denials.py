@@ -10,8 +10,8 @@ from kgvet.compute import BoolArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, edges, first_from, sources
 from kgvet.rules.measures import Counter, path_of
-from kgvet.rules.sampling import yielded
 from kgvet.rules.shape import Shape
+from kgvet.rules.witnesses import yielded
 
 
 def counter_examples(graph: Graph, relation: int) -> IntArray:

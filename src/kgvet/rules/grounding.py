@@ -14,12 +14,14 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.names import Names
 from kgvet.graph.terms import NUMBER, NUMBERS, XSD
 from kgvet.rules.atoms import relation_text
-from kgvet.rules.join import START, Join, collect, count_matches, first_matches, new_join
+from kgvet.rules.join import START, Join, collect, first_matches, new_join
 from kgvet.rules.measures import Counter
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
-from kgvet.rules.sampling import estimated_size, sample_instances, with_ends, witness_join
+from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
+from kgvet.rules.trials import estimated_size
+from kgvet.rules.witnesses import with_ends, witness_counts, witness_join
 
 MAX_INSTANCES = 20_000_000
 _BATCH = 1 << 18
@@ -84,13 +86,7 @@ class Grounding:
 
     def yields(self, facts: IntArray) -> BoolArray:
         """Whether each of any facts is an instance."""
-        x, y = self.shape.atoms[0]
         fits = (facts[:, 1] == self.row[0] // 2) & (facts >= 0).all(axis=1)
-        for end, column in ((x, 0), (y, 2)):
-            if end < 0 or x == y:
-                fits &= facts[:, column] == (
-                    self.row[self.shape.links + ~end] if end < 0 else facts[:, 0]
-                )
         if fits.any():
             fits[fits] = self.witness_counts(facts[fits], 1) > 0
         return np.asarray(fits)
@@ -124,10 +120,8 @@ class Grounding:
 
     def witness_counts(self, instances: IntArray, most: int) -> IntArray:
         """In how many ways the body yields each instance, up to `most`."""
-        counts, limits = np.zeros(len(instances), np.int64), np.full(len(instances), most - 1)
-        rows = with_ends(self.shape, self.row, instances[:, ::2])
-        count_matches(self.graph.index, self._witness_join[0], rows, limits, counts)
-        return counts
+        halt = np.zeros(1, np.bool_)
+        return witness_counts(self.graph, self.shape, self.row, instances[:, ::2], most, halt)
 
     @cached_property
     def _witness_join(self) -> tuple[Join, IntArray]:

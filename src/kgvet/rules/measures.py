@@ -56,10 +56,21 @@ class Counter:
             return np.array(ordered)[back]
         if not self._path:
             return self._by_join([], bodies, limits)[back]
-        paths, starts = self._links(bodies), self._graph.source_counts
-        backwards = paths[:, ::-1] ^ 1
-        paths = np.where((starts[backwards[:, 0]] < starts[paths[:, 0]])[:, None], backwards, paths)
+        paths = self._from_an_end(self._links(bodies), fewer_starts=True)
         return self._by_lanes(paths, paths[:, 0], limits)[back]
+
+    def rough_sizes(self, rows: IntArray, limits: IntArray, starts: IntArray) -> IntArray:
+        """Paths' body sizes and PCA body sizes, each from at most so many of its start entities."""
+        paths = self._links(rows)
+        # Few starts are quicker to count from, but each of many stands better for the others.
+        even = self._from_an_end(paths, fewer_starts=False)
+        cases = (even, even[:, 0]), (paths, rows[:, 0])
+        return np.array([self._by_lanes(*case, limits, starts) for case in cases])
+
+    def _from_an_end(self, paths: IntArray, *, fewer_starts: bool) -> IntArray:
+        backwards, starts = paths[:, ::-1] ^ 1, self._graph.source_counts
+        turned = (starts[backwards[:, 0]] < starts[paths[:, 0]]) == fewer_starts
+        return np.where(turned[:, None], backwards, paths)
 
     def _shared(
         self, rows: IntArray, limits: IntArray | int, with_head_link: bool
@@ -77,11 +88,21 @@ class Counter:
     def _links(self, rows: IntArray) -> IntArray:
         return np.column_stack([rows[:, atom] ^ reverse for atom, reverse in self._path])
 
-    def _by_lanes(self, paths: IntArray, needs: IntArray, limits: IntArray) -> IntArray:
+    def _by_lanes(
+        self, paths: IntArray, needs: IntArray, limits: IntArray, starts: IntArray | int = NO_LIMIT
+    ) -> IntArray:
         distinct = self._shape.bindings == "distinct"
         lanes = new_lanes(len(self._graph.entities), distinct, self._halt)
-        counts = np.zeros(len(paths), np.int64)
-        count_pairs(self._graph.index, lanes, paths.copy("C"), needs.copy(), limits, counts)
+        counts, most = np.zeros(len(paths), np.int64), np.full(len(paths), starts, np.int64)
+        count_pairs(
+            self._graph.index,
+            lanes,
+            paths.copy("C"),
+            needs.copy(),
+            limits,
+            most,
+            counts,
+        )
         return counts
 
     def _by_product(self, rows: IntArray, needs: IntArray) -> IntArray:

@@ -12,6 +12,7 @@ from kgvet.compute import BoolArray, IntArray, count_bits, inline, kernel
 from kgvet.graph.index import Index, edges, first_from, has_edge, holds, sources
 
 _START, _TWICE = 0, 4
+_MIDDLES_TRIED, _UNREACHABLE = 8, 1 << 60
 
 
 class Lanes(NamedTuple):
@@ -33,30 +34,62 @@ def new_lanes(entities: int, distinct: bool, halt: BoolArray) -> Lanes:
 
 @kernel
 def count_pairs(
-    index: Index, lanes: Lanes, paths: IntArray, needs: IntArray, limits: IntArray, counts: IntArray
+    index: Index,
+    lanes: Lanes,
+    paths: IntArray,
+    needs: IntArray,
+    limits: IntArray,
+    most_starts: IntArray,
+    counts: IntArray,
 ) -> None:
     """Count each path's distinct (start, end) pairs, giving up somewhere past its limit.
 
-    Only starts that have the link `needs[i]` count.
+    Only starts that have the link `needs[i]` count. Of more than `most_starts[i]`, evenly spaced
+    ones are taken. The count is then an estimate, which allows for a pair among those passed over.
     """
     for i in range(len(paths)):
-        path, total = paths[i], 0
+        path, total, pending = paths[i], 0, 0
         low, high = sources(index, path[0])
         other_low, other_high = sources(index, needs[i])
         if other_high - other_low < high - low:
             low, high, other_low, other_high = other_low, other_high, low, high
-        for at in range(low, high):
+        stride = 1 + max(high - low - 1, 0) // most_starts[i]
+        limit = limits[i] // stride
+        for at in range(low, high, stride):
             start = index.source[at]
             if needs[i] != path[0]:
                 other_low = first_from(index.source, other_low, other_high, start)
                 if other_low == other_high or index.source[other_low] != start:
                     continue
+            waiting = lanes.sizes[_START]
             total += _add_start(index, lanes, path, start)
-            if lanes.sizes[_START] == 64:
-                total += _finish_batch(index, lanes, path)
-            if total > limits[i] or lanes.halt[0]:
+            if lanes.sizes[_START] > waiting and limit < _UNREACHABLE and len(path) == 2:
+                pending += _fewest_ends(index, path, start)
+            if total + pending > limit or lanes.halt[0]:
+                total += pending
+                _drop_batch(lanes)
                 break
-        counts[i] = total + _finish_batch(index, lanes, path)
+            if lanes.sizes[_START] == 64:
+                total, pending = total + _finish_batch(index, lanes, path), 0
+        counts[i] = (total + _finish_batch(index, lanes, path) + 1) * stride - 1
+
+
+@inline
+def _fewest_ends(index: Index, path: IntArray, start: int) -> int:
+    """A lower bound, by the widest middle entity. It spares a hopeless rule a hub's edges."""
+    fewest, (first, last) = 0, edges(index, start, path[0])
+    for middle in index.target[first : min(last, first + _MIDDLES_TRIED)]:
+        low, high = edges(index, middle, path[1])
+        if middle != start:
+            fewest = max(fewest, high - low - 2)
+    return fewest
+
+
+@inline
+def _drop_batch(lanes: Lanes) -> None:
+    for start in lanes.reached[_START, : lanes.sizes[_START]]:
+        lanes.bits[_START, start] = 0
+    lanes.sizes[_START] = 0
 
 
 @inline

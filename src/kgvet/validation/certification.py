@@ -1,6 +1,7 @@
 """The questions that decide a certificate."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -33,9 +34,11 @@ class Certification(Review):
         predict: Callable[[pl.DataFrame], pl.DataFrame],
     ) -> None:
         """`predict` gives the model's present predictions for some facts."""
-        task = Task.of_facts(graph, certificate.facts)
+        listed = Task.of_facts(graph, certificate.facts)
         self.certificate, self._predict = certificate, predict
-        self._positions = task.positions(certificate.facts)
+        self._positions = listed.positions(certificate.facts)
+        proposers = certificate.facts["rule"].gather(np.argsort(self._positions))
+        task = _FrozenSet(listed.graph, listed.facts, proposers=proposers)
         self._sample = _Sample(self._positions.tolist(), lambda: self.outcome, certificate)
         super().__init__(task, self._sample, log, settings)
 
@@ -97,9 +100,15 @@ class Certification(Review):
         """The same for every reviewer: a doubt or a dispute counts against the certificate."""
         return agreed(answers)
 
-    def _grounding_of(self, position: int) -> Grounding | None:
-        text = self.certificate.facts["rule"][int(np.argmax(self._positions == position))]
-        return Grounding(parse_rule(text), self._task.graph) if text else None
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _FrozenSet(Task):
+    proposers: pl.Series
+    """For each fact, the text of the rule that proposed it, if one did."""
+
+    def grounding_of(self, position: int) -> Grounding | None:
+        text = self.proposers[position]
+        return Grounding(parse_rule(text), self.graph) if text else None
 
 
 class _Sample(Validator):

@@ -13,7 +13,6 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
-from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
 from kgvet.validation.task import Task
@@ -155,7 +154,7 @@ class Review:
         self._catch_up()
         earlier = self._own(self._lines.get(position, ()))
         if not earlier or earlier[-1].verdict != verdict:
-            grounding = self._grounding_of(position)
+            grounding = self._task.grounding_of(position)
             rule = str(grounding.rule) if grounding else None
             self._log.record(question.fact, verdict, self._reviewer, rule)
 
@@ -283,12 +282,9 @@ class Review:
         """Another reviewer's doubt leaves the question open for this one."""
         return settled(a for a in answers if a.verdict is not None or a.reviewer == self._reviewer)
 
-    def _grounding_of(self, position: int) -> Grounding | None:
-        return self._task.grounding_of(position)
-
     def _question_about(self, position: int) -> Question:
         graph, fact = self._task.graph, self._task.facts[position]
-        grounding = self._grounding_of(position)
+        grounding = self._task.grounding_of(position)
         ((start, end),) = graph.spans(fact[:1], 2 * fact[1:2])
         return Question(
             *graph.triple(fact),

@@ -9,6 +9,7 @@ import polars as pl
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.graph import Graph
+from kgvet.mining.table import KNOWN
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.measures import distinct_rows
 from kgvet.rules.rule import Rule
@@ -45,14 +46,32 @@ class RuleSet(Task):
     """For each fact, the number of the first member that yields it."""
 
     @classmethod
-    def of(cls, rules: Sequence[Rule], graph: Graph, wanted: pl.DataFrame, seed: int) -> "RuleSet":
-        """The facts in `wanted` are included under each rule that yields them, sampled or not."""
+    def of(
+        cls,
+        rules: Sequence[Rule],
+        graph: Graph,
+        stored: pl.DataFrame,
+        wanted: pl.DataFrame,
+        seed: int,
+    ) -> "RuleSet":
+        """The facts in `wanted` are included under each rule that yields them, sampled or not.
+
+        Rules that are `stored` are not counted again.
+        """
         distinct = list(dict.fromkeys(rules))
         if len(distinct) > MAX_RULES:
             raise KgvetError(f"a review takes up to {MAX_RULES:,} rules, not {len(distinct):,}.")
         groundings = _on_one_graph(distinct, graph)
+        stored = stored.filter(pl.col("rule").is_in([str(each.meant) for each in groundings]))
+        kinds = stored.select(pl.col("body_size") - KNOWN, KNOWN).to_numpy()
+        stored_sizes = dict(zip(stored["rule"], kinds, strict=True))
         with Workers() as workers:
-            counts = workers.map(lambda grounding: grounding.sizes(workers.halt), groundings)
+
+            def count(grounding: Grounding) -> IntArray:
+                found = stored_sizes.get(str(grounding.meant))
+                return grounding.sizes(workers.halt) if found is None else found
+
+            counts = workers.map(count, groundings)
             sized = [pair for pair in zip(groundings, counts, strict=True) if pair[1].any()]
             if not sized:
                 raise NothingToReviewError(

@@ -1,10 +1,13 @@
 """A review of several rules on one budget."""
 
+from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
 import polars as pl
 
+from kgvet.graph.graph import Graph
+from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
 from kgvet.validation.evidence.shared import SharedValidator
 from kgvet.validation.review import ESTIMATES, FEWEST_TO_STOP, NARROW, Review, standing_of
@@ -63,6 +66,9 @@ class SharedReview(Review):
     def predictions(self) -> pl.DataFrame:
         """With the most confident `rule` that yields each fact."""
         return super().predictions().with_columns(self._texts.gather(self._set.home))
+
+    def covers(self, graph: Graph, rules: Iterable[Rule]) -> bool:
+        return self._set.graph.fingerprint == graph.fingerprint and {*self._set.rules} == {*rules}
 
     def likely(self, at_least: float) -> pl.DataFrame:
         """The unanswered new facts with this probability or more, and each one's `rule`."""

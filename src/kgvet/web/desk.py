@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -79,6 +79,16 @@ class Desk:
             if opened.first is None:
                 opened.first = self._start(kind, target)
             yield opened
+
+    @contextmanager
+    def model_of(self, *, removals: bool) -> Iterator[Review | None]:
+        """The review whose model proposes additions, or removals. None if there are no rules."""
+        with ExitStack() as stack:
+            try:
+                review = stack.enter_context(self.open("audit" if removals else "all")).review()
+            except NothingToReviewError:
+                review = None
+            yield review
 
     def estimates(self, *, wait: bool) -> pl.DataFrame | None:
         """The stored rules' estimates. Without `wait`, None if they would take long."""

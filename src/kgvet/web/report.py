@@ -32,8 +32,7 @@ def report_page(desk: Desk) -> bytes:
     project, verdicts = desk.project, desk.project.verdicts()
     accuracy = None
     if len(verdicts):
-        with desk.open("audit") as opened:
-            estimate = opened.review().estimate()
+        estimate = project.accuracy()
         # Verdicts from other reviews are no random sample, and leave the interval wide.
         accuracy = estimate if (estimate.high or 1) - (estimate.low or 0) < 0.5 else None
     loader = jinja2.FileSystemLoader(_FOLDER)

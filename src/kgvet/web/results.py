@@ -1,6 +1,5 @@
 """The JSON API for what a review leads to: predictions, refinements, the patch and the verdicts."""
 
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -9,12 +8,9 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
-from kgvet.errors import NothingToReviewError
 from kgvet.graph.fact import FACT
 from kgvet.repair.patch import summary
 from kgvet.rules.parser import parse_rule
-from kgvet.validation.certificate import COLUMNS
-from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 from kgvet.web.common import Page, TheDesk, TheWindow, Verdict, attachment
 from kgvet.web.wording import Fact, RuleView, Wording
@@ -100,15 +96,9 @@ def predictions(
     at_least: Annotated[float, Query(ge=0.5, le=1)] = 0.5,
 ) -> Page[Change]:
     """The unanswered facts that the model would add, or remove, the surest first."""
-    table = COLUMNS.to_frame()
-    with suppress(NothingToReviewError), desk.open("all" if action == "add" else "audit") as opened:
-        if isinstance(review := opened.review(), SharedReview):
-            table = review.likely(at_least)
-        else:
-            table = review.predictions().filter(pl.col("probability") <= 1 - at_least)
-    table = table.join(desk.project.verdicts(), FACT, "anti").filter(
-        desk.wording.matches(window.q, *FACT)
-    )
+    with desk.model_of(removals=action == "remove") as review:
+        table = desk.project.changes(at_least, removals=action == "remove", review=review)
+    table = table.filter(desk.wording.matches(window.q, *FACT))
     table = table.with_columns(action=pl.lit(action))
     table = table.sort("probability", *FACT, descending=[action == "add", False, False, False])
     return window.page(table, partial(_change, desk.wording))
@@ -162,7 +152,8 @@ def refine(desk: TheDesk, given: RefinementRequest) -> RefinementView | None:
 @router.post("/certificates")
 def certify(desk: TheDesk, claim: Claim) -> Try:
     """Freeze the changes that the model trusts, or go on with the open try at this claim."""
-    frozen = desk.project.certify(precision=claim.precision, removals=claim.removals).certificate
+    with desk.model_of(removals=claim.removals) as review:
+        frozen = desk.project.certify(**claim.model_dump(), review=review).certificate
     return Try(**desk.project.certificates().filter(id=frozen.id).row(0, named=True))
 
 

@@ -4,14 +4,19 @@ import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.mining.extend import extend
-from kgvet.mining.triangles import TRIANGLE, paths_between, triangles
-from kgvet.rules.measures import NO_LIMIT, Counter, distinct_rows
+from kgvet.mining.triangles import TRIANGLE, paths_between
+from kgvet.rules.measures import Counter, distinct_rows
+from kgvet.rules.sampling import tickets
 from kgvet.rules.shape import Shape
 
-_DIRECT, _PATH = Shape(((0, 1), (0, 1))), Shape(TRIANGLE)
 _LEAST_RATE = 0.005
 """A body is sized only until its rule's confidence is known to be lower than this."""
+
+_MOST_FACTS, _MOST_STARTS = 10_000, 4096
+"""Beyond these, counts are estimated from samples, so their cost does not grow with the graph."""
+
+_STARTS_A_FACT = 64
+"""A body's size need not be known more closely than its support is."""
 
 
 class OtherRules:
@@ -23,25 +28,19 @@ class OtherRules:
 
     def __init__(self, graph: Graph, relation: int) -> None:
         self._graph, self._halt = graph, np.zeros(1, np.bool_)
-        self._head = graph.functional_links[relation : relation + 1, None].copy()
-        self._support: dict[tuple[int, ...], int] = {}
-        self._sizes: dict[tuple[int, ...], tuple[int, int]] = {}
-        for shape, grow in ((_DIRECT, extend), (_PATH, triangles)):
-            once = np.ones(1, np.int64)
-            rows, support = grow(graph, shape, self._head, once, NO_LIMIT, self._halt)
-            bodies = ((*row[1:], -1)[:2] for row in rows.tolist())
-            self._support.update(zip(bodies, support.tolist(), strict=True))
+        self._head, facts = int(graph.functional_links[relation]), graph.facts_of(relation)
+        self._share = min(_MOST_FACTS / max(len(facts), 1), 1.0)
+        counted = facts[self._are_counted(facts) & (facts[:, 0] != facts[:, 2])]
+        _, bodies, body = self._bodies(counted)
+        self._support = dict(zip(_keys(bodies), np.bincount(body).tolist(), strict=True))
+        self._sizes: dict[int, list[int]] = {}
 
     def evidence(self, facts: IntArray, known: BoolArray) -> FloatArray:
         """Shape (facts, features). A rule's counts leave out the fact that they speak for."""
-        head = int(self._head[0, 0])
-        pairs = np.ascontiguousarray(facts[:, ::-2] if head % 2 else facts[:, ::2])
-        fact, links = paths_between(self._graph, pairs, self._halt)
-        other = (links != [head, -1]).any(axis=1)
-        fact, links = fact[other], links[other]
-        bodies, body = distinct_rows(links)
-        support, size, pca_size = self._counts(bodies)[body].T
-        support = np.maximum(support - known[fact], 0)
+        fact, bodies, body = self._bodies(facts)
+        counted, size, pca_size = self._counts(bodies)[body].T
+        support = np.maximum(counted - (known & self._are_counted(facts))[fact], 0) / self._share
+        size, pca_size = np.maximum(size, support), np.maximum(pca_size, support)
         confidence, pca = support / (size + 2), support / (pca_size + 2)
 
         def each_fact(how: np.ufunc, values: FloatArray) -> FloatArray:
@@ -49,7 +48,7 @@ class OtherRules:
             how.at(out, fact, values)
             return out
 
-        direct = links[:, 1] < 0
+        direct = bodies[body, 1] < 0
         best = each_fact(np.maximum, confidence)
         columns = [
             best,
@@ -65,17 +64,48 @@ class OtherRules:
         ]
         return np.column_stack(columns)
 
+    def _are_counted(self, facts: IntArray) -> BoolArray:
+        return tickets(facts, 0) < self._share
+
+    def _bodies(self, facts: IntArray) -> tuple[IntArray, IntArray, IntArray]:
+        """For each way to yield a fact: the fact; then the distinct bodies, and each way's."""
+        pairs = np.ascontiguousarray(facts[:, ::-2] if self._head % 2 else facts[:, ::2])
+        fact, links = paths_between(self._graph, pairs, self._halt)
+        other = (links[:, 0] != self._head) | (links[:, 1] >= 0)
+        bodies, body = distinct_rows(links[other])
+        return fact[other], bodies, body
+
     def _counts(self, bodies: IntArray) -> IntArray:
-        """Rows of (support, body size, PCA body size)."""
-        keys = [tuple(body) for body in bodies.tolist()]
-        for shape in (_DIRECT, _PATH):
-            new = [k for k in keys if k not in self._sizes and (k[1] < 0) == (shape is _DIRECT)]
-            if new:
-                rows = np.array([(self._head[0, 0], *key)[: shape.links] for key in new], np.int32)
-                support = np.array([self._support.get(key, 0) for key in new])
-                limits = ((support + 1) / _LEAST_RATE).astype(np.int64)
-                counter = Counter(self._graph, shape, self._halt)
-                sizes = counter.body_sizes(rows, limits), counter.pca_body_sizes(rows, limits)
-                self._sizes.update(zip(new, np.minimum(sizes, limits).T.tolist(), strict=True))
-        counts = [(self._support.get(key, 0), *self._sizes[key]) for key in keys]
-        return np.array(counts, np.int64).reshape(-1, 3)
+        """Rows of (support among the counted facts, body size, PCA body size)."""
+        keys = _keys(bodies)
+        support = np.array([self._support.get(key, 0) for key in keys], np.int64)
+        new = np.array([key not in self._sizes for key in keys], np.bool_)
+        limits = ((support / self._share + 1) / _LEAST_RATE).astype(np.int64)
+        # A path with no support has a confidence of 0, whatever its size.
+        direct, paths = new & (bodies[:, 1] < 0), new & (bodies[:, 1] >= 0) & (support > 0)
+        sizes = np.zeros((2, len(bodies)), np.int64)
+        if direct.any():
+            sizes[:, direct] = self._direct_sizes(bodies[direct, 0])
+        if paths.any():
+            rows = np.insert(bodies[paths], 0, self._head, axis=1)
+            starts = np.minimum(_STARTS_A_FACT * support[paths], _MOST_STARTS)
+            counter = Counter(self._graph, Shape(TRIANGLE), self._halt)
+            sizes[:, paths] = counter.rough_sizes(rows, limits[paths], starts)
+        sized = np.minimum(sizes, limits).T[direct | paths].tolist()
+        self._sizes.update(zip(_keys(bodies[direct | paths]), sized, strict=True))
+        found = np.array([self._sizes.get(key, (0, 0)) for key in keys], np.int64)
+        return np.column_stack([support, found.reshape(-1, 2)])
+
+    def _direct_sizes(self, links: IntArray) -> IntArray:
+        graph = self._graph
+        starts = [graph.facts_of(link >> 1)[:, 2 * (link & 1)] for link in links.tolist()]
+        sampled = [own[:: 1 + len(own) // _MOST_STARTS] for own in starts]
+        owner = np.repeat(np.arange(len(links)), [len(own) for own in sampled])
+        with_head = np.bincount(owner, graph.have(np.concatenate(sampled), self._head))
+        sizes = graph.relation_sizes[links >> 1]
+        return np.array([sizes, np.round(sizes * with_head / np.bincount(owner))], np.int64)
+
+
+def _keys(bodies: IntArray) -> list[int]:
+    keys: list[int] = (bodies[:, 0].astype(np.int64) << 32 | bodies[:, 1] + 1).tolist()
+    return keys

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.embedding.vectors import Vectors
@@ -51,7 +52,8 @@ class Panel:
             return {at: Prior(members[at].task, embedding, samples[at], rng, models) for at in own}
 
         found: dict[int, Prior] = {}
-        with Workers() as workers:
+        # The regressions are small, and BLAS threads would only fight the workers for the cores.
+        with Workers() as workers, threadpool_limits(1, "blas"):
             for more in workers.map(of_head, np.unique(heads).tolist()):
                 found |= more
                 report(len(found) / len(members), f"{len(found):,} of {len(members):,} rules")

@@ -1,14 +1,17 @@
 """The graph's evidence on a fact, and how much that looks like the relation's known facts."""
 
+from functools import partial
+from operator import call
+
 import numpy as np
 
-from kgvet.compute import FloatArray, IntArray
+from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.graph.graph import Graph
 from kgvet.validation.evidence.other_rules import OtherRules
 from kgvet.validation.evidence.peers import peer_evidence
 from kgvet.validation.evidence.regression import Logistic
 
-_RIDGE = 5.0
+_RIDGE, _WORTH_THREADS = 5.0, 2000
 _TEMPERING = 0.5
 """Random mismatches are easier to tell from facts than a rule's wrong instances are."""
 
@@ -37,19 +40,23 @@ class RelationModel:
 
     def evidence(self, facts: IntArray) -> FloatArray:
         """Shape (facts, features). Nothing here depends on whether the fact itself is known."""
-        graph, link = self._graph, 2 * self._relation
-        known = graph.knows(facts)
-        loop = known & (facts[:, 0] == facts[:, 2])
-        columns = [self._rules.evidence(facts, known)]
-        for ends, others, side in (
-            (facts[:, 0], facts[:, 2], link),
-            (facts[:, 2], facts[:, 0], link + 1),
-        ):
-            values = np.diff(graph.spans(ends, np.full(len(facts), side)))[:, 0]
-            other_edges = np.diff(graph.edge_spans(ends))[:, 0] - values - loop
-            counts = [values == known, np.log1p(values - known), np.log1p(other_edges)]
-            columns += [np.column_stack(counts), peer_evidence(graph, ends, side, others)]
-        return np.hstack(columns)
+        known = self._graph.knows(facts)
+        parts = [
+            partial(self._rules.evidence, facts, known),
+            *(partial(self._of_one_end, facts, known, side) for side in (0, 1)),
+        ]
+        if len(facts) < _WORTH_THREADS:
+            return np.hstack([part() for part in parts])
+        with Workers() as workers:
+            return np.hstack(list(workers.map(call, parts)))
+
+    def _of_one_end(self, facts: IntArray, known: BoolArray, side: int) -> FloatArray:
+        graph, link = self._graph, 2 * self._relation + side
+        ends, others = facts[:, 2 * side], facts[:, 2 - 2 * side]
+        values = np.diff(graph.spans(ends, np.full(len(facts), link)))[:, 0]
+        other_edges = np.diff(graph.edge_spans(ends))[:, 0] - values - (known & (ends == others))
+        counts = [values == known, np.log1p(values - known), np.log1p(other_edges)]
+        return np.hstack([np.column_stack(counts), peer_evidence(graph, ends, link, others)])
 
     def likeness(self, evidence: FloatArray) -> FloatArray:
         """The log odds of being a fact rather than a mismatch, up to a constant."""

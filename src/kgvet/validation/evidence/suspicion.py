@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.embedding.vectors import Vectors
@@ -114,7 +115,7 @@ def _likeness(task: Task, studied: IntArray, seed: int, report: Report) -> Float
         return own, np.minimum(model.likeness(model.evidence(facts[own])) - usual, 1)
 
     relations = np.unique(facts[:, 1]).tolist()
-    with Workers() as workers:
+    with Workers() as workers, threadpool_limits(1, "blas"):
         for done, (own, values) in enumerate(workers.map(study, relations), start=1):
             likeness[own] = values
             report(done / len(relations), f"{done:,} of {len(relations):,} relations")

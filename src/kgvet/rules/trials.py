@@ -1,0 +1,109 @@
+"""Draws instances of a body with two head variables that has too many to list."""
+
+import numpy as np
+
+from kgvet.compute import BoolArray, IntArray
+from kgvet.graph.graph import Graph
+from kgvet.graph.index import offsets
+from kgvet.rules.join import first_matches
+from kgvet.rules.measures import path_of
+from kgvet.rules.shape import Shape
+from kgvet.rules.witnesses import with_ends, witness_join, yielded
+
+_AT_ONCE = 1 << 20
+
+
+def pair_counts(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
+    """For each row, how many pairs have the links that its body requires of their two ends."""
+    return np.asarray(graph.source_counts[_narrowest_links(graph, shape, rows)].prod(axis=1))
+
+
+def estimated_size(graph: Graph, shape: Shape, row: IntArray, halt: BoolArray) -> int:
+    source = _source_of_trials(graph, shape, row)
+    share = min(4 * _AT_ONCE / max(source.size, 1), 1)
+    return round(len(source.draw(share, np.random.default_rng(0), halt)) / share)
+
+
+def by_trial(
+    graph: Graph,
+    shape: Shape,
+    row: IntArray,
+    share: float,
+    rng: np.random.Generator,
+    halt: BoolArray,
+) -> IntArray:
+    """Each instance with the chance `share`, as the two ends of the head's link."""
+    return _source_of_trials(graph, shape, row).draw(share, rng, halt)
+
+
+class _Pairs:
+    """Tests random pairs of the entities that could be an instance's ends."""
+
+    def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
+        self._rule = graph, shape, row
+        self._first, self._second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
+        self.size = len(self._first) * len(self._second)
+
+    def draw(self, share: float, rng: np.random.Generator, halt: BoolArray) -> IntArray:
+        found: list[IntArray] = [np.empty((0, 2), np.int32)]
+        last = -1
+        while last < self.size and share > 0 and not halt[0]:
+            # Geometric gaps give each trial its own chance, without a pass over all of them.
+            batch = last + rng.geometric(share, min(int(share * self.size) + 99, _AT_ONCE)).cumsum()
+            last = batch[-1]
+            found.append(self._passing(batch[batch < self.size], halt))
+        return np.concatenate(found)
+
+    def _passing(self, trials: IntArray, halt: BoolArray) -> IntArray:
+        first, second = np.divmod(trials, len(self._second))
+        return yielded(
+            *self._rule, np.column_stack([self._first[first], self._second[second]]), halt
+        )
+
+
+class _Walks(_Pairs):
+    """Takes random walks along a path of two links, which a sparse body has far fewer of.
+
+    Only the first of an instance's walks stands for it, so that each has the same chance.
+    """
+
+    def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
+        self._rule = graph, shape, row
+        first, second = (int(row[atom] ^ reverse) for atom, reverse in path_of(shape))
+        links = first ^ 1, second
+        rarer, other = sorted(links, key=graph.source_counts.__getitem__)
+        self._middles = graph.sources(rarer)[graph.have(graph.sources(rarer), other)]
+        self._spans = [graph.spans(self._middles, np.full(len(self._middles), x)) for x in links]
+        self._starts = offsets(np.diff(self._spans[0])[:, 0] * np.diff(self._spans[1])[:, 0])
+        self.size = int(self._starts[-1])
+
+    def _passing(self, trials: IntArray, halt: BoolArray) -> IntArray:
+        graph, shape, row = self._rule
+        at = np.searchsorted(self._starts, trials, side="right") - 1
+        before, after = (spans[at] for spans in self._spans)
+        first, second = np.divmod(trials - self._starts[at], after[:, 1] - after[:, 0])
+        ends = graph.index.target[np.column_stack([before[:, 0] + first, after[:, 0] + second])]
+        (join, slots), (middle,) = (
+            witness_join(graph, shape, halt),
+            {*shape.variables} - {*shape.atoms[0]},
+        )
+        middles = np.full((len(ends), 1), -1, np.int32)
+        first_matches(
+            graph.index, join, with_ends(shape, row, ends), np.array([slots[middle]]), middles
+        )
+        return np.asarray(ends[middles[:, 0] == self._middles[at]])
+
+
+def _source_of_trials(graph: Graph, shape: Shape, row: IntArray) -> _Pairs:
+    kinds = (_Pairs, _Walks) if len(path_of(shape)) == 2 else (_Pairs,)
+    return min((kind(graph, shape, row) for kind in kinds), key=lambda source: source.size)
+
+
+def _narrowest_links(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
+    """For each end of the head, the rarest link that the body requires of it."""
+    narrowest = []
+    for end in shape.atoms[0]:
+        atoms = [(at, ends) for at, ends in enumerate(shape.atoms) if at and end in ends]
+        links = np.column_stack([rows[:, at] ^ ends.index(end) for at, ends in atoms])
+        narrowest.append(links[np.arange(len(rows)), graph.source_counts[links].argmin(axis=1)])
+    return np.column_stack(narrowest)

@@ -1,0 +1,42 @@
+"""Whether, and in how many ways, a body yields given pairs."""
+
+import numpy as np
+
+from kgvet.compute import BoolArray, IntArray
+from kgvet.graph.graph import Graph
+from kgvet.rules.join import Join, count_matches, new_join
+from kgvet.rules.plan import make_plan
+from kgvet.rules.shape import Shape
+
+
+def witness_join(graph: Graph, shape: Shape, halt: BoolArray) -> tuple[Join, dict[int, int]]:
+    """The body's join for `with_ends` rows, and the slot of each variable and constant."""
+    plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)
+    return new_join(graph, plan, shape.links, halt), dict(plan.slots)
+
+
+def with_ends(shape: Shape, rows: IntArray, ends: IntArray) -> IntArray:
+    """For each of the head's `ends`, its row (or the one row), and its variables' values."""
+    columns = [shape.atoms[0].index(variable) for variable in shape.head_variables]
+    rows = np.broadcast_to(rows, (len(ends), rows.shape[-1]))
+    return np.ascontiguousarray(np.hstack([rows, ends[:, columns]]), np.int32)
+
+
+def witness_counts(
+    graph: Graph, shape: Shape, row: IntArray, ends: IntArray, most: int, halt: BoolArray
+) -> IntArray:
+    """For any pairs as the head's two ends, counted up to `most`."""
+    head, fits = shape.atoms[0], np.ones(len(ends), np.bool_)
+    for column, end in enumerate(head):
+        if end < 0 or head[0] == head[1]:
+            fits &= ends[:, column] == (row[shape.links + ~end] if end < 0 else ends[:, 0])
+    counts, rows = np.zeros(len(ends), np.int64), with_ends(shape, row, ends[fits])
+    if len(rows):
+        join, found = witness_join(graph, shape, halt)[0], counts[: len(rows)].copy()
+        count_matches(graph.index, join, rows, np.full(len(rows), most - 1), found)
+        counts[fits] = found
+    return counts
+
+
+def yielded(graph: Graph, shape: Shape, row: IntArray, ends: IntArray, halt: BoolArray) -> IntArray:
+    return np.asarray(ends[witness_counts(graph, shape, row, ends, 1, halt) > 0])
