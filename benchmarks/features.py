@@ -32,15 +32,16 @@ from kgvet.formats.sources import read_facts
 from kgvet.mining.table import IS_NEGATIVE, NEW
 
 ANSWERS = "y" * 10 + "n" + "y" * 19 + "n" + "y" * 9
+BASE = "http://example.org/"
 EMBEDDING = {"epochs": 1, "time_limit": 20}
 MINING = {
     "mine, 4 atoms for one head": {"max_atoms": 4, "embedding_weight": 0, "heads": None},
     "mine with types": {"types": True, "embedding_weight": 0},
     "mine with constants, 2 atoms": {"constants": True, "max_atoms": 2, "embedding_weight": 0},
     "mine with exceptions": {"exceptions": True, "embedding_weight": 0},
-    "mine with the embedding": {},
-    "mine": {"embedding_weight": 0},
     "mine with negative rules": {"negative": True, "embedding_weight": 0},
+    "mine by counts alone": {"embedding_weight": 0},
+    "mine with the embedding": {},
 }
 """The later steps use the rules of the last."""
 
@@ -72,6 +73,8 @@ def through_api(case: Case, path: Path) -> Steps:
     yield "embed", lambda: project.embed(**EMBEDDING)
     for name, settings in case.mining():
         yield name, lambda settings=settings: project.mine(**settings)
+        if "negative" in settings:
+            yield "those rules: first question", lambda: project.review(persist=False).ask()
     yield "list rules", lambda: kgvet.Project.open(path).rules()
 
     def sitting(what: str, start: Callable[[kgvet.Project], kgvet.Review]) -> Steps:
@@ -97,8 +100,8 @@ def through_api(case: Case, path: Path) -> Steps:
     yield "refine", lambda: project.refine(case.rule, store=False)
     yield "explain", lambda: project.explain(*case.fact)
     yield from sitting("certify", lambda fresh: fresh.certify(precision=0.8))
-    yield "export the patch", lambda: project.export(out / "patch.ru")
-    yield "export the graph", lambda: project.export(out / "graph.nt", graph=True)
+    yield "export the patch", lambda: project.export(out / "patch.ru", base=BASE)
+    yield "export the graph", lambda: project.export(out / "graph.nt", graph=True, base=BASE)
 
 
 def through_cli(case: Case, path: Path) -> Steps:
@@ -153,7 +156,7 @@ def through_app(case: Case, path: Path) -> Steps:
     """Pages are timed in Chromium until they are painted, and other calls until their reply."""
     project = kgvet.Project.open(path)
     project.embed(**EMBEDDING)
-    project.mine(**list(MINING.values())[-1])
+    project.mine()
     with served(path) as (address, page), httpx.Client(base_url=address, timeout=None) as client:
 
         def call(method: str, route: str, **given: object) -> Callable[[], httpx.Response]:

@@ -13,7 +13,7 @@ from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
 
-_RIVALS, _IN_CACHE = 2048, 4096
+_RIVALS, _IN_CACHE, _FITTED_AT_ONCE = 2048, 4096, 512
 
 
 class Embedding(Vectors):
@@ -53,11 +53,12 @@ class Embedding(Vectors):
     @torch.no_grad()
     def fit(self, facts: IntArray) -> FloatArray:
         """The sum of each fact's two scores."""
-        scores = [
-            self._paired(self._queries(*batch.T[:2]), batch[:, 2]).numpy()
-            for batch in np.array_split(both_ways(facts), 1 + len(facts) // _IN_CACHE)
-        ]
-        return np.asarray(np.concatenate(scores).reshape(2, -1).sum(axis=0))
+        scores = np.empty(len(facts), np.float32)
+        for start in range(0, len(facts), _FITTED_AT_ONCE):
+            asked = both_ways(facts[start : start + _FITTED_AT_ONCE])
+            both = self._paired(self._queries(*asked.T[:2]), asked[:, 2])
+            scores[start : start + _FITTED_AT_ONCE] = both.view(2, -1).sum(0).numpy()
+        return scores
 
     @torch.no_grad()
     def standings(self, facts: IntArray, graph: Graph) -> FloatArray:

@@ -20,6 +20,7 @@ from kgvet.progress import Report, silent
 from kgvet.settings import EmbeddingSettings
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.02, 1000
+_SCORES_A_CHECK, _ENOUGH_HELD_OUT = 200_000_000, 100
 _LEAST_GAIN, _PATIENCE = 0.002, 3
 _STEPS_BETWEEN_CHECKS = 120
 
@@ -56,6 +57,7 @@ def _train(
     began, rng = time.monotonic(), np.random.default_rng(settings.seed)
     order = rng.permutation(len(graph.facts))
     size = min(int(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)
+    size = min(size, max(_SCORES_A_CHECK // len(graph.entities), _ENOUGH_HELD_OUT))
     held_out, examples = graph.facts[order[:size]], both_ways(graph.facts[order[size:]])
     kind = MODELS[settings.model]
     model = kind(2 * len(graph.relations), settings.dimensions or kind.default_dimensions)

@@ -1,6 +1,7 @@
 """A patch, or a table of facts, in each format."""
 
 import io
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
@@ -38,8 +39,16 @@ def table_bytes(table: pl.DataFrame, format: str, remark: str | None = None) -> 
     return data.getvalue()
 
 
-def graph_bytes(facts: pl.DataFrame, format: str, base: str | None) -> bytes:
-    return rdf_out.n_triples(facts, base).encode() if format == "nt" else table_bytes(facts, format)
+def graph_pieces(blocks: Iterable[pl.DataFrame], format: str, base: str | None) -> Iterator[bytes]:
+    if format == "parquet":
+        yield table_bytes(pl.concat(blocks), format)
+        return
+    for number, facts in enumerate(blocks):
+        if format == "nt":
+            yield rdf_out.n_triples(facts, base).encode()
+        else:
+            text = table_bytes(facts, format)
+            yield text.partition(b"\n")[2] if number else text
 
 
 def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
@@ -47,6 +56,5 @@ def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
         return table_bytes(patch, format, summary(patch))
     if format == "quickstatements":
         return quickstatements(patch).encode()
-    return (rdf_out.patch_n_triples if format == "nt" else rdf_out.patch_sparql)(
-        patch, base
-    ).encode()
+    write = rdf_out.patch_n_triples if format == "nt" else rdf_out.patch_sparql
+    return write(patch, base).encode()

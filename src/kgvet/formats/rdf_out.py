@@ -15,6 +15,7 @@ from kgvet.rules.rule import rule_id
 
 DEFAULT_BASE = "urn:kgvet:"
 WIKIDATA = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
+_PLAIN_ID, _PLAIN_IRI = r"^[A-Za-z0-9_.~-]+$", r'^https?://[^\x00-\x20<>"{}|^`\\]*$'
 _SAFE_IN_AN_IRI = "/:@!$&'()*+,;="
 
 
@@ -42,7 +43,7 @@ def patch_sparql(patch: pl.DataFrame, base: str | None) -> str:
 
 
 def _lines(texts: pl.Series) -> str:
-    return "".join(texts + "\n")
+    return str((texts + "\n").str.join("").item())
 
 
 def _reasons(patch: pl.DataFrame) -> pl.Series:
@@ -78,12 +79,22 @@ def _iri(term: str) -> str:
 
 
 def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
+    """Most terms need no escapes, and are spelt a column at a time."""
     spell, columns = spelling(base), []
     for place in FACT:
-        terms = facts[place].unique()
-        texts = pl.Series([spell(place, term) for term in terms], dtype=pl.String)
-        columns.append(facts[place].replace(terms, texts))
-    return columns[0] + " " + columns[1] + " " + columns[2] + " ."
+        terms, start = pl.col(place), spell(place, "x").removesuffix("x>")
+        texts = facts.select(
+            pl.when(terms.str.contains(_PLAIN_ID))
+            .then(start + terms + ">")
+            .when(terms.str.contains(_PLAIN_IRI))
+            .then("<" + terms + ">")
+            .alias(place)
+        ).to_series()
+        if len(others := facts[place].filter(texts.is_null()).unique()):
+            spelt = pl.Series([spell(place, term) for term in others], dtype=pl.String)
+            texts = texts.fill_null(facts[place].replace(others, spelt))
+        columns.append(texts)
+    return pl.select(pl.concat_str(*columns, pl.lit("."), separator=" ")).to_series()
 
 
 def _term(place: str, base: str, term: str) -> str:

@@ -1,12 +1,13 @@
 """From a project's verdicts to a repaired graph."""
 
 import logging
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.output import write_whole
-from kgvet.formats.patches import GRAPHS, PATCHES, format_of, graph_bytes, patch_bytes
+from kgvet.formats.patches import GRAPHS, PATCHES, format_of, graph_pieces, patch_bytes
 from kgvet.formats.rdf_out import DEFAULT_BASE
 from kgvet.formats.sources import Source, read_facts
 from kgvet.project.graph import PathLike
@@ -116,21 +117,35 @@ class RepairCalls(ReviewCalls):
     def export(self, path: PathLike, format: str | None = None, **settings: object) -> pl.DataFrame:
         """Write the patch, or the repaired graph, in a format or by extension. Return the patch."""
         target = self.outside(path)
-        data, changes = self.rendered(format or target.suffix, **settings)
-        write_whole(target, data)
+        pieces, changes = self._pieces(format or target.suffix, ExportSettings.of(settings))
+        write_whole(target, pieces)
         return changes
 
     def rendered(self, format: str | None, **settings: object) -> tuple[bytes, pl.DataFrame]:
         """What `export` would write, and the patch."""
-        chosen = ExportSettings.of(settings)
+        pieces, changes = self._pieces(format, ExportSettings.of(settings))
+        return b"".join(pieces), changes
+
+    def _pieces(
+        self, format: str | None, chosen: ExportSettings
+    ) -> tuple[Iterable[bytes], pl.DataFrame]:
         format = format_of(format, GRAPHS if chosen.graph else PATCHES)
         changes = self.patch(chosen.threshold)
         changes = reversed_patch(changes) if chosen.reverse else changes
+        pieces: Iterable[bytes]
         if chosen.graph:
-            facts = repaired(self._contents.graph(), self._contents.texts(), changes)
-            data = graph_bytes(facts, format, chosen.base)
+            blocks = repaired(self._contents.graph(), self._contents.texts(), changes)
+            pieces = graph_pieces(blocks, format, chosen.base)
         else:
-            data = patch_bytes(changes, format, chosen.base)
-        if format in ("nt", "sparql") and not chosen.base and f"<{DEFAULT_BASE}".encode() in data:
-            _log.warning(f"Plain ids became IRIs under {DEFAULT_BASE}. Give your store's as base.")
-        return data, changes
+            pieces = [patch_bytes(changes, format, chosen.base)]
+        needs_base = format in ("nt", "sparql") and not chosen.base
+        return _warning_of_default_base(pieces) if needs_base else pieces, changes
+
+
+def _warning_of_default_base(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    used = False
+    for piece in pieces:
+        used = used or f"<{DEFAULT_BASE}".encode() in piece
+        yield piece
+    if used:
+        _log.warning(f"Plain ids became IRIs under {DEFAULT_BASE}. Give your store's as base.")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,7 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(("witnesses", "certificate"), pl.String)
 )
 ADDS = pl.col("action") == "add"
+_BLOCK = 1 << 19
 
 
 def patch(
@@ -53,11 +55,14 @@ def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
     return patch.with_columns(action=pl.when(ADDS).then(pl.lit("remove")).otherwise(pl.lit("add")))
 
 
-def repaired(graph: Graph, texts: pl.DataFrame, patch: pl.DataFrame) -> pl.DataFrame:
-    """`texts` are the statements that were set apart from the graph as names."""
-    kept = pl.concat([graph.decode(graph.facts), texts.unique(maintain_order=True)])
-    kept = kept.join(patch, FACT, "anti", maintain_order="left")
-    return pl.concat([kept, patch.filter(ADDS).select(FACT)])
+def repaired(graph: Graph, texts: pl.DataFrame, patch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """In blocks. `texts` are the statements that were set apart from the graph as names."""
+    blocks = (graph.facts[start : start + _BLOCK] for start in range(0, len(graph.facts), _BLOCK))
+    for facts in chain(
+        map(graph.decode, blocks), texts.unique(maintain_order=True).iter_slices(_BLOCK)
+    ):
+        yield facts.join(patch, FACT, "anti", maintain_order="left")
+    yield patch.filter(ADDS).select(FACT)
 
 
 def summary(patch: pl.DataFrame) -> str:

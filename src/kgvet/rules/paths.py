@@ -12,7 +12,7 @@ from kgvet.compute import BoolArray, IntArray, count_bits, inline, kernel
 from kgvet.graph.index import Index, edges, first_from, has_edge, holds, sources
 
 _START, _TWICE = 0, 4
-_MIDDLES_TRIED, _UNREACHABLE = 8, 1 << 60
+_MIDDLES_TRIED, _MIDDLES_SAMPLED, _UNREACHABLE = 8, 32, 1 << 60
 
 
 class Lanes(NamedTuple):
@@ -62,7 +62,7 @@ def count_pairs(
                 if other_low == other_high or index.source[other_low] != start:
                     continue
             waiting = lanes.sizes[_START]
-            total += _add_start(index, lanes, path, start)
+            total += _add_start(index, lanes, path, start, most_starts[i])
             if lanes.sizes[_START] > waiting and limit < _UNREACHABLE and len(path) == 2:
                 pending += _fewest_ends(index, path, start)
             if total + pending > limit or lanes.halt[0]:
@@ -86,6 +86,17 @@ def _fewest_ends(index: Index, path: IntArray, start: int) -> int:
 
 
 @inline
+def _rough_ends(index: Index, path: IntArray, first: int, last: int) -> int:
+    """From the walks through some of the middle entities in a span of `index.target`."""
+    walks, stride = 0, 1 + (last - first) // _MIDDLES_SAMPLED
+    for middle in index.target[first:last:stride]:
+        low, high = edges(index, middle, path[1])
+        walks += stride * (high - low)
+    low, high = sources(index, path[1] ^ 1)
+    return min(walks, high - low)
+
+
+@inline
 def _drop_batch(lanes: Lanes) -> None:
     for start in lanes.reached[_START, : lanes.sizes[_START]]:
         lanes.bits[_START, start] = 0
@@ -93,9 +104,14 @@ def _drop_batch(lanes: Lanes) -> None:
 
 
 @inline
-def _add_start(index: Index, lanes: Lanes, path: IntArray, start: int) -> int:
-    """Give a start the next lane or, if it has one way to go on, count its pairs at once."""
+def _add_start(index: Index, lanes: Lanes, path: IntArray, start: int, most: int) -> int:
+    """Give a start the next lane or, if it has one way to go on, count its pairs at once.
+
+    With over `most` ways, estimate them.
+    """
     low, high = edges(index, start, path[0])
+    if high - low > most:
+        return _rough_ends(index, path, low, high)
     if len(path) > 2 or high - low > 1:
         _reach(lanes, _START, start, 1 << lanes.sizes[_START])
         return 0

@@ -10,12 +10,14 @@ from kgvet.compute import FloatArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges, sources
 
-_MOST_PEERS, _MOST_EDGES, _MOST_GROUPS = 200, 12, 48
+_MOST_GROUPS, _MOST_EDGES, _EDGES_A_GROUP = 48, 144, 12
+_RUNS, _RUN = 12, 16
+"""A large set of peers is polled in runs, since neighbours in memory cost little more than one."""
+
 _HAS_LINK, _AGREES = 1, 2
 _BY_SAME_LINK, _BY_OTHER_LINK, _BY_ROLE = range(3)
-_SETS, _BEST, _BEST_PCA, _SUM_PCA, _SUM_LIFT, _WORST_LIFT, _BEST_HAS, _SUM_HAS, _WORST_HAS = range(
-    9
-)
+_SETS, _BEST, _BEST_PCA, _SUM_PCA, _SUM_LIFT, _WORST_LIFT = range(6)
+_BEST_HAS, _SUM_HAS, _WORST_HAS = range(6, 9)
 
 
 def peer_evidence(graph: Graph, entities: IntArray, link: int, targets: IntArray) -> FloatArray:
@@ -62,13 +64,17 @@ def _poll_peers(
         usual = (high - low - known + 0.5) / (holders - (marks[entity] & _HAS_LINK) + 1)
         out = sums[order[turn]]
         first, last = index.entity_groups[entity], index.entity_groups[entity + 1]
-        for group in range(first, last, 1 + (last - first) // _MOST_GROUPS):
+        stride = 1 + (last - first) // _MOST_GROUPS
+        most = min(_MOST_EDGES * stride // max(last - first, 1), _EDGES_A_GROUP)
+        for group in range(first, last, stride):
             own = index.group_link[group]
             start, end = index.group_edges[group], index.group_edges[group + 1]
             if own != link:
                 peers_low, peers_high = sources(index, own)
                 _poll(index.source[peers_low:peers_high], pair, marks, usual, out[_BY_ROLE])
-            for shared in index.target[start : end : 1 + (end - start) // _MOST_EDGES]:
+            for shared in index.target[
+                start : end : 1 + (end - start) // (_EDGES_A_GROUP if own == link else most)
+            ]:
                 if own != link or shared != target:
                     peers_low, peers_high = edges(index, shared, own ^ 1)
                     kind = _BY_SAME_LINK if own == link else _BY_OTHER_LINK
@@ -79,11 +85,11 @@ def _poll_peers(
 def _poll(peers: IntArray, pair: IntArray, marks: IntArray, usual: float, out: FloatArray) -> None:
     """Add one set of peers to the sums. `usual` is the share of holders with this target."""
     asked = hold = agree = 0
-    for peer in peers[:: 1 + len(peers) // _MOST_PEERS]:
-        if peer != pair[0] and peer != pair[1]:
-            asked += 1
-            hold += marks[peer] & _HAS_LINK
-            agree += marks[peer] >> 1
+    for start in range(0, len(peers), max(1 + len(peers) // _RUNS, _RUN)):
+        for peer in peers[start : start + _RUN]:
+            if peer != pair[0] and peer != pair[1]:
+                mark = marks[np.uint32(peer)]
+                asked, hold, agree = asked + 1, hold + (mark & _HAS_LINK), agree + (mark >> 1)
     if asked == 0:
         return
     lift = np.log((agree + 1.0) / (hold * usual + 1.0))
