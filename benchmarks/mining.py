@@ -8,22 +8,20 @@ A job is GRAPH:SETTING. Every timing is of a fresh process.
 import argparse
 import gzip
 import json
-import os
 import re
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import polars as pl
 
 import kgvet
 from benchmarks.amie import SETTINGS, graph_file, rule_text
+from benchmarks.processes import measured
 from benchmarks.tables import print_table
-from kgvet.compute import cores
+from kgvet.needs import cores
 
 JOBS = [
     *(
@@ -40,19 +38,6 @@ began = time.perf_counter()
 project.mine(**json.loads(sys.argv[2]))
 print(time.perf_counter() - began)
 """
-
-
-def measured(
-    command: list[object], limit: float = 3600, **environment: str
-) -> tuple[str, float, float]:
-    """A process's output, its seconds, and its peak memory in MB."""
-    began, words = time.perf_counter(), ["time", "--format=%M", "timeout", limit, *command]
-    done = subprocess.run(
-        map(str, words), capture_output=True, text=True, env=os.environ | environment
-    )
-    if done.returncode not in (0, 124):
-        sys.exit(done.stderr)
-    return done.stdout, time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
 
 
 def compare(job: str, given: argparse.Namespace, folder: Path) -> dict[str, object]:

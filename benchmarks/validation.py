@@ -19,7 +19,7 @@ from benchmarks.graphs import prepared
 from benchmarks.suites import read_tasks
 from benchmarks.tables import print_table
 from benchmarks.trials import PLAIN, Trial, run
-from kgvet.compute import cores
+from kgvet.needs import cores
 from kgvet.settings import STRATEGIES
 
 CURVE = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2)

@@ -1,6 +1,5 @@
 """Array types, compiled kernels, and the threads that run them."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,7 +8,10 @@ from typing import Any, Self, TypeVar, cast
 
 import numba.extending
 import numpy as np
+from llvmlite import ir
 from numpy.typing import NDArray
+
+from kgvet.needs import cores
 
 BoolArray = NDArray[np.bool_]
 IntArray = NDArray[np.integer]
@@ -45,10 +47,23 @@ count_bits: Callable[[int], int] = numba.extending.intrinsic(_count_bits)
 """The number of ones in a word, for kernels."""
 
 
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def _prefetch(context: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        # For reading, into every level of the cache, as data.
+        values = [address, *(context.get_constant(numba.int32, n) for n in (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), values)
+
+    return numba.void(array, numba.intp), emit
+
+
+prefetch: Callable[[IntArray, int], None] = numba.extending.intrinsic(_prefetch)
+"""For kernels: starts to load `array[at]`, which will be read soon. `at` may be out of bounds."""
+
+AHEAD = 12
+"""How many steps before its use to prefetch something."""
 
 
 class Workers:

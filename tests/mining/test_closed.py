@@ -107,6 +107,7 @@ def test_the_special_kernels_agree_with_the_general_join(hubs, bindings, monkeyp
     chosen = MiningSettings(max_atoms=4, bindings=bindings, prune="none", exclude_heads=["r3"])
     quick = mine(hubs, chosen).rules
     monkeypatch.setattr(closed, "TRIANGLE", None)
+    monkeypatch.setattr(closed, "PARALLEL", None)
     monkeypatch.setattr(closed, "SQUARE", None)
     monkeypatch.setattr("kgvet.rules.measures.path_of", lambda shape: [])
     assert len(quick) > 100

@@ -28,6 +28,8 @@ from kgvet.cli.options import (
     with_settings,
 )
 from kgvet.cli.reviewing import app as reviewing_commands
+from kgvet.errors import KgvetError
+from kgvet.needs import FACTS_AN_ENTITY, forecast
 from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
 
@@ -139,13 +141,30 @@ def load(
 
 
 @app.command()
-def status(context: typer.Context, project: ProjectPath = None, as_json: AsJson = False) -> None:
-    """Show what the project holds."""
-    state = Folder.open(project_path(context, project)).status()
+def status(
+    context: typer.Context,
+    project: ProjectPath = None,
+    facts: Annotated[
+        float | None,
+        typer.Option(
+            min=1, max=1e12, metavar="N", help="Only say what a graph of N facts would need."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the project holds, and what each job will need."""
+    if facts is None:
+        state = Folder.open(project_path(context, project)).status()
+    elif facts > 0:
+        state = {"needs": forecast(int(facts), int(facts) // FACTS_AN_ENTITY)}
+    else:
+        raise KgvetError("--facts takes a number, such as 124e6.")
     if as_json:
         print(json.dumps(state, indent=2))
-    else:
-        out.print(summaries.status_table(state))
+        return
+    if facts is None:
+        out.print(summaries.status_table(state), "")
+    out.print(summaries.needs_table(state["needs"]))
 
 
 @app.command()

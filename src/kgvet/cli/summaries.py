@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
+from rich.text import Text
 
 from kgvet.cli.console import counted, printable, remarks
+from kgvet.needs import cores, gigabytes, machine_memory
 from kgvet.settings import BROUGHT
 
 if TYPE_CHECKING:
@@ -13,6 +15,11 @@ if TYPE_CHECKING:
     from kgvet.project import Project
 
 Details = dict[str, Any]
+_ABOUT_NEEDS = {
+    "load": "from TSV; twice as long from RDF",
+    "embed": "for each of some 10 passes",
+    "mine": "at 3 atoms; up to 6 times as long on a dense graph",
+}
 
 
 def graph(details: Details) -> str:
@@ -79,6 +86,25 @@ def status_table(status: Details) -> Table:
     return table
 
 
+def needs_table(needs: Details) -> Table:
+    machine = f"{counted(cores(), 'core')} and {gigabytes(machine_memory())}"
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    table.add_column("job", style="bold")
+    table.add_column("memory", justify="right")
+    table.add_column("time", justify="right")
+    table.add_column(f"estimated, for this machine's {machine}", header_style="dim not bold")
+    for job, need in needs.items():
+        remark = _ABOUT_NEEDS.get(job, "") if need["fits"] else Text("does not fit", "red")
+        table.add_row(job, gigabytes(need["memory"]), duration(need["seconds"]), remark)
+    return table
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
 def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
     for place, text, reason in skipped:
         remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
@@ -88,6 +114,8 @@ def prepare(project: "Project", *, embed: bool) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
     if embed and (not status["embedding"] or status["embedding"]["stale"]):
+        if (each := status["needs"]["embed"]["seconds"]) > 60:
+            remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
         project.embed()
         remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
     if not (mined := status["rules"]) or mined["stale"] or not mined["count"]:

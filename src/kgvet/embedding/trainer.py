@@ -41,6 +41,7 @@ def train(
 ) -> tuple[Embedding, Training]:
     """Leaves PyTorch's global generators, which dropout draws from, as they were."""
     device = _device(settings.device)
+    _require_room(graph, settings.dimensions or MODELS[settings.model].default_dimensions)
     try:
         with torch.random.fork_rng(
             [] if device.type == "cpu" else [device], device_type=device.type
@@ -104,6 +105,17 @@ def _has_stalled(mrrs: list[float]) -> bool:
     """A model that has been learning for long learns slowly, so it is given longer."""
     patience = max(_PATIENCE, len(mrrs) // 4)
     return len(mrrs) > patience and max(mrrs[-patience:]) < max(mrrs[:-patience]) + _LEAST_GAIN
+
+
+def _require_room(graph: Graph, dimensions: int) -> None:
+    sizes, room = (len(graph.facts), len(graph.entities)), needs.machine_memory()
+    if (need := needs.embedding_memory(*sizes, dimensions)) > room:
+        fitting = (n for n in (128, 64, 32, 16) if needs.embedding_memory(*sizes, n) < 0.8 * room)
+        remedy = f"Set dimensions to {n}, or go" if (n := next(fitting, None)) else "Go"
+        raise KgvetError(
+            f"this embedding needs about {needs.gigabytes(need)}, and the machine has "
+            f"{needs.gigabytes(room)}.\n{remedy} on without one: `kgvet run --no-embed`."
+        )
 
 
 def _device(name: str) -> torch.device:

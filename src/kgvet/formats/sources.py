@@ -140,7 +140,7 @@ def as_terms(cells: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         cell = pl.col(name)
         if cells[name].str.starts_with("'").any():
             cells = cells.with_columns(unguarded(cell))
-        if cells[name].str.contains(_DOTTED).any():
+        if cells[name].str.ends_with(".").any():
             cells = cells.with_columns(cell.str.replace(_DOTTED, "$1"))
         if cells[name].str.starts_with("<").any():
             bracketed = cell.str.starts_with("<") & cell.str.ends_with(">")

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from kgvet.compute import IntArray, kernel
+from kgvet.compute import AHEAD, IntArray, kernel, prefetch
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, offsets, read_only
 from kgvet.graph.terms import typed
@@ -35,35 +35,42 @@ def _numbered(tables: Iterable[pl.DataFrame]) -> tuple[pl.Series, pl.Series, Int
     """The sorted entities and relations, and the distinct facts in the graph's order."""
     entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
     kinds = pl.Schema({"subject": entity, "relation": relation, "object": entity})
-    blocks = [kinds.to_frame()]
+    empty = kinds.to_frame()  # Polars forgets the terms once no frame has them.
+
+    def as_rows(table: pl.DataFrame) -> IntArray:
+        """By columns, which leaves the threads of Polars to the reading."""
+        return np.column_stack([table[name].cast(kinds[name]).to_physical() for name in kinds])
+
+    rows = []
     with ThreadPoolExecutor(1) as thread:  # One table is numbered while the next is read.
-        numbering = thread.submit(kinds.to_frame)
+        numbering = thread.submit(as_rows, empty)
         for table in tables:
-            blocks.append(numbering.result())
-            numbering = thread.submit(table.cast, kinds)
-        blocks.append(numbering.result())
-    entities, entity_numbers = _sorted_terms(entity)
-    relations, relation_numbers = _sorted_terms(relation)
+            rows.append(numbering.result())
+            numbering = thread.submit(as_rows, table)
+        rows.append(numbering.result())
+    highest = np.max([[column.max(initial=0) for column in block.T] for block in rows], axis=0)
+    entities, entity_numbers = _sorted_terms(entity, highest[::2].max())
+    relations, relation_numbers = _sorted_terms(relation, highest[1])
+    del empty
 
     # A counting sort by relation leaves pairs that fit one word, which sorts quickly and in place.
-    rows = [block.select(pl.all().to_physical()).to_numpy(order="c") for block in blocks]
-    del blocks
     sizes = np.zeros(len(relations), np.int64)
     for block in rows:
         sizes += np.bincount(relation_numbers[block[:, 1]], minlength=len(relations))
     starts, pairs = offsets(sizes), np.empty(sizes.sum(), np.int64)
     cursors = starts.copy()
     while rows:
-        _deal(np.array(rows.pop()), entity_numbers, relation_numbers, cursors, pairs)
+        _deal(rows.pop(), entity_numbers, relation_numbers, cursors, pairs)
     for start, end in pairwise(starts):
         pairs[start:end].sort()
     facts = np.empty((len(pairs), 3), np.int32)
     return entities, relations, facts[: _unpack_distinct(pairs, starts, facts)]
 
 
-def _sorted_terms(kind: pl.Categorical) -> tuple[pl.Series, IntArray]:
+def _sorted_terms(kind: pl.Categorical, highest: int) -> tuple[pl.Series, IntArray]:
     """The terms that were met, and the place among them of each of Polars's own numbers."""
-    met = kind.categories.to_series().rename("term")
+    met = pl.int_range(highest + 1, dtype=pl.UInt32, eager=True).cat.to(kind, strict=False)
+    met = met.cast(pl.String).rename("term")
     order = met.arg_sort(nulls_last=True)[: met.count()]
     numbers = np.zeros(len(met), np.int32)
     numbers[order.to_numpy()] = np.arange(len(order), dtype=np.int32)
@@ -122,6 +129,10 @@ def _list_edges(
     for own in range(2 * (len(starts) - 1)):
         side = 2 * (own & 1)
         for i in range(starts[own >> 1], starts[(own >> 1) + 1]):
+            prefetch(cursors, facts[min(i + 2 * AHEAD, len(facts) - 1), side])
+            soon = cursors[facts[min(i + AHEAD, len(facts) - 1), side]]
+            prefetch(target, soon)
+            prefetch(link, soon)
             at = cursors[facts[i, side]]
             target[at], link[at], cursors[facts[i, side]] = facts[i, 2 - side], own, at + 1
 
@@ -136,8 +147,13 @@ def _list_near(
     near_link: IntArray,
 ) -> None:
     """Each entity in turn adds itself to the lists of its targets, which so come out ascending."""
+    last = len(target) - 1
     for entity in range(len(starts) - 1):
         for edge in range(starts[entity], starts[entity + 1]):
+            prefetch(cursors, target[min(edge + 2 * AHEAD, last)])
+            soon = cursors[target[min(edge + AHEAD, last)]]
+            prefetch(near, soon)
+            prefetch(near_link, soon)
             at = cursors[target[edge]]
             near[at], near_link[at], cursors[target[edge]] = entity, link[edge] ^ 1, at + 1
 

@@ -13,7 +13,7 @@ from kgvet.mining.extend import extend, steps_to_extend
 from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
 from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
 from kgvet.mining.tally import too_many_rules
-from kgvet.mining.triangles import TRIANGLE, triangles
+from kgvet.mining.triangles import PARALLEL, TRIANGLE, across_heads
 from kgvet.rules.measures import Counter
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
@@ -65,8 +65,8 @@ class ClosedSearch:
             return self._heads(shape)
         grow: _Grow = extend
         parent = without_last_atom(shape)
-        if shape.atoms == TRIANGLE:
-            grow, parent = triangles, Shape(shape.atoms[:1])
+        if shape.atoms in (PARALLEL, TRIANGLE):
+            grow, parent = across_heads, Shape(shape.atoms[:1])
         elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
             grow, parent = squares, Shape(shape.atoms[:1])
 

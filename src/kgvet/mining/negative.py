@@ -20,7 +20,7 @@ from kgvet.graph.index import offsets, spanned
 from kgvet.graph.terms import DATES
 from kgvet.mining.crew import Crew
 from kgvet.mining.thresholds import least_supports, min_support
-from kgvet.mining.triangles import TRIANGLE, paths_between
+from kgvet.mining.triangles import PARALLEL, TRIANGLE, paths_between
 from kgvet.rules.denials import counter_examples, denial_counts
 from kgvet.rules.measures import COUNTS, distinct_rows, with_measures
 from kgvet.rules.products import value_links
@@ -28,7 +28,7 @@ from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 from kgvet.settings import MiningSettings
 
-_LINK, _PATH = Shape(((0, 1), (0, 1))), Shape(TRIANGLE)
+_LINK, _PATH = Shape(PARALLEL), Shape(TRIANGLE)
 _LESS, _MORE = (Shape(((0, 1), (0, 2), (1, 3)), (), (("<", *ends),)) for ends in ((2, 3), (3, 2)))
 _SAMPLE, _MOST_OF_A_KIND = 4000, 5
 

@@ -1,28 +1,42 @@
-"""Support of the commonest shape, a path of two links across the head, by listing triangles."""
+"""Support of the two commonest shapes: one link across the head, and a path of two."""
 
 import numpy as np
 
-from kgvet.compute import BoolArray, IntArray, inline, kernel
+from kgvet.compute import AHEAD, BoolArray, IntArray, inline, kernel, prefetch
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, degree, edges, first_from, sources
+from kgvet.graph.index import Index, all_edges, degree, first_at_least, first_from, offsets
 from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
+from kgvet.rules.measures import NO_LIMIT
 from kgvet.rules.shape import Shape
 
-TRIANGLE = ((0, 1), (0, 2), (1, 2))
+PARALLEL, TRIANGLE = ((0, 1), (0, 1)), ((0, 1), (0, 2), (1, 2))
+
+# A pair's *hub* is its end of higher degree. The kernels take rows of these: the two ends, 1 if
+# the hub is the second, and each end's span of `index.near`.
+_HUB, _OTHER, _SIDE, _HUB_LOW, _HUB_HIGH, _LOW, _HIGH = range(7)
+_LINKS, _PATHS = 1, 2
 
 
-def triangles(
+def across_heads(
     graph: Graph, shape: Shape, heads: IntArray, thresholds: IntArray, most: int, halt: BoolArray
 ) -> tuple[IntArray, IntArray]:
-    """The rows of `TRIANGLE` for these heads that have enough support; and that support."""
-    marks = np.zeros(len(graph.entities), np.int64)
+    """The rows of `PARALLEL` or `TRIANGLE` that have enough support; and that support."""
+    links, kinds = heads[:, 0].tolist(), _PATHS if shape.atoms == TRIANGLE else _LINKS
+    own = [graph.facts_of(link >> 1)[:, :: -2 if link & 1 else 2] for link in links]
+    pairs = _by_hub(graph, np.concatenate([graph.facts[:0, ::2], *own]))
+    starts = offsets(graph.relation_sizes[heads[:, 0] >> 1])
+    marks = np.zeros(0, np.int64)
+    if kinds == _PATHS:  # The facts of one hub come together, to share the marks of its edges.
+        order = np.argsort(np.repeat(np.arange(len(own)) << 32, np.diff(starts)) | pairs[:, _HUB])
+        pairs, marks = pairs.take(order, axis=0), np.zeros(len(graph.entities), np.int64)
     distinct = shape.bindings == "distinct"
 
     def count(tally: Tally, first: int) -> int:
-        return _count_triangles(graph.index, heads, distinct, marks, thresholds, tally, first)
+        return _count(graph.index, pairs, starts, kinds, distinct, marks, thresholds, tally, first)
 
     head, key, support = tally_rows(count, len(heads), most, halt).T
-    return np.column_stack([heads[head], key >> 32, key & 0xFFFFFFFF]).astype(np.int32), support
+    rows = np.column_stack([heads[head], key >> 32, key]).astype(np.int32)
+    return rows[:, : shape.links], support
 
 
 def paths_between(graph: Graph, pairs: IntArray, halt: BoolArray) -> tuple[IntArray, IntArray]:
@@ -31,103 +45,117 @@ def paths_between(graph: Graph, pairs: IntArray, halt: BoolArray) -> tuple[IntAr
     Returns the pair that each belongs to, and rows of the links that lead from the pair's two
     ends to the entity between them. The second is -1 where one link joins the pair.
     """
+    given = _by_hub(graph, pairs), np.arange(len(pairs) + 1), _LINKS | _PATHS, True
+    marks, once = np.zeros(0, np.int64), np.ones(len(pairs), np.int64)
 
     def count(tally: Tally, first: int) -> int:
-        return _count_paths(graph.index, pairs, marks, tally, first)
+        return _count(graph.index, *given, marks, once, tally, first)
 
-    marks = np.zeros(0, np.int64)
-    pair, key, _ = tally_rows(count, len(pairs), np.iinfo(np.int64).max, halt).T
+    pair, key, _ = tally_rows(count, len(pairs), NO_LIMIT, halt).T
     return pair, np.column_stack([key >> 32, key]).astype(np.int32)
 
 
-@kernel
-def _count_paths(index: Index, pairs: IntArray, marks: IntArray, tally: Tally, first: int) -> int:
-    for row in range(first, len(pairs)):
-        x, y = pairs[row, 0], pairs[row, 1]
-        side = degree(index, y) > degree(index, x)
-        _add_fact(
-            index, pairs[row, int(side)], pairs[row, 1 - side], side, True, False, marks, tally
-        )
-        low, high = all_edges(index, x)
-        at = first_from(index.near, low, high, y)
-        while at < high and index.near[at] == y:
-            add(tally, np.int64(index.near_link[at]) << 32 | 0xFFFFFFFF, 0)
-            at += 1
-        if not settle(tally, row, 1):
-            return row
-    return len(pairs)
+def _by_hub(graph: Graph, pairs: IntArray) -> IntArray:
+    rows = np.empty((len(pairs), 7), np.int64)
+    _fill_by_hub(graph.index, np.ascontiguousarray(pairs, np.int32), rows)
+    return rows
 
 
 @kernel
-def _count_triangles(
+def _fill_by_hub(index: Index, pairs: IntArray, rows: IntArray) -> None:
+    for at in range(len(pairs)):
+        for end in range(2):
+            prefetch(index.entity_groups, pairs[min(at + 2 * AHEAD, len(pairs) - 1), end])
+            later = pairs[min(at + AHEAD, len(pairs) - 1), end]
+            prefetch(index.group_edges, index.entity_groups[later])
+            prefetch(index.group_edges, index.entity_groups[later + 1])
+        row, side = rows[at], int(degree(index, pairs[at, 1]) > degree(index, pairs[at, 0]))
+        row[_HUB], row[_OTHER], row[_SIDE] = pairs[at, side], pairs[at, 1 - side], side
+        row[_HUB_LOW], row[_HUB_HIGH] = all_edges(index, row[_HUB])
+        row[_LOW], row[_HIGH] = all_edges(index, row[_OTHER])
+
+
+@kernel
+def _count(
     index: Index,
-    heads: IntArray,
+    pairs: IntArray,
+    starts: IntArray,
+    kinds: int,
     distinct: bool,
     marks: IntArray,
     thresholds: IntArray,
     tally: Tally,
     first: int,
 ) -> int:
-    """Tally the two links by which the ends of each head fact reach a shared neighbour.
+    """Tally what joins the pairs of each row. A pair costs the degree of its other end.
 
-    A fact is taken from its end of higher degree, the *hub*, and costs the degree of its other end.
-    The hub's neighbours are marked if enough facts will share that work, and searched otherwise.
+    A hub's neighbours are marked if enough pairs will share that work, and searched otherwise.
     """
-    for row in range(first, len(heads)):
-        for side in range(2):
-            link = heads[row, 0] ^ side
-            low, high = sources(index, link)
-            for hub in index.source[low:high]:
-                if must_stop(tally):
-                    return row
-                start, end = edges(index, hub, link)
-                size, work = degree(index, hub), 0
-                for other in index.target[start:end]:
-                    if degree(index, other) + side <= size:
-                        work += degree(index, other)
-                marked = 8 * work > size
+    for row in range(first, len(thresholds)):
+        hub_end, marked = starts[row], False
+        for at in range(starts[row], starts[row + 1]):
+            if must_stop(tally):
+                return row
+            # On a large graph, nearly all of the time would go into waiting for these.
+            later = pairs[min(at + AHEAD, len(pairs) - 1)]
+            prefetch(index.near, later[_LOW])
+            prefetch(index.near, later[_HUB_LOW])
+            prefetch(index.near_link, later[_LOW])
+            pair = pairs[at]
+            if at == hub_end and len(marks):
+                work = 0
+                while hub_end < starts[row + 1] and pairs[hub_end, _HUB] == pair[_HUB]:
+                    work += pairs[hub_end, _HIGH] - pairs[hub_end, _LOW]
+                    hub_end += 1
+                marked = hub_end - at > 2 and 8 * work > pair[_HUB_HIGH] - pair[_HUB_LOW]
                 if marked:
-                    mark_neighbours(index, hub, marks)
-                for other in index.target[start:end]:
-                    if degree(index, other) + side <= size and not (distinct and other == hub):
-                        _add_fact(index, hub, other, side, distinct, marked, marks, tally)
+                    _mark(index, pair[_HUB_LOW], pair[_HUB_HIGH], marks)
+            if not (distinct and pair[_HUB] == pair[_OTHER]):
+                if kinds & _LINKS:
+                    _add_links(index, pair, at, tally)
+                if kinds & _PATHS:
+                    _add_paths(index, pair, at, distinct, marked, marks, tally)
         if not settle(tally, row, thresholds[row]):
             return row
-    return len(heads)
+    return len(thresholds)
 
 
 @inline
-def mark_neighbours(index: Index, entity: int, marks: IntArray) -> None:
+def _mark(index: Index, low: int, high: int, marks: IntArray) -> None:
     """Mark each neighbour with its first place in `index.near`. Old marks lie outside that span."""
-    low, high = all_edges(index, entity)
     for at in range(high - 1, low - 1, -1):
         marks[index.near[at]] = at
 
 
 @inline
-def _add_fact(
+def _add_links(index: Index, pair: IntArray, fact: int, tally: Tally) -> None:
+    at = first_at_least(index.near, pair[_LOW], pair[_HIGH], pair[_HUB])
+    while at < pair[_HIGH] and index.near[at] == pair[_HUB]:
+        add(tally, np.int64(index.near_link[at] ^ 1 ^ pair[_SIDE]) << 32 | 0xFFFFFFFF, fact)
+        at += 1
+
+
+@inline
+def _add_paths(
     index: Index,
-    hub: int,
-    other: int,
-    side: int,
+    pair: IntArray,
+    fact: int,
     distinct: bool,
     marked: bool,
     marks: IntArray,
     tally: Tally,
 ) -> None:
-    fact = (np.int64(hub) << 32 | other) ^ -side
-    hub_low, hub_high = all_edges(index, hub)
-    low, high = all_edges(index, other)
+    side, hub_low, hub_high = pair[_SIDE], pair[_HUB_LOW], pair[_HUB_HIGH]
     searched = hub_low
-    for edge in range(low, high):
+    for edge in range(pair[_LOW], pair[_HIGH]):
         shared = index.near[edge]
         if marked:
             at = marks[shared]
         else:
             at = searched = first_from(index.near, searched, hub_high, shared)
-        if at < hub_low or (distinct and shared in (hub, other)):
+        if at < hub_low or (distinct and (shared == pair[_HUB] or shared == pair[_OTHER])):
             continue
-        other_link = np.int64(index.near_link[edge]) << 32 * side
         while at < hub_high and index.near[at] == shared:
-            add(tally, np.int64(index.near_link[at]) << 32 * (1 - side) | other_link, fact)
+            of_hub, of_other = np.int64(index.near_link[at]), np.int64(index.near_link[edge])
+            add(tally, of_hub << 32 * (1 - side) | of_other << 32 * side, fact)
             at += 1

@@ -16,6 +16,7 @@ from typing import Any
 from uuid import uuid4
 
 from kgvet.errors import KgvetError
+from kgvet.needs import forecast
 from kgvet.store.database import FORMAT, Database, create_schema
 from kgvet.store.log import SqliteLog
 from kgvet.validation.verdicts import current
@@ -138,6 +139,7 @@ class Folder:
         status["models"] = list(models)
         status["added"] = parts["added"].details["count"] if "added" in parts else 0
         status["certificates"] = sum(name.startswith("certificate") for name in parts)
+        status["needs"] = forecast(status["graph"]["facts"], status["graph"]["entities"])
         words = {"yes": True, "no": False, "unsure": None}
         return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
 
