@@ -75,11 +75,18 @@ def demo(
     project: ProjectPath = None,
     budget: Budget = None,
     in_browser: InBrowser = False,
+    files: Annotated[
+        bool,
+        typer.Option("--files", help="Only write the graph and its answer key, as tables here."),
+    ] = False,
 ) -> None:
     """Try kgvet on a small graph of countries and cities, kept in ./kgvet-demo."""
-    from kgvet.cli.tour import tour
+    from kgvet.cli.tour import tour, write_files
 
-    tour(project_path(context, project, "kgvet-demo"), budget, in_browser)
+    if files:
+        write_files()
+    else:
+        tour(project_path(context, project, "kgvet-demo"), budget, in_browser)
 
 
 @app.command()

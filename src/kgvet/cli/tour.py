@@ -13,6 +13,11 @@ from kgvet.cli.summaries import prepare
 _QUESTIONS = 20
 
 
+def write_files() -> None:
+    graph, key = demo.World.load().write(Path())
+    out.print(f"Wrote {graph}, from GeoNames (CC BY 4.0), and its answer key {key}.")
+
+
 def tour(path: Path, budget: int | None, in_browser: bool) -> None:
     world = demo.World.load()
     project = world.project(path)

@@ -10,7 +10,10 @@ from pathlib import Path
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.output import write_whole
+from kgvet.formats.patches import table_bytes
 from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
 from kgvet.project import Project
 from kgvet.store.folder import Folder
 
@@ -49,6 +52,19 @@ class World:
 
     def is_true(self, fact: Triple) -> bool:
         return fact in self.true
+
+    def write(self, folder: Path) -> list[Path]:
+        """The graph, and the verdict on each pairing of a relation's subjects and objects."""
+        everything = fact_table(self.true | self.shown)
+        subjects, objects = (everything.drop(end).unique() for end in ("object", "subject"))
+        true = fact_table(self.true).with_columns(verdict=pl.lit("yes"))
+        key = subjects.join(objects, "relation").join(true, FACT, "left").fill_null("no")
+        tables = {folder / "countries.tsv": fact_table(self.shown), folder / "answers.tsv": key}
+        for path in (path for path in tables if path.exists()):
+            raise KgvetError(f"{path} exists already. Move it, or go to another folder.")
+        for path, table in tables.items():
+            write_whole(path, table_bytes(table.sort(FACT), "tsv"))
+        return list(tables)
 
     def project(self, path: Path) -> Project:
         """The demo's project: a new one, or the one that an earlier demo left."""
