@@ -27,10 +27,8 @@ from kgvet.graph.building import build_graph
 
 
 def trained(data: Path, model: str, **settings: object) -> dict:
-    texts, known = (
-        data / "descriptions.tsv.gz",
-        [*data.glob("valid*0.tsv.gz"), *data.glob("heldout*")],
-    )
+    texts = data / "descriptions.tsv.gz"
+    known = [*data.glob("valid*0.tsv.gz"), *data.glob("heldout*")]
     with tempfile.TemporaryDirectory() as folder:
         project = kgvet.Project.create(
             folder, data / "train.tsv.gz", descriptions=texts if texts.exists() else None

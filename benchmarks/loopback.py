@@ -15,6 +15,7 @@ from distributed import Client
 class Loopback(NamedTuple):
     address: str
     client: Client
+    scheduler: subprocess.Popen
     workers: dict[str, subprocess.Popen]
     """By the name that each has on the scheduler."""
 
@@ -35,9 +36,9 @@ def loopback(workers: int) -> Iterator[Loopback]:
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port=0")
+        scheduler = start("scheduler", "--port=0")
         options = ["--nthreads=1", "--no-nanny", "--memory-limit=0", f"--local-directory={folder}"]
         started = {f"w{n}": start("worker", f"--name=w{n}", *options) for n in range(workers)}
         client = stack.enter_context(Client(scheduler_file=file, set_as_default=False))
         client.wait_for_workers(workers, timeout=60)
-        yield Loopback(json.loads(file.read_text())["address"], client, started)
+        yield Loopback(json.loads(file.read_text())["address"], client, scheduler, started)

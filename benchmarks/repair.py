@@ -41,10 +41,8 @@ def budget(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) 
     review = project.review([task.rule for task in tasks], seed=seed, persist=False)
     answer(review, labels.get, EACH * len(tasks))
     for task, shared in zip(tasks, review.estimates().iter_rows(named=True), strict=True):
-        truths, alone = (
-            task.labels["true"].to_numpy(),
-            project.review(task.rule, seed=seed, persist=False),
-        )
+        truths = task.labels["true"].to_numpy()
+        alone = project.review(task.rule, seed=seed, persist=False)
         answer(alone, labels.get, EACH)
         uniform = [rng.choice(truths, EACH, replace=False).mean() for _ in range(200)]
         yield {

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kgvet.mining import closed, tally
+from kgvet.mining.recount import rescored
 from kgvet.mining.search import mine
-from kgvet.mining.table import rescored
 from kgvet.mining.why_not import why_not
 from kgvet.rules.atoms import Atom, Constant, Variable, variables
 from kgvet.rules.rule import Rule

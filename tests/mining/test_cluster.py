@@ -101,6 +101,34 @@ def test_the_result_survives_a_killed_worker_and_no_workers_are_an_error(generat
     assert generated.rules().equals(local)
 
 
+@pytest.mark.parametrize("loss", ["last worker", "frozen worker", "scheduler"])
+def test_a_loss_that_cannot_be_made_good_ends_the_search(generated, monkeypatch, capfd, loss):
+    """It strikes between a task's end and the fetching of its result."""
+    monkeypatch.setattr(cluster, "PATIENCE", 0.5)
+    monkeypatch.setattr(cluster, "_TO_CONNECT", 2)
+    monkeypatch.setattr(cluster, "_TO_HALT", 0.5)
+    outcome = cluster.Cluster._outcome
+    with loopback(1) as dask:
+        victim = dask.scheduler if loss == "scheduler" else dask.workers["w0"]
+
+        def struck(crew, future):
+            if future.exception() is None:
+                dask.client.close()
+                victim.send_signal(signal.SIGSTOP if "frozen" in loss else signal.SIGKILL)
+                monkeypatch.setattr(cluster.Cluster, "_outcome", outcome)
+                crew._deadline = time.monotonic() + 1 if "frozen" in loss else None
+            return outcome(crew, future)
+
+        monkeypatch.setattr(cluster.Cluster, "_outcome", struck)
+        if "frozen" in loss:
+            generated.mine(cluster=dask.address, time_limit=600)
+            assert generated.status()["rules"]["partial"]
+        else:
+            with pytest.raises(kgvet.KgvetError, match=r"no worker|cluster at .* failed"):
+                generated.mine(cluster=dask.address)
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_a_wrong_address_is_a_user_error(project, monkeypatch):
     monkeypatch.setattr(cluster, "_TO_CONNECT", 0.3)
     with socket.socket() as unused:

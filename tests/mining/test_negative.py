@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import kgvet
 from kgvet.graph.terms import XSD
-from kgvet.mining.table import IS_NEGATIVE, counted
+from kgvet.mining.recount import counted
+from kgvet.mining.table import IS_NEGATIVE
 from kgvet.rules.measures import COUNTS
 from kgvet.rules.parser import parse_rule
 from tests.oracles import graph_of, graphs, groundings, rules

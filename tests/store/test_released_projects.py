@@ -1,6 +1,8 @@
 """Projects as earlier releases wrote them. Never regenerate these; add to them."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -45,3 +47,12 @@ def test_its_further_models_added_rules_and_certificate_are_kept(opened):
         ("certified", 50, True)
     ]
     assert len(project.patch().filter(relation="likes")) == 50
+
+
+def test_a_negative_rule_that_an_earlier_release_miscounted_is_counted_again(project):
+    project.add_rule('spouse(a, c) & livesIn(c, "city1") => not livesIn(a, "city1")')
+    right, part = project.rules(), project._folder.parts()["added"]
+    right.with_columns(pl.col("pca_body_size") + 9999).write_parquet(part.path / "table.parquet")
+    with closing(sqlite3.connect(project.path / "project.sqlite")) as database, database:
+        database.execute("UPDATE parts SET details = json_remove(details, '$.counting')")
+    assert kgvet.Project.open(project.path).rules().equals(right)

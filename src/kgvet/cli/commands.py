@@ -28,7 +28,6 @@ from kgvet.cli.options import (
     with_settings,
 )
 from kgvet.cli.reviewing import app as reviewing_commands
-from kgvet.errors import KgvetError
 from kgvet.needs import FACTS_AN_ENTITY, forecast
 from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
@@ -162,10 +161,8 @@ def status(
     """Show what the project holds, and what each job will need."""
     if facts is None:
         state = Folder.open(project_path(context, project)).status()
-    elif facts > 0:
-        state = {"needs": forecast(int(facts), int(facts) // FACTS_AN_ENTITY)}
     else:
-        raise KgvetError("--facts takes a number, such as 124e6.")
+        state = {"needs": forecast(int(facts), int(facts) // FACTS_AN_ENTITY)}
     if as_json:
         print(json.dumps(state, indent=2))
         return

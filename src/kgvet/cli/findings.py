@@ -111,10 +111,8 @@ def print_tries(project: Project, as_json: bool) -> None:
 
 
 def print_verdicts(project: Project, top: int | None, as_json: bool) -> None:
-    verdicts, names = (
-        project.verdicts().sort("time", maintain_order=True).reverse(),
-        project.names(),
-    )
+    verdicts = project.verdicts().sort("time", maintain_order=True).reverse()
+    names = project.names()
     if as_json:
         print(verdicts[:top].write_json())
         return

@@ -1,4 +1,4 @@
-"""Lists of rules, and choosing one."""
+"""Lists of rules, and of the facts that they speak against."""
 
 from typing import Any
 
@@ -7,15 +7,14 @@ from rich.table import Table
 from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable, remarks
-from kgvet.errors import KgvetError
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.mining.table import AT_STAKE, KNOWN
+from kgvet.mining.table import KNOWN
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
-LISTED, _PAGE = 15, 8
+LISTED = 15
 
 
 def print_rules(project: Project, top: int | None, as_json: bool) -> None:
@@ -25,8 +24,8 @@ def print_rules(project: Project, top: int | None, as_json: bool) -> None:
     elif rules.is_empty():
         remarks.print("The project has no rules. `kgvet mine` finds them.")
     else:
-        shown = _numbered(rules).head(top or LISTED)
-        out.print(_table(shown, project, with_text=True))
+        shown = numbered(rules).head(top or LISTED)
+        out.print(rule_table(shown, project, with_text=True))
         more = " --top N shows more." if len(shown) < len(rules) else ""
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
 
@@ -52,63 +51,12 @@ def rule_words(rule: Rule, names: Names) -> Text:
     return words
 
 
-def named_rule(project: Project, name: str) -> Rule:
-    """A rule by its text, its id, or its number in the listing."""
-    if not (name.isdecimal() and len(name) < 12):
-        return project.rule(name)
-    rules = project.rules()
-    if not 1 <= int(name) <= len(rules):
-        raise KgvetError(f"there is no rule {name}: the project has {counted(len(rules), 'rule')}.")
-    return parse_rule(rules["rule"][int(name) - 1])
-
-
-def _default_rule(project: Project) -> Rule:
-    """The rule that was reviewed last, or else the best one that has something to add."""
-    if last := project.last_reviewed():
-        return last
-    if (rules := _numbered(project.rules())).is_empty():
-        raise KgvetError("the project has no rules. Run `kgvet mine`, or give a rule's text.")
-    return parse_rule(_promising_first(rules)["rule"][0])
-
-
-def pick_rule(project: Project, *, ask: bool) -> Rule | None:
-    """Page through the rules until the user chooses one. None if they quit."""
-    default, names = _default_rule(project), project.names()
-    if not ask:
-        return default
-    rules, start = _promising_first(_numbered(project.rules())), 0
-    if len(rules):
-        out.print(_table(rules.head(_PAGE), project))
-    while True:
-        verb = "go on with" if default == project.last_reviewed() else "take"
-        out.print(Text.assemble(f"\nPress Enter to {verb}: ", rule_words(default, names)))
-        try:
-            reply = out.input("Or type a rule's number or text, m for more, q to quit: ").strip()
-        except EOFError:
-            return None
-        if reply.lower() == "q":
-            return None
-        if reply.lower() == "m":
-            start = start + _PAGE if start + _PAGE < len(rules) else 0
-            out.print(_table(rules.slice(start, _PAGE), project))
-            continue
-        try:
-            return named_rule(project, reply) if reply else default
-        except KgvetError as error:
-            out.print(*map(printable, str(error).split("\n")), sep="\n", style="red")
-
-
-def _numbered(rules: pl.DataFrame) -> pl.DataFrame:
+def numbered(rules: pl.DataFrame) -> pl.DataFrame:
     """With how many of each rule's instances are known, and how many are new."""
     return rules.with_row_index("number", 1).with_columns(KNOWN, new=pl.col("body_size") - KNOWN)
 
 
-def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
-    """First the rules that would change the graph."""
-    return rules.sort(AT_STAKE == 0, maintain_order=True)
-
-
-def _table(rules: pl.DataFrame, project: Project, with_text: bool = False) -> Table:
+def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -> Table:
     shares = {"conf.": "confidence", "PCA": "pca_confidence"}
     if rules["embedding_quality"].count():
         shares |= {"embed.": "embedding_quality", "score": "score"}

@@ -76,7 +76,7 @@ def refine(
 ) -> None:
     """Learn an exception or a further condition for a rule that is partly right."""
     from kgvet.cli.findings import print_refinement
-    from kgvet.cli.listing import named_rule
+    from kgvet.cli.picking import named_rule
 
     opened = open_project(context, project)
     print_refinement(opened, opened.refine(named_rule(opened, rule), store=store), store, as_json)

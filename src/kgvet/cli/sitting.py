@@ -16,7 +16,8 @@ from kgvet.cli import screen
 from kgvet.cli.console import interactive, out, printable, remarks
 from kgvet.cli.findings import print_estimates
 from kgvet.cli.keys import key_presses
-from kgvet.cli.listing import named_rule, pick_rule, print_rules, rule_words
+from kgvet.cli.listing import print_rules, rule_words
+from kgvet.cli.picking import named_rule, pick_rule
 from kgvet.errors import KgvetError
 from kgvet.formats.output import write_whole
 from kgvet.formats.patches import table_bytes

@@ -4,10 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges
-from kgvet.rules.measures import distinct_rows
 
 _SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 24, 64
 

@@ -86,9 +86,8 @@ def _train(
             mrrs.append(float((1 / ranks(mean, held_out, graph)).mean()) if size else 0.0)
             if last or (size and _has_stalled(mrrs)):
                 break
-    stepper.step(
-        examples[batch], learn=False
-    )  # Only the next loss shows whether the last step diverged.
+    # Only the next loss shows whether the last step diverged.
+    stepper.step(examples[batch], learn=False)
     training = Training(settings.model, epoch, time.monotonic() - began, mrrs[-1])
     return Embedding(mean.model.cpu(), mean.rows.cpu()), training
 

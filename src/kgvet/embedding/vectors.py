@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from kgvet.arrays import distinct_rows, spanned
 from kgvet.compute import FloatArray, IntArray
 from kgvet.embedding.ranking import both_ways
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import spanned
-from kgvet.rules.measures import distinct_rows
 
 _MOST_PEERS = 16
 

@@ -51,7 +51,7 @@ def edge_facts(facts: pl.DataFrame, headings: Sequence[str]) -> pl.DataFrame:
 
 def are_directions(relations: pl.Series) -> bool:
     """Gephi heads an edge's direction "Type", which elsewhere heads its relation."""
-    return len(relations) > 0 and relations.is_in(["Directed", "Undirected"]).all()
+    return relations.is_in(["Directed", "Undirected"]).all()
 
 
 def node_id_column(headings: Sequence[str]) -> int | None:

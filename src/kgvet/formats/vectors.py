@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from kgvet.compute import FloatArray
 from kgvet.errors import KgvetError
+from kgvet.formats.fact_tables import as_terms
 from kgvet.formats.opening import read_lines
 from kgvet.formats.output import write_whole
-from kgvet.formats.sources import TERM_HEADINGS, as_terms
+from kgvet.formats.sources import TERM_HEADINGS
 from kgvet.formats.spreadsheets import guarded
 from kgvet.formats.tables import read_table
 

@@ -11,10 +11,11 @@ import dateutil.parser
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.fact_tables import FACT_ROLES, as_terms
 from kgvet.formats.frames import as_frame, from_values, read_parquet
 from kgvet.formats.headers import find_columns
 from kgvet.formats.opening import extension
-from kgvet.formats.sources import FACT_ROLES, Source, as_terms
+from kgvet.formats.sources import Source
 from kgvet.formats.spreadsheets import unguarded
 from kgvet.formats.tables import read_table
 from kgvet.graph.fact import FACT, Triple
@@ -58,10 +59,8 @@ def disagreements(answers: Sequence[Answer]) -> pl.DataFrame:
     reviewer, verdict = pl.col("reviewer"), pl.col("verdict")
     table = verdict_table(answers).group_by(FACT, maintain_order=True)
     sides = table.agg(yes=reviewer.filter(verdict), no=reviewer.filter(~verdict))
-    sides, outcomes = (
-        sides.filter(pl.col("yes").list.len() > 0, pl.col("no").list.len() > 0),
-        settled(answers),
-    )
+    sides = sides.filter(pl.col("yes").list.len() > 0, pl.col("no").list.len() > 0)
+    outcomes = settled(answers)
     return sides.with_columns(
         verdict=pl.Series([outcomes[f] for f in sides.select(FACT).rows()], dtype=pl.Boolean)
     )

@@ -8,9 +8,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import offsets
 from kgvet.compute import AHEAD, IntArray, kernel, prefetch
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, offsets, read_only
+from kgvet.graph.index import Index, read_only
 from kgvet.graph.terms import typed
 from kgvet.graph.vocabulary import TermTable, Vocabulary
 

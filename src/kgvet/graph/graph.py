@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.index import Index, find_edges, find_relations, mark_known, read_only, spanned
+from kgvet.graph.index import Index, find_edges, find_relations, mark_known, read_only
 from kgvet.graph.vocabulary import Vocabulary
 
 

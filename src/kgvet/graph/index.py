@@ -38,17 +38,6 @@ def read_only(index: Index) -> Index:
     return index
 
 
-def offsets(counts: IntArray) -> IntArray:
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
-
-
-def spanned(spans: IntArray) -> tuple[IntArray, IntArray]:
-    """For each position within rows of (start, end): its row, and the position."""
-    sizes = spans[:, 1] - spans[:, 0]
-    rows = np.repeat(np.arange(len(spans)), sizes)
-    return rows, np.arange(len(rows)) + (spans[:, 0] - offsets(sizes)[:-1])[rows]
-
-
 @inline
 def first_at_least(values: IntArray, low: int, high: int, wanted: int) -> int:
     """The first position in the ascending `values[low:high]` that is not below `wanted`."""

@@ -14,7 +14,7 @@ from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
 from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
 from kgvet.mining.tally import too_many_rules
 from kgvet.mining.triangles import PARALLEL, TRIANGLE, across_heads
-from kgvet.rules.measures import Counter
+from kgvet.rules.measures import RuleCounter
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
 
@@ -141,12 +141,12 @@ def _with_pca_size(
     """Only the rows whose PCA confidence is `least` or more."""
     rows, support = table[:, :-1].astype(np.int32), table[:, -1]
     limits = np.minimum(support / max(least, 1e-30), 2.0**62).astype(np.int64) + 1
-    sizes = Counter(graph, shape, halt).pca_body_sizes(rows, limits)
+    sizes = RuleCounter(graph, shape, halt).pca_body_sizes(rows, limits)
     return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
 
 
 def _with_body_size(shape: Shape, graph: Graph, halt: BoolArray, table: IntArray) -> IntArray:
-    sizes = Counter(graph, shape, halt).body_sizes(table[:, :-2].astype(np.int32))
+    sizes = RuleCounter(graph, shape, halt).body_sizes(table[:, :-2].astype(np.int32))
     return np.column_stack([table, sizes])
 
 

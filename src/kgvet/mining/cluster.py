@@ -4,12 +4,13 @@ No array of the graph is sent. A worker maps the project's files, and so reads o
 its tasks touch. Tasks have no effects, so Dask can run those of a lost worker again.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
@@ -30,7 +31,8 @@ except ImportError:
 PATIENCE = 30
 """Seconds to wait for a worker while the cluster has none."""
 
-_TO_CONNECT = 10
+_TO_CONNECT, _TO_HALT = 10, 3
+_DASK_LOG = logging.getLogger("distributed.client")
 
 
 class Cluster(Crew):
@@ -47,14 +49,25 @@ class Cluster(Crew):
                 f"cannot reach a Dask scheduler at {address}: {error}.\n"
                 "Start one with `dask scheduler`, and give its address, such as tcp://host:8786."
             ) from None
+        _DASK_LOG.addFilter(self._unheard)
+
+    def _unheard(self, record: logging.LogRecord) -> bool:
+        """The client logs tracebacks for what `_explained` then says in a sentence."""
+        return False
 
     def __exit__(self, *_: object) -> None:
         with suppress(OSError, CancelledError, RuntimeError), self._client as client:
-            client.run(_halt, self._search, on_error="ignore")
+            halt = partial(client.run, _halt, self._search, on_error="ignore")
+            client.sync(halt, callback_timeout=_TO_HALT)  # A frozen worker would never reply.
+        _DASK_LOG.removeFilter(self._unheard)
         super().__exit__()
 
     @property
     def width(self) -> int:
+        return self._wait_for_workers()
+
+    def _wait_for_workers(self) -> int:
+        """How many threads they have."""
         deadline = time.monotonic() + PATIENCE
         with self._explained():
             while not (threads := sum(self._client.nthreads().values())) and not self.out_of_time:
@@ -73,13 +86,17 @@ class Cluster(Crew):
                 for part in parts
             ]
             for future in futures:
-                while not (future.done() or self.out_of_time):
-                    with suppress(TimeoutError):
-                        future.exception(timeout=0.2)  # Waits, and fetches no result.
-                    if not future.done():
-                        _ = self.width  # Raises once the cluster has been empty for too long.
-                if future.done():
-                    yield future.result()
+                yield from self._outcome(future)
+
+    def _outcome(self, future: "distributed.Future[Any]") -> list[Any]:
+        """Its result, unless time runs out. A worker may be lost while it holds that, too."""
+        seconds = 0.2
+        while not self.out_of_time:
+            with suppress(TimeoutError):
+                future.exception(timeout=0.2)  # Waits, and fetches no result.
+                return [future.result(timeout=(seconds := 2 * seconds))]
+            self._wait_for_workers()
+        return []
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.mining.crew import Crew
+from kgvet.mining.effects import exception_effects, places
 from kgvet.mining.hybrid import Found, Scoring
-from kgvet.mining.removals import places, removals
 from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
 from kgvet.mining.thresholds import meets_thresholds
-from kgvet.rules.measures import Counter
+from kgvet.rules.measures import RuleCounter
 from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
@@ -103,7 +103,7 @@ def _picks(
     seen = np.bincount(2 * sample.rule + sample.known, minlength=wanted.size).reshape(-1, 2)
     shares = seen * [settings.min_exception_confidence, settings.exception_tolerance]
     bounds = np.column_stack([np.ceil(shares[:, 0] - 1e-9), shares[:, 1] + 1e-9]).astype(int)
-    atoms = removals(graph, shape, rows, sample, bounds, halt)
+    atoms = exception_effects(graph, shape, rows, sample, bounds, halt)
 
     binary, link = atoms["place"].to_numpy() >= len(shape.variables), atoms["link"].to_numpy()
     holders = np.diff(graph.spans(atoms["constant"].to_numpy(), link ^ 1))[:, 0]
@@ -124,7 +124,7 @@ def _picks(
 
 
 def _counts(shape: Shape, graph: Graph, halt: BoolArray, rows: IntArray) -> IntArray:
-    return Counter(graph, shape, halt).counts(rows)
+    return RuleCounter(graph, shape, halt).counts(rows)
 
 
 def by_chance(

@@ -14,15 +14,15 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from kgvet.arrays import distinct_rows, offsets, spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import offsets, spanned
 from kgvet.graph.terms import DATES
 from kgvet.mining.crew import Crew
 from kgvet.mining.thresholds import least_supports, min_support
 from kgvet.mining.triangles import PARALLEL, TRIANGLE, paths_between
 from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.measures import COUNTS, distinct_rows, with_measures
+from kgvet.rules.measures import COUNTS, with_measures
 from kgvet.rules.products import value_links
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell

@@ -1,20 +1,15 @@
 """The table of rules that users see."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
-
 import numpy as np
 import polars as pl
 
-from kgvet.compute import IntArray, Workers
+from kgvet.compute import IntArray
 from kgvet.graph.graph import Graph
 from kgvet.rules.atoms import STRING
-from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.measures import COUNTS, Counter, with_measures
+from kgvet.rules.measures import COUNTS, with_measures
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
-from kgvet.rules.spelling import by_shape, spell
+from kgvet.rules.spelling import spell
 
 SCHEMA = pl.Schema(
     dict.fromkeys(("id", "rule"), pl.String)
@@ -74,56 +69,3 @@ def best_first(rules: pl.DataFrame) -> pl.DataFrame:
 
 def in_schema(rules: pl.DataFrame) -> pl.DataFrame:
     return rules.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
-
-
-def rescored(graph: Graph, stored: pl.DataFrame, measure: str) -> pl.DataFrame:
-    """Rules, from their `rule` and `improves`, counted on a graph and scored by the counts alone.
-
-    One whose terms are gone stays, with no support.
-    """
-    if stored.is_empty():
-        return SCHEMA.to_frame()
-    stored = in_schema(stored).select("rule", "improves")
-    table = counted(graph, pl.concat(stored.get_columns()).drop_nulls().unique())
-    before = table.select(improves="rule", new_before=NEW)
-    rules = stored.join(table, "rule").join(before, "improves", "left")
-    return ranked(by_counts(rules.with_columns(EXCEPTION_CONFIDENCE), measure))
-
-
-def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
-    """The counts and measures of one rule or more, in any order."""
-    head_size = cache(lambda graph, relation: len(counter_examples(graph, relation)))
-    with Workers() as workers:
-
-        def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> pl.DataFrame:
-            graph, shape, rows, places = task
-            if shape.negative:
-                heads = np.array([head_size(graph, link >> 1) for link in rows[:, 0].tolist()])
-                counts = denial_counts(graph, shape, rows, workers.halt)
-            else:
-                heads = graph.relation_sizes[rows[:, 0] >> 1]
-                counts = Counter(graph, shape, workers.halt).counts(rows)
-            table = pl.DataFrame(np.column_stack([counts, heads]), COUNTS, orient="row")
-            return with_measures(table.with_columns(rule=texts.gather(places)), shape.negative)
-
-        return pl.concat(workers.map(count, _tasks(graph, texts)))
-
-
-def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:
-    """Rules of one shape as rows, with their places. Positive ones are turned."""
-    for shape, numbers, terms in by_shape(texts):
-        columns, places = terms.get_columns(), np.array(numbers)
-        relations, constants = columns[: shape.links], columns[shape.links :]
-        graph = graph.including(pl.concat(constants) if constants else (), pl.concat(relations))
-        links = [2 * graph.relations.numbers(column) for column in relations]
-        rows = np.column_stack(links + [graph.entities.numbers(column) for column in constants])
-        if shape.negative:
-            groups = [(shape, np.ones(len(rows), np.bool_))]
-        else:
-            x, y = shape.atoms[0]
-            turn = (x < 0) | (y >= 0) & (graph.functional_links[links[0] >> 1] != links[0])
-            rows[turn, 0] ^= 1
-            groups = [(shape, ~turn), (replace(shape, atoms=((y, x), *shape.atoms[1:])), turn)]
-        yield from (
-            (graph, own, rows[chosen], places[chosen]) for own, chosen in groups if chosen.any()
-        )

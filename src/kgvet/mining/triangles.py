@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from kgvet.arrays import offsets
 from kgvet.compute import AHEAD, BoolArray, IntArray, inline, kernel, prefetch
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, degree, first_at_least, first_from, offsets
+from kgvet.graph.index import Index, all_edges, degree, first_at_least, first_from
 from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
 from kgvet.rules.measures import NO_LIMIT
 from kgvet.rules.shape import Shape

@@ -10,8 +10,9 @@ import polars as pl
 
 from kgvet.graph.graph import Graph
 from kgvet.mining.exceptions import LEAST_CONFIDENCE, by_chance
+from kgvet.mining.recount import rescored
 from kgvet.mining.shapes import MAX_REPEATS, is_closed
-from kgvet.mining.table import NEW, rescored
+from kgvet.mining.table import NEW
 from kgvet.mining.thresholds import head_relations, least_values, meets_thresholds
 from kgvet.rules.atoms import Constant, variables
 from kgvet.rules.grounding import Grounding
@@ -52,10 +53,8 @@ def why_not(
         [[str(rule), *shorter], improves], {"rule": str, "improves": str}, orient="col"
     )
     table = rescored(graph, texts, settings.measure).with_columns(new=NEW)
-    own, others = (
-        table.filter(rule=str(rule)).row(0, named=True),
-        table.filter(pl.col("rule") != str(rule)),
-    )
+    own = table.filter(rule=str(rule)).row(0, named=True)
+    others = table.filter(pl.col("rule") != str(rule))
     least = least_values(graph, settings) | {"new": settings.min_new}
     if rule.exceptions:
         least["exception_confidence"] = settings.min_exception_confidence

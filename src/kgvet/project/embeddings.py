@@ -14,13 +14,12 @@ from kgvet.embedding.vectors import aligned
 from kgvet.formats.sources import Source, read_facts
 from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms, write_vectors
 from kgvet.progress import progress_bar
+from kgvet.project.graph import GraphCalls, PathLike
 from kgvet.settings import BROUGHT, EmbeddingSettings
 from kgvet.store.contents import embedding_parts
 
 if TYPE_CHECKING:
     from kgvet.embedding.trainer import Training
-
-from kgvet.project.graph import GraphCalls, PathLike
 
 
 class EmbeddingCalls(GraphCalls):

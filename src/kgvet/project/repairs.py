@@ -95,9 +95,9 @@ class RepairCalls(ReviewCalls):
         An open `review()` of all rules, or for removals an `audit()`, spares gathering the
         evidence again.
         """
-        least = ExportSettings(threshold).threshold or 0.5
+        ExportSettings(threshold=threshold or 0)  # Refuses what is no threshold.
         with self._beliefs() as beliefs:
-            return beliefs.changes(least, removals=removals, review=review)
+            return beliefs.changes(threshold, removals=removals, review=review)
 
     def patch(self, threshold: float | None = None) -> pl.DataFrame:
         """The changes that reviewers confirmed or a certificate covers.

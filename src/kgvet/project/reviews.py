@@ -16,7 +16,7 @@ from kgvet.formats.verdicts import disagreements, in_words, read_verdicts, verdi
 from kgvet.progress import progress_bar
 from kgvet.project.graph import PathLike
 from kgvet.project.rules import RuleCalls, RuleLike
-from kgvet.repair.beliefs import Beliefs, reviewable
+from kgvet.repair.beliefs import Beliefs, Proposers, reviewable
 from kgvet.rules.grounding import require_relations
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
@@ -30,6 +30,8 @@ _log = logging.getLogger("kgvet")
 
 
 class ReviewCalls(RuleCalls):
+    _proposers = Proposers()
+
     def review(
         self,
         rule: RuleLike | Iterable[RuleLike] | None = None,
@@ -116,10 +118,13 @@ class ReviewCalls(RuleCalls):
     @contextmanager
     def _beliefs(self, persist: bool = True, **settings: object) -> Iterator[Beliefs]:
         chosen, graph = ReviewSettings.of(settings), self._contents.graph()
+        if self._proposers.revision != (revision := self.revision()):
+            self._proposers = Proposers(revision)
         log = self._folder.log if persist else SqliteLog.in_memory()
         with progress_bar("Gathering evidence") as report:
             embedding = cache(partial(self._contents.for_review, graph))
-            yield Beliefs(graph, embedding, cache(self.rules), log, chosen, report)
+            proposers = self._proposers if persist else Proposers()
+            yield Beliefs(graph, embedding, cache(self.rules), log, chosen, report, proposers)
 
     def _all_rules(self) -> list[Rule]:
         if (stored := self.rules()).is_empty():

@@ -1,7 +1,8 @@
 """What the graph, its rules and the verdicts so far say of facts that nobody was asked about."""
 
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
-from kgvet.mining.table import AT_STAKE
+from kgvet.mining.table import AT_STAKE, SCHEMA
 from kgvet.progress import Report
 from kgvet.repair.suspects import contradicted, suspects
 from kgvet.rules.parser import parse_rule
@@ -30,6 +31,19 @@ from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import VerdictLog, standing
 
+_WORTH_LOOKING_UP = 50
+"""Fewer rules are counted more quickly than all stored ones might be, after a load."""
+
+
+@dataclass(frozen=True, eq=False)
+class Proposers:
+    """The reviews that last proposed changes, kept while the project stays at one `revision`."""
+
+    revision: object = None
+    reviews: dict[bool, Review] = field(default_factory=dict)
+    """By whether they propose removals."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
@@ -43,6 +57,7 @@ class Beliefs:
     log: VerdictLog
     settings: ReviewSettings
     report: Report
+    proposers: Proposers
 
     def of_task(self, task: Task) -> Review:
         validator = make_validator(task, self.embedding(), self.settings)
@@ -59,7 +74,8 @@ class Beliefs:
         if self.settings.method != "evidence":
             raise KgvetError(f"the method {self.settings.method} takes one rule. Use evidence.")
         wanted = fact_table({*more, *(line.fact for line in self.log.since(0))})
-        task = RuleSet.of(rules, self.graph, self.stored(), wanted, self.settings.seed)
+        stored = self.stored() if len(rules) >= _WORTH_LOOKING_UP else SCHEMA.to_frame()
+        task = RuleSet.of(rules, self.graph, stored, wanted, self.settings.seed)
         validator = SharedValidator(task, self.embedding(), self.settings, self.report)
         return SharedReview(task, validator, self.log, self.settings)
 
@@ -85,21 +101,30 @@ class Beliefs:
         Columns: the fact, its `probability` of being true, and a `rule` if one speaks of it. An
         open `review` is used if it is the one that this would open.
         """
-        if removals:
-            if not (isinstance(review, Audit) and review.covers(self.graph)):
-                review = self.audit()
-            found = review.unlikely(1 - at_least).join(self._suspects, FACT, "left")
-        else:
-            rules = self.with_asked(reviewable(self.stored()))
-            try:
-                if not (isinstance(review, SharedReview) and review.covers(self.graph, rules)):
-                    review = self.of_rules(rules)
-                found = review.likely(at_least)
-            except NothingToReviewError:
-                found = COLUMNS.to_frame()
-            found = found.join(contradicted(self.graph, self.stored(), found), FACT, "anti")
+        with self.proposers.lock:
+            ready = [review, self.proposers.reviews.get(removals)]
+            found = (self._removals if removals else self._additions)(at_least, ready)
         answered = fact_table(answer.fact for answer in standing(self.log.since(0)))
         return found.join(answered, FACT, "anti").select(*FACT, "probability", "rule")
+
+    def _removals(self, at_least: float, ready: list[Review | None]) -> pl.DataFrame:
+        fitting = (each for each in ready if isinstance(each, Audit) and each.covers(self.graph))
+        if (audit := next(fitting, None)) is None:
+            audit = self.proposers.reviews[True] = self.audit()
+        return audit.unlikely(1 - at_least).join(self._suspects, FACT, "left")
+
+    def _additions(self, at_least: float, ready: list[Review | None]) -> pl.DataFrame:
+        rules = self.with_asked(reviewable(self.stored()))
+        shared = (each for each in ready if isinstance(each, SharedReview))
+        if (
+            review := next((each for each in shared if each.covers(self.graph, rules)), None)
+        ) is None:
+            try:
+                review = self.proposers.reviews[False] = self.of_rules(rules)
+            except NothingToReviewError:
+                return COLUMNS.to_frame()
+        found = review.likely(at_least)
+        return found.join(contradicted(self.graph, self.stored(), found), FACT, "anti")
 
     @cached_property
     def _suspects(self) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT
-from kgvet.mining.removals import places, removals
+from kgvet.mining.effects import exception_effects, places
 from kgvet.repair.beliefs import Beliefs
 from kgvet.rules.atoms import Argument, Atom, Constant, variables
 from kgvet.rules.grounding import Grounding
@@ -109,7 +109,7 @@ def _shortlist(
         sample = Sample(np.zeros(len(copies), np.int32), facts[copies, ::2], ~meant)
         least = (_LEAST_DROPPED if negated else _LEAST_KEPT) * meant.sum()
         bounds, halt = np.array([[max(int(least), 1), len(copies)]]), np.zeros(1, np.bool_)
-        atoms = removals(
+        atoms = exception_effects(
             grounding.graph, grounding.shape, grounding.row[None], sample, bounds, halt
         )
         size = pl.col("new") + pl.col("known")

@@ -57,10 +57,8 @@ def next_try(
     candidates = beliefs.changes(least_trusted(settings), removals=settings.removals, review=review)
     most = None
     for other in (c for c in alike if c.proposed):
-        status, stricter = (
-            other.outcome(verdicts).status,
-            other.settings.precision - settings.precision,
-        )
+        status = other.outcome(verdicts).status
+        stricter = other.settings.precision - settings.precision
         if status == "certified" and stricter >= 0:
             candidates, most = candidates.join(other.facts, FACT, "anti"), None
         elif status == "rejected" and stricter <= 0:

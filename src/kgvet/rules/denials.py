@@ -9,7 +9,7 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, edges, first_from, sources
-from kgvet.rules.measures import Counter, path_of
+from kgvet.rules.measures import RuleCounter, path_of
 from kgvet.rules.shape import Shape
 from kgvet.rules.witnesses import yielded
 
@@ -30,7 +30,7 @@ def denial_counts(graph: Graph, shape: Shape, rows: IntArray, halt: BoolArray) -
     contradicts.
     """
     counts = np.zeros((len(rows), 3), np.int64)
-    counts[:, 1] = Counter(graph, shape, halt).body_sizes(rows)
+    counts[:, 1] = RuleCounter(graph, shape, halt).body_sizes(rows)
     body, linked = None, None
     for at in np.lexsort(rows.T):
         row, relation = rows[at], rows[at, 0] >> 1

@@ -4,12 +4,12 @@ Rows are *turned* so that the head's link leads from the side that PCA confidenc
 more functional one, or the variable if the other is a constant.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.rules.join import count_matches, new_join
@@ -23,7 +23,9 @@ _HALVES = ((0, 1), (0, ~0), (1, ~1))
 NO_LIMIT = np.iinfo(np.int64).max
 
 
-class Counter:
+class RuleCounter:
+    """Picks the quickest exact way to count a shape: lanes, a product, an order, or the join."""
+
     def __init__(self, graph: Graph, shape: Shape, halt: BoolArray) -> None:
         self._graph, self._shape, self._halt = graph, shape, halt
         self._path = path_of(shape)
@@ -131,28 +133,6 @@ class Counter:
         counts = np.zeros(len(rows), np.int64)
         count_matches(self._graph.index, join, np.ascontiguousarray(rows), limits, counts)
         return counts
-
-
-def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
-    """The distinct rows, and where each row is among them."""
-    order = _order_of(rows)
-    ordered = rows[order]
-    new = np.ones(len(rows), np.bool_)
-    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    back = np.empty(len(rows), np.int64)
-    back[order] = np.cumsum(new) - 1
-    return ordered[new], back
-
-
-def _order_of(rows: IntArray) -> IntArray:
-    """By the last column first. Rows that fit one word sort many times more quickly as such."""
-    sizes = [int(column.max(initial=0)) + 2 for column in rows.T]
-    if math.prod(sizes) >= 2**63 or rows.min(initial=0) < -1:
-        return np.lexsort(rows.T)
-    words = np.zeros(len(rows), np.int64)
-    for column, size in zip(rows.T[::-1], sizes[::-1], strict=True):
-        words = words * size + column
-    return np.argsort(words)
 
 
 def with_measures(counts: pl.DataFrame, negative: bool = False) -> pl.DataFrame:

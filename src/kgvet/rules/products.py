@@ -53,23 +53,21 @@ class Values(NamedTuple):
     most: FloatArray
 
 
-_KNOWN: WeakKeyDictionary[Graph, dict[int, Values]] = WeakKeyDictionary()
+_VALUE_LINKS: WeakKeyDictionary[Graph, dict[int, Values]] = WeakKeyDictionary()
 
 
 def value_links(graph: Graph) -> dict[int, Values]:
     """The links that lead to values of one scale, none of which is a fact's subject."""
-    if graph not in _KNOWN:
+    if graph not in _VALUE_LINKS:
         links = range(0, 2 * len(graph.relations), 2)
-        _KNOWN[graph] = {link: values for link in links if (values := _values(graph, link))}
-    return _KNOWN[graph]
+        _VALUE_LINKS[graph] = {link: values for link in links if (values := _values(graph, link))}
+    return _VALUE_LINKS[graph]
 
 
 def _values(graph: Graph, link: int) -> Values | None:
-    (scale, value), entities, targets = (
-        graph.entities.values,
-        graph.sources(link),
-        graph.sources(link ^ 1),
-    )
+    (scale, value) = graph.entities.values
+    entities = graph.sources(link)
+    targets = graph.sources(link ^ 1)
     targets = targets[scale[targets] > 0]
     if len(scales := np.unique(scale[targets])) != 1 or graph.are_subjects(targets).any():
         return None

@@ -12,11 +12,11 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import IntArray
 from kgvet.graph.graph import Graph
 from kgvet.graph.vocabulary import Vocabulary
 from kgvet.rules.atoms import BARE_RELATION, STRING, TAGGED, Constant, relation_text
-from kgvet.rules.measures import distinct_rows
 from kgvet.rules.parser import parse_rule, parse_term
 from kgvet.rules.shape import Shape
 

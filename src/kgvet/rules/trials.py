@@ -1,10 +1,12 @@
 """Draws instances of a body with two head variables that has too many to list."""
 
+from abc import ABC, abstractmethod
+
 import numpy as np
 
+from kgvet.arrays import offsets
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import offsets
 from kgvet.rules.join import first_matches
 from kgvet.rules.measures import path_of
 from kgvet.rules.shape import Shape
@@ -36,13 +38,10 @@ def by_trial(
     return _source_of_trials(graph, shape, row).draw(share, rng, halt)
 
 
-class _Pairs:
-    """Tests random pairs of the entities that could be an instance's ends."""
+class _Trials(ABC):
+    """Numbered tries, of which exactly one passes for each instance."""
 
-    def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
-        self._rule = graph, shape, row
-        self._first, self._second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
-        self.size = len(self._first) * len(self._second)
+    size: int
 
     def draw(self, share: float, rng: np.random.Generator, halt: BoolArray) -> IntArray:
         found: list[IntArray] = [np.empty((0, 2), np.int32)]
@@ -54,6 +53,18 @@ class _Pairs:
             found.append(self._passing(batch[batch < self.size], halt))
         return np.concatenate(found)
 
+    @abstractmethod
+    def _passing(self, trials: IntArray, halt: BoolArray) -> IntArray: ...
+
+
+class _Pairs(_Trials):
+    """Tests random pairs of the entities that could be an instance's ends."""
+
+    def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
+        self._rule = graph, shape, row
+        self._first, self._second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
+        self.size = len(self._first) * len(self._second)
+
     def _passing(self, trials: IntArray, halt: BoolArray) -> IntArray:
         first, second = np.divmod(trials, len(self._second))
         return yielded(
@@ -61,7 +72,7 @@ class _Pairs:
         )
 
 
-class _Walks(_Pairs):
+class _Walks(_Trials):
     """Takes random walks along a path of two links, which a sparse body has far fewer of.
 
     Only the first of an instance's walks stands for it, so that each has the same chance.
@@ -83,10 +94,8 @@ class _Walks(_Pairs):
         before, after = (spans[at] for spans in self._spans)
         first, second = np.divmod(trials - self._starts[at], after[:, 1] - after[:, 0])
         ends = graph.index.target[np.column_stack([before[:, 0] + first, after[:, 0] + second])]
-        (join, slots), (middle,) = (
-            witness_join(graph, shape, halt),
-            {*shape.variables} - {*shape.atoms[0]},
-        )
+        (join, slots) = witness_join(graph, shape, halt)
+        (middle,) = {*shape.variables} - {*shape.atoms[0]}
         middles = np.full((len(ends), 1), -1, np.int32)
         first_matches(
             graph.index, join, with_ends(shape, row, ends), np.array([slots[middle]]), middles
@@ -94,7 +103,7 @@ class _Walks(_Pairs):
         return np.asarray(ends[middles[:, 0] == self._middles[at]])
 
 
-def _source_of_trials(graph: Graph, shape: Shape, row: IntArray) -> _Pairs:
+def _source_of_trials(graph: Graph, shape: Shape, row: IntArray) -> _Trials:
     kinds = (_Pairs, _Walks) if len(path_of(shape)) == 2 else (_Pairs,)
     return min((kind(graph, shape, row) for kind in kinds), key=lambda source: source.size)
 

@@ -13,7 +13,8 @@ from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.names import Names
-from kgvet.mining.table import SCHEMA, best_first, in_schema, rescored
+from kgvet.mining.recount import rescored
+from kgvet.mining.table import IS_NEGATIVE, SCHEMA, best_first, in_schema
 from kgvet.settings import BROUGHT, MODELS, CertifySettings
 from kgvet.store import files
 from kgvet.store.folder import Folder, NewPart, Part
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from kgvet.embedding.embedding import Embedding
 
 _Value = TypeVar("_Value")
+_COUNTING = 2
+"""Version 1 miscounted a negative rule whose head has a constant, or one variable twice."""
 
 
 def graph_part(graph: Graph, texts: pl.DataFrame, details: Mapping[str, object]) -> NewPart:
@@ -54,7 +57,7 @@ def embedding_parts(
 
 
 def rules_part(rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> NewPart:
-    details = {**details, "count": len(rules)}
+    details = {**details, "count": len(rules), "counting": _COUNTING}
     return NewPart(lambda path: files.write_table(rules, path), graph.fingerprint, details)
 
 
@@ -126,14 +129,10 @@ class Contents:
             require_choice("model", model, (*MODELS, BROUGHT) if brought else MODELS)
         if found := [m for m in parts if model in (None, m) and (brought or m != BROUGHT)]:
             return parts[found[-1]]
-        what = (
-            f"{model} embedding"
-            if model
-            else "embedding"
-            if brought or not parts
-            else "trained embedding"
+        what = f"{model} " if model else "trained " * (bool(parts) and not brought)
+        raise KgvetError(
+            f"the project has no {what}embedding of its present graph. Run embed first."
         )
-        raise KgvetError(f"the project has no {what} of its present graph. Run embed first.")
 
     def rules(self) -> pl.DataFrame:
         """The mined rules and the added ones, best first."""
@@ -148,7 +147,8 @@ class Contents:
         if part is None:
             return SCHEMA.to_frame()
         rules, graph = self._cached(name, part, files.read_table), self.graph()
-        if part.graph != graph.fingerprint:
+        miscounted = name == "added" and part.details.get("counting", 1) < _COUNTING
+        if part.graph != graph.fingerprint or (miscounted and len(rules.filter(IS_NEGATIVE))):
             rules = rescored(graph, rules, part.details["settings"]["measure"])
             details = part.details
             details["settings"]["scorers"] = []

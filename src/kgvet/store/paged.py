@@ -13,6 +13,8 @@ PAGE = 1 << 14
 """The rows of one row group of the Parquet file."""
 
 _PAGES_KEPT, _TERMS_KEPT = 64, 1 << 16
+_SEARCHES_A_PAGE = 4
+"""So many searches have cost several times as much as reading all pages would."""
 
 
 class PagedTable(TermTable):
@@ -51,7 +53,9 @@ class PagedTable(TermTable):
     def _by_pages(self, count: int) -> bool:
         """Small tables are read whole at once, which takes a few milliseconds."""
         pages = self._length // PAGE
-        return "whole" not in self.__dict__ and pages >= 16 and count <= max(pages // 2, 32)
+        if "whole" in self.__dict__ or self._row.cache_info().misses > _SEARCHES_A_PAGE * pages:
+            return False
+        return pages >= 16 and count <= max(pages // 2, 32)
 
     def _find(self, term: str) -> int:
         """The file's statistics rule out all other pages, since it is sorted."""

@@ -31,10 +31,8 @@ def outcome(draws: Iterable[bool], size: int, precision: float, alpha: float) ->
     """From whether each fact of a uniform sample without replacement was confirmed."""
     needed = math.ceil(round(precision * size, 9))
     slack = 1 - needed / size + 1 / size
-    for_it, against_it = (
-        _Gambler(size, needed - 1, 1 - slack / 10, 3 / slack),
-        _Gambler(size, size - needed, min(3 * slack, 0.9), 10),
-    )
+    for_it = _Gambler(size, needed - 1, 1 - slack / 10, 3 / slack)
+    against_it = _Gambler(size, size - needed, min(3 * slack, 0.9), 10)
     drawn = confirmed = 0
     for drawn, hit in enumerate(draws, start=1):
         confirmed += hit

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.graph import Graph
 from kgvet.mining.table import KNOWN
 from kgvet.rules.grounding import Grounding
-from kgvet.rules.measures import distinct_rows
 from kgvet.rules.rule import Rule
 from kgvet.validation.task import Task
 
@@ -63,8 +63,8 @@ class RuleSet(Task):
             raise KgvetError(f"a review takes up to {MAX_RULES:,} rules, not {len(distinct):,}.")
         groundings = _on_one_graph(distinct, graph)
         stored = stored.filter(pl.col("rule").is_in([str(each.meant) for each in groundings]))
-        kinds = stored.select(pl.col("body_size") - KNOWN, KNOWN).to_numpy()
-        stored_sizes = dict(zip(stored["rule"], kinds, strict=True))
+        counted = stored.select(pl.col("body_size") - KNOWN, KNOWN).to_numpy()
+        stored_sizes = dict(zip(stored["rule"], counted, strict=True))
         with Workers() as workers:
 
             def count(grounding: Grounding) -> IntArray:

@@ -91,11 +91,9 @@ def undo(desk: TheDesk, kind: Kind, given: Reviewer, target: str = "") -> Undone
 
 
 def _screen(desk: Desk, opened: Opened, reviewer: str, question: Question | None = None) -> Screen:
-    review, wording, question = (
-        opened.review(reviewer),
-        desk.wording,
-        opened.ask(reviewer, question),
-    )
+    review = opened.review(reviewer)
+    wording = desk.wording
+    question = opened.ask(reviewer, question)
     shown = progress = None
     if question:
         shown = QuestionView(

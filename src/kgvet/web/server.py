@@ -57,10 +57,8 @@ def serve(
     )
     if token and len(token) < _SHORTEST_TOKEN:
         raise KgvetError(f"KGVET_TOKEN needs {_SHORTEST_TOKEN} characters or more.")
-    guard, listener = (
-        Guard(token, {host.lower(), socket.gethostname().lower()}),
-        _listen(host, port),
-    )
+    guard = Guard(token, {host.lower(), socket.gethostname().lower()})
+    listener = _listen(host, port)
     name = (
         socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     )

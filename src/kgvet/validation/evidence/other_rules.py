@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.mining.triangles import TRIANGLE, paths_between
-from kgvet.rules.measures import Counter, distinct_rows
+from kgvet.rules.measures import RuleCounter
 from kgvet.rules.sampling import tickets
 from kgvet.rules.shape import Shape
 
@@ -89,7 +90,7 @@ class OtherRules:
         if paths.any():
             rows = np.insert(bodies[paths], 0, self._head, axis=1)
             starts = np.minimum(_STARTS_A_FACT * support[paths], _MOST_STARTS)
-            counter = Counter(self._graph, Shape(TRIANGLE), self._halt)
+            counter = RuleCounter(self._graph, Shape(TRIANGLE), self._halt)
             sizes[:, paths] = counter.rough_sizes(rows, limits[paths], starts)
         sized = np.minimum(sizes, limits).T[direct | paths].tolist()
         self._sizes.update(zip(_keys(bodies[direct | paths]), sized, strict=True))

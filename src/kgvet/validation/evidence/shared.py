@@ -29,7 +29,7 @@ _DRAWS = normal_draws(400)
 _CANDIDATES, _BATCH = 64, 1 << 15
 
 
-class _Beliefs:
+class _Posterior:
     """What the answers so far imply for the panel. Arrays start with an axis for the rules."""
 
     def __init__(self, panel: Panel, model: Hierarchy, counts: FloatArray) -> None:
@@ -88,21 +88,21 @@ class SharedValidator(Validator):
 
     def probabilities(self, at_least: float = 0) -> FloatArray:
         """By each fact's home rule. A rule that has no new fact near `at_least` gives zeros."""
-        beliefs, probabilities = self._beliefs, np.zeros(len(self._task.facts))
-        best = (beliefs.true * self._panel.sides[..., 0]).max(axis=1)
+        posterior, probabilities = self._posterior, np.zeros(len(self._task.facts))
+        best = (posterior.true * self._panel.sides[..., 0]).max(axis=1)
         at_home = np.bincount(self._task.home, minlength=len(best)) > 0
         for rule in np.flatnonzero(at_home & (best >= at_least - 0.1)).tolist():
             positions, features, means = self._at_home(rule)
-            latent = _latent(features, means, beliefs.weights[rule], beliefs.covariance[rule])
+            latent = _latent(features, means, posterior.weights[rule], posterior.covariance[rule])
             probabilities[positions] = latent.probabilities()
         probabilities[list(self._truths)] = list(self._truths.values())
         return probabilities
 
     def probability(self, fact: int) -> float:
-        beliefs, (rule, place) = self._beliefs, next(_entries(self._in_rules, fact))
+        posterior, (rule, place) = self._posterior, next(_entries(self._in_rules, fact))
         prior = self._panel.priors[rule]
-        given = *described(prior, prior.of(np.array([place]))), beliefs.weights[rule]
-        return float(_latent(*given, beliefs.covariance[rule]).probabilities()[0])
+        given = *described(prior, prior.of(np.array([place]))), posterior.weights[rule]
+        return float(_latent(*given, posterior.covariance[rule]).probabilities()[0])
 
     def estimate(self) -> Estimate:
         """The mean of the rules' confidences, and of the ends of their intervals."""
@@ -115,17 +115,17 @@ class SharedValidator(Validator):
         The true share of a rule's unanswered new facts is taken as Φ of a normal variable, and so
         is that of its known ones. That keeps their skew near 0 and 1.
         """
-        beliefs, sides, totals = self._beliefs, self._panel.sides, self._sizes.sum(axis=1)
+        posterior, sides, totals = self._posterior, self._panel.sides, self._sizes.sum(axis=1)
         count, answered, doubt, yeses, nos = self._tallies.T
         rows = sides.sum(axis=1)
         left = (self._unanswered[:, None] @ sides)[:, 0] + self._outside
-        share = np.where(rows > 0, beliefs.sums / np.maximum(left, 1), 0.5).clip(1e-9, 1 - 1e-9)
+        share = np.where(rows > 0, posterior.sums / np.maximum(left, 1), 0.5).clip(1e-9, 1 - 1e-9)
         middle = ndtri(share)
-        linear = beliefs.variances / np.maximum(left, 1) ** 2 * 2 * np.pi * np.exp(middle**2)
+        linear = posterior.variances / np.maximum(left, 1) ** 2 * 2 * np.pi * np.exp(middle**2)
         linear = np.where(rows > 0, np.minimum(linear, 0.95), 0.5)[..., None]
         shares = ndtr((middle[..., None] + np.sqrt(linear) * _DRAWS[:2]) / np.sqrt(1 - linear))
         sampling = (self._outside**2 * share * (1 - share) / np.maximum(rows, 1)).sum(axis=1)
-        noise = np.sqrt(beliefs.noise + doubt + sampling)
+        noise = np.sqrt(posterior.noise + doubt + sampling)
         draws = answered[:, None] + (left[:, None] @ shares)[:, 0] + noise[:, None] * _DRAWS[2]
         low, high = np.quantile(draws, [0.025, 0.975], axis=1)
         mean = answered + (left * share).sum(axis=1)
@@ -150,7 +150,9 @@ class SharedValidator(Validator):
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         """Settled rules wait until the others have nothing left to ask."""
-        positions, strategy, beliefs = self._panel.positions, self._settings.strategy, self._beliefs
+        positions = self._panel.positions
+        strategy = self._settings.strategy
+        posterior = self._posterior
         free, (_, low, high) = unasked[positions] & (positions >= 0), self.estimates.T
         undecided = (low < self._settings.good_above) & (high > self._settings.bad_below)
         if not free.any():
@@ -161,9 +163,9 @@ class SharedValidator(Validator):
         if strategy == "random":
             worth = rng.random(free.shape) ** free.sum(axis=1, keepdims=True)
         elif strategy == "uncertainty":
-            worth = strategies.uncertainty(beliefs.true)
+            worth = strategies.uncertainty(posterior.true)
         elif strategy == "ucb":
-            mean, variance = beliefs.latent.mean, beliefs.latent.variance
+            mean, variance = posterior.latent.mean, posterior.latent.variance
             worth = strategies.upper_bound(mean, variance, len(unasked), len(self._answers))
         else:
             worth = self._narrowing(free, self._importance * undecided)
@@ -174,12 +176,14 @@ class SharedValidator(Validator):
 
         Each row is weighed for its own rule, and the best ones for all other rules too.
         """
-        beliefs, features, flip = self._beliefs, self._panel.features, self._settings.reviewer_error
-        gradients, true = beliefs.gradients.sum(axis=1), beliefs.true
-        deviations = np.sqrt(beliefs.variances.sum(axis=1) + beliefs.noise + 1e-9)
+        posterior = self._posterior
+        features = self._panel.features
+        flip = self._settings.reviewer_error
+        gradients, true = posterior.gradients.sum(axis=1), posterior.true
+        deviations = np.sqrt(posterior.variances.sum(axis=1) + posterior.noise + 1e-9)
         value = importance / (deviations * self._sizes.sum(axis=1))
-        directions = beliefs.covariance @ gradients[..., None]
-        covariances = beliefs.slopes * (features @ directions)[..., 0] + true * (1 - true)
+        directions = posterior.covariance @ gradients[..., None]
+        covariances = posterior.slopes * (features @ directions)[..., 0] + true * (1 - true)
         yes = flip + (1 - 2 * flip) * true
         spread = yes * (1 - yes) + 1e-6
         worth = value[:, None] * covariances**2 / spread * free
@@ -190,7 +194,7 @@ class SharedValidator(Validator):
         rules, best = rules[top], best[top]
         across = self._model.across(gradients, rules, features[rules, best]) ** 2
         across[rules, np.arange(len(rules))] = 0
-        worth[rules, best] += value @ across * (beliefs.slopes**2 / spread)[rules, best]
+        worth[rules, best] += value @ across * (posterior.slopes**2 / spread)[rules, best]
         return np.asarray(worth)
 
     def _at_home(self, rule: int) -> tuple[IntArray, FloatArray, FloatArray]:
@@ -208,15 +212,15 @@ class SharedValidator(Validator):
         return self._described[rule]
 
     def _forget(self) -> None:
-        for cached in ("_beliefs", "estimates"):
+        for cached in ("_posterior", "estimates"):
             self.__dict__.pop(cached, None)
 
     @cached_property
-    def _beliefs(self) -> _Beliefs:
+    def _posterior(self) -> _Posterior:
         self._learn()
         each = self._outside / np.maximum(self._panel.sides.sum(axis=1), 1)
         counts = self._unanswered + (self._panel.sides @ each[..., None])[..., 0]
-        return _Beliefs(self._panel, self._model, counts)
+        return _Posterior(self._panel, self._model, counts)
 
     def _learn(self) -> None:
         """A fact teaches the rules that it stands for in the panel; if there are none, all."""

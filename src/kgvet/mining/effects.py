@@ -8,9 +8,10 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import offsets
 from kgvet.compute import BoolArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, first_at_least, has_edge, offsets
+from kgvet.graph.index import Index, all_edges, first_at_least, has_edge
 from kgvet.mining.tally import COUNT, FACT, Tally, add, cell_of, must_stop, settle, tally_rows
 from kgvet.rules.join import START, Join, advance, load
 from kgvet.rules.measures import NO_LIMIT
@@ -32,7 +33,7 @@ def places(shape: Shape) -> list[Ends]:
     return to_constant + list(combinations(shape.variables, 2))
 
 
-def removals(
+def exception_effects(
     graph: Graph, shape: Shape, rows: IntArray, sample: Sample, bounds: IntArray, halt: BoolArray
 ) -> pl.DataFrame:
     """The atoms that remove at least `bounds[:, 0]` of a row's sampled new instances, and at most
@@ -50,7 +51,7 @@ def removals(
 
     def count(tally: Tally, first: int) -> int:
         inputs = instances, known, starts, ends, bounds
-        return _count_removals(graph.index, join, *inputs, witnesses, tally, first)
+        return _count_effects(graph.index, join, *inputs, witnesses, tally, first)
 
     row, key, counts = tally_rows(count, len(rows), NO_LIMIT, halt).T
     atoms = {"place": key >> 56, "link": key >> 32 & 0xFFFFFF, "constant": key & 0xFFFFFFFF}
@@ -59,7 +60,7 @@ def removals(
 
 
 @kernel
-def _count_removals(
+def _count_effects(
     index: Index,
     join: Join,
     instances: IntArray,

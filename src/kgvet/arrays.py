@@ -1,0 +1,41 @@
+"""Operations on integer arrays that NumPy lacks, or has only in a slow form."""
+
+import math
+
+import numpy as np
+
+from kgvet.compute import IntArray
+
+
+def offsets(counts: IntArray) -> IntArray:
+    """Where each of runs of these lengths starts, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def spanned(spans: IntArray) -> tuple[IntArray, IntArray]:
+    """For each position within rows of (start, end): its row, and the position."""
+    sizes = spans[:, 1] - spans[:, 0]
+    rows = np.repeat(np.arange(len(spans)), sizes)
+    return rows, np.arange(len(rows)) + (spans[:, 0] - offsets(sizes)[:-1])[rows]
+
+
+def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
+    """The distinct rows, and where each row is among them."""
+    order = _order_of(rows)
+    ordered = rows[order]
+    new = np.ones(len(rows), np.bool_)
+    new[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    back = np.empty(len(rows), np.int64)
+    back[order] = np.cumsum(new) - 1
+    return ordered[new], back
+
+
+def _order_of(rows: IntArray) -> IntArray:
+    """By the last column first. Rows that fit one word sort many times more quickly as such."""
+    sizes = [int(column.max(initial=0)) + 2 for column in rows.T]
+    if math.prod(sizes) >= 2**63 or rows.min(initial=0) < -1:
+        return np.lexsort(rows.T)
+    words = np.zeros(len(rows), np.int64)
+    for column, size in zip(rows.T[::-1], sizes[::-1], strict=True):
+        words = words * size + column
+    return np.argsort(words)
