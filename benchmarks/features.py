@@ -2,7 +2,7 @@
 
     python -m benchmarks.features [GRAPH...] [--through api cli app] [--skip WORD...] [--seed 0]
 
-A GRAPH is a file, or a number of facts to generate. The default is 2e4 and 2e6. Each interface
+A GRAPH is a file, or a number of facts to generate. The default is 2e4 and 3e6. Each interface
 starts from the same project, and goes through the same steps in order. The answers are made up:
 one in twenty is a no.
 """
@@ -113,7 +113,7 @@ def through_cli(case: Case, path: Path) -> Steps:
             for name, value in settings.items()
         ]
         words = [*program, *map(str, words), *options]
-        return lambda: subprocess.run(words, check=True, capture_output=True)
+        return lambda: run(words)
 
     def sitting(what: str, *words: str) -> Steps:
         """In a pseudo-terminal, until the screen is drawn."""
@@ -188,6 +188,13 @@ def through_app(case: Case, path: Path) -> Steps:
         yield "report", call("GET", "report")
 
 
+def run(command: list[str]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode == 2:
+        raise kgvet.KgvetError(done.stderr)
+    done.check_returncode()
+
+
 def seconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     result = work()
@@ -225,7 +232,7 @@ def prepare(graph: str, seed: int, folder: Path) -> Case:
 def main() -> None:
     interfaces = {"api": through_api, "cli": through_cli, "app": through_app}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("graphs", nargs="*", default=["2e4", "2e6"])
+    parser.add_argument("graphs", nargs="*", default=["2e4", "3e6"])
     parser.add_argument("--through", nargs="+", default=list(interfaces), choices=interfaces)
     parser.add_argument("--skip", nargs="+", default=[], help="steps with any of these words")
     parser.add_argument("--seed", type=int, default=0)
@@ -239,9 +246,13 @@ def main() -> None:
                 column = f"{Path(graph).parent.name or graph}, {interface}"
                 path = shutil.copytree(folder / "start", folder / interface)
                 for step, work in interfaces[interface](case, path):
-                    if not any(word in step for word in given.skip):
+                    if any(word in step for word in given.skip):
+                        continue
+                    try:
                         rows.append({"step": step, "column": column, "seconds": seconds(work)})
                         print(f"{column}: {step}: {rows[-1]['seconds']:.3f}", file=sys.stderr)
+                    except kgvet.KgvetError as refusal:
+                        print(f"{column}: {step}: refused: {refusal}", file=sys.stderr)
     print_table(pl.DataFrame(rows).pivot("column", index="step"), decimals=2)
 
 

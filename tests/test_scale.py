@@ -118,5 +118,5 @@ def test_status_says_what_jobs_need_also_before_there_is_a_project(generated, tm
 
     assert json.loads(status("-p", generated.path, "--json"))["needs"]["mine"]["fits"]
     huge = json.loads(status("--facts=1e12", "--json"))["needs"]
-    assert [need["fits"] for need in huge.values()] == [False] * 4
-    assert status("--facts=1e12").count("does not fit") == 4
+    assert [need["fits"] for need in huge.values()] == [False] * 5
+    assert status("--facts=1e12").count("does not fit") == 5

@@ -28,10 +28,11 @@ def needs(facts: int, entities: int) -> dict[str, Need]:
     """With default settings. For `embed`, the seconds are those of one pass over the facts."""
     millions, mapped = facts / 1e6, _PROGRAM + _MAPPED_A_FACT * facts
     return {
-        "load": Need(_PROGRAM + 150 * _MB + 45 * facts + 110 * entities, 1.5 + 1.3 * millions),
+        "load": Need(_PROGRAM + 150 * _MB + 60 * facts + 110 * entities, 1 + 1.5 * millions),
         "embed": Need(embedding_memory(facts, entities, 256), 3 + 36 * millions),
-        "mine": Need(mapped + 20 * facts, 1.5 + 1.4 * millions / cores()),
-        "audit": Need(mapped + 140 * facts, 4 + 3 * millions),
+        "mine": Need(mapped + 20 * facts, 1.5 + 1.6 * millions / cores()),
+        "review": Need(mapped, 2 + 0.04 * millions),
+        "audit": Need(mapped + 140 * facts, 6 + 1.3 * millions),
     }
 
 

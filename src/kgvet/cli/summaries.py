@@ -19,6 +19,8 @@ _ABOUT_NEEDS = {
     "load": "from TSV; twice as long from RDF",
     "embed": "for each of some 10 passes",
     "mine": "at 3 atoms; up to 6 times as long on a dense graph",
+    "review": "until the first question on one rule",
+    "audit": "likewise; twice as long with an embedding",
 }
 
 
