@@ -2,7 +2,7 @@
 
     python -m benchmarks.features [GRAPH...] [--through api cli app] [--skip WORD...] [--seed 0]
 
-A GRAPH is a file, or a number of facts to generate. The default is 2e4 and 3e6. Each interface
+A GRAPH is a file, or a number of facts to generate. The default is 2e4 and 2e6. Each interface
 starts from the same project, and goes through the same steps in order. The answers are made up:
 one in twenty is a no.
 """
@@ -232,7 +232,7 @@ def prepare(graph: str, seed: int, folder: Path) -> Case:
 def main() -> None:
     interfaces = {"api": through_api, "cli": through_cli, "app": through_app}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("graphs", nargs="*", default=["2e4", "3e6"])
+    parser.add_argument("graphs", nargs="*", default=["2e4", "2e6"])
     parser.add_argument("--through", nargs="+", default=list(interfaces), choices=interfaces)
     parser.add_argument("--skip", nargs="+", default=[], help="steps with any of these words")
     parser.add_argument("--seed", type=int, default=0)

@@ -1,8 +1,10 @@
 """The miner against exhaustive enumeration."""
 
+import random
 from collections import Counter
 from itertools import combinations, permutations
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,3 +120,18 @@ def test_the_result_is_the_same_for_any_threads_batches_or_table_size(hubs, monk
     expected = mine(hubs, MiningSettings(max_atoms=4, threads=1)).rules
     monkeypatch.setattr(tally, "_FIRST_CELLS", 4)
     assert mine(hubs, MiningSettings(max_atoms=4, threads=5, time_limit=600)).rules.equals(expected)
+
+
+def test_types_give_those_rules_with_constants_that_have_only_types(hubs):
+    rng = random.Random(0)
+    facts = hubs.decode(hubs.facts).filter(pl.col("relation") != "r3").rows()[::3]
+    graph = graph_of({*facts, *((s, "type", f"T{rng.randrange(3)}") for s, _, _ in facts)})
+
+    def mined(**settings):
+        chosen = MiningSettings(prune="none", min_support=5, min_pca_confidence=0.01, **settings)
+        return mine(graph, chosen, "type").rules
+
+    everything = mined(constants=True)
+    others = pl.col("rule").str.replace_all(r'type\(\w, "T\d"\)', "").str.contains('"')
+    assert everything.filter(~others)["rule"].str.contains('"T').sum() > 10
+    assert mined(types=True).equals(everything.filter(~others))

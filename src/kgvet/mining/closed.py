@@ -69,6 +69,8 @@ class ClosedSearch:
             grow, parent = across_heads, Shape(shape.atoms[:1])
         elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
             grow, parent = squares, Shape(shape.atoms[:1])
+        elif shape.atoms[-1][1] < 0 and self._type_link is not None:
+            grow = partial(extend, only_link=self._type_link)
 
         table = self._with_support(parent)
         if grow is extend and self._settings.time_limit is None:

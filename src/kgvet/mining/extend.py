@@ -4,7 +4,7 @@ import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, first_at_least
+from kgvet.graph.index import Index, all_edges, edges, first_at_least
 from kgvet.mining.shapes import without_last_atom
 from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
 from kgvet.rules.join import START, Join, advance, load, new_join
@@ -15,19 +15,26 @@ _NEW_VARIABLE, _CONSTANT = -1, -2
 
 
 def extend(
-    graph: Graph, shape: Shape, rows: IntArray, thresholds: IntArray, most: int, halt: BoolArray
+    graph: Graph,
+    shape: Shape,
+    rows: IntArray,
+    thresholds: IntArray,
+    most: int,
+    halt: BoolArray,
+    only_link: int = -1,
 ) -> tuple[IntArray, IntArray]:
     """The rows of `shape` that extend `rows` by its last atom and have enough support; and that.
 
     After an atom with a new variable the support is an upper bound, as distinctness is not checked
-    for it yet. Such a rule is not closed, so it gets another atom and an exact count.
+    for it yet. Such a rule is not closed, so it gets another atom and an exact count. With an
+    `only_link`, an atom with a constant has that link.
     """
     before, (x, y) = without_last_atom(shape), shape.atoms[-1]
     head = before.head_variables
     plan = make_plan([before.head(), *before.body()], given=before.constants, first=head)
     join = new_join(graph, plan, before.links, halt)
     y_slot = _CONSTANT if y < 0 else plan.slots.get(y, _NEW_VARIABLE)
-    slots = np.array([plan.slots[x], y_slot, len(head)])
+    slots = np.array([plan.slots[x], y_slot, len(head), only_link])
 
     def count(tally: Tally, first: int) -> int:
         return _count_last_atoms(graph.index, join, rows, slots, thresholds, tally, first)
@@ -67,7 +74,8 @@ def _count_last_atoms(
 ) -> int:
     """For every match of every row, tally the edges that could be its next atom.
 
-    `slots` gives the atom's two ends and the head's last variable. Keys are link << 32 | constant.
+    `slots` gives the atom's two ends, the head's last variable, and the only link that may have a
+    constant, or -1. Keys are link << 32 | constant.
     """
     for row in range(first, len(rows)):
         load(join, rows[row])
@@ -83,6 +91,11 @@ def _count_last_atoms(
                 while at < high and index.near[at] == y:
                     add(tally, np.int64(index.near_link[at]) << 32, fact)
                     at += 1
+                continue
+            if slots[1] == _CONSTANT and slots[3] >= 0:
+                low, high = edges(index, x, slots[3])
+                for constant in index.target[low:high]:
+                    add(tally, slots[3] << 32 | constant, fact)
                 continue
             for group in range(index.entity_groups[x], index.entity_groups[x + 1]):
                 key = np.int64(index.group_link[group]) << 32
