@@ -95,6 +95,7 @@ def through_api(case: Case, path: Path) -> Steps:
             yield "one rule: predictions", lambda: opened[0].predictions()
 
     yield from sitting("one rule", lambda fresh: fresh.review(case.rule))
+    yield from sitting("colt-gp", lambda fresh: fresh.review(case.rule, "colt-gp", persist=False))
     yield from sitting("all rules", lambda fresh: fresh.review())
     yield from sitting("audit", lambda fresh: fresh.audit())
     yield "refine", lambda: project.refine(case.rule, store=False)
