@@ -113,8 +113,7 @@ def through_cli(case: Case, path: Path) -> Steps:
             f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
             for name, value in settings.items()
         ]
-        words = [*program, *map(str, words), *options]
-        return lambda: run(words)
+        return lambda: run([*program, *map(str, words), *options])
 
     def sitting(what: str, *words: str) -> Steps:
         """In a pseudo-terminal, until the screen is drawn."""

@@ -45,10 +45,10 @@ def table_facts(
     for block in chain([top], blocks):
         skipped += block.skipped
         only_directions = only_directions and are_directions(block.cells["relation"])
-        cells = (
-            block.cells.with_columns(_undotted(block.cells["object"])) if has_dots else block.cells
-        )
-        yield edge_facts(as_terms(cells.select(FACT), FACT), block.headings)
+        cells = block.cells.select(FACT)
+        if has_dots:
+            cells = cells.with_columns(_undotted(cells["object"]))
+        yield edge_facts(as_terms(cells, FACT), block.headings)
     if only_directions and len(top.cells):
         raise KgvetError(
             f"{path.name} has a direction where the relation should be. Use --columns."

@@ -116,9 +116,8 @@ class Beliefs:
     def _additions(self, at_least: float, ready: list[Review | None]) -> pl.DataFrame:
         rules = self.with_asked(reviewable(self.stored()))
         shared = (each for each in ready if isinstance(each, SharedReview))
-        if (
-            review := next((each for each in shared if each.covers(self.graph, rules)), None)
-        ) is None:
+        review = next((each for each in shared if each.covers(self.graph, rules)), None)
+        if review is None:
             try:
                 review = self.proposers.reviews[False] = self.of_rules(rules)
             except NothingToReviewError:
