@@ -20,7 +20,7 @@ def opened(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["format-1-from-0.1", "format-1-from-0.2"])
+@pytest.mark.parametrize("name", [f"format-1-from-0.{minor}" for minor in (1, 2, 3)])
 def test_a_released_project_opens_whole_and_goes_on(opened, name):
     project = opened(name)
     assert (project.status()["format"], len(project.facts())) == (1, 70)
@@ -40,8 +40,9 @@ def test_a_released_project_opens_whole_and_goes_on(opened, name):
     assert project.mine()["embedding_quality"].count()
 
 
-def test_its_further_models_added_rules_and_certificate_are_kept(opened):
-    project = opened("format-1-from-0.2")
+@pytest.mark.parametrize("name", ["format-1-from-0.2", "format-1-from-0.3"])
+def test_its_further_models_added_rules_and_certificate_are_kept(opened, name):
+    project = opened(name)
     assert project.status()["models"] == ["complex", "transe"]
     assert 'livesIn(a, "city0") => likes(a, "tea")' in project.rules()["rule"]
     assert project.certificates().select("status", "facts", "in_patch").rows() == [
