@@ -101,6 +101,10 @@ class Graph:
     def facts_of(self, relation: int) -> IntArray:
         return self.facts[self._relation_starts[relation] : self._relation_starts[relation + 1]]
 
+    def pairs_of(self, link: int) -> IntArray:
+        """The facts of a link's relation, as rows of the entities that it leads from and to."""
+        return self.facts_of(link >> 1)[:, :: -2 if link & 1 else 2]
+
     @cached_property
     def _relation_starts(self) -> IntArray:
         starts = np.empty(len(self.relations) + 1, np.int64)

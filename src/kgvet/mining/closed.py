@@ -110,11 +110,13 @@ class ClosedSearch:
     ) -> IntArray:
         """The job's results for the table. `by_body` keeps the rows of one body in one task.
 
-        The rows with most support cost most, so they are dealt out evenly, and go first.
+        Otherwise the rows with most support, which cost most, are dealt out evenly, and go first.
         """
         count = _TASKS_A_THREAD * self._crew.width
-        places = np.argsort(np.argsort(-table[:, -1], kind="stable"))
-        turns = (table[:, 1] // 2 + table[:, 1] if by_body else places) % count
+        if by_body:
+            turns = (table[:, 1] // 2 + table[:, 1]) % count
+        else:
+            turns = np.argsort(np.argsort(-table[:, -1], kind="stable")) % count
         results: list[IntArray] = []
         for result in self._crew.run(job, [table[turns == turn] for turn in np.unique(turns)]):
             results.append(result)

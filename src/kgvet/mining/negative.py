@@ -73,7 +73,7 @@ def _candidates(
     settings: MiningSettings, graph: Graph, halt: BoolArray, relation: int
 ) -> list[_Candidate]:
     """Each adds to its cover as many counter-examples as a positive rule needs support."""
-    everything = graph.facts_of(relation)[:, ::2], counter_examples(graph, relation)
+    everything = graph.pairs_of(2 * relation), counter_examples(graph, relation)
     if not (head_size := len(everything[1])):
         return []
     rng, threshold = np.random.default_rng(0), least_supports(graph, settings)[relation]
@@ -112,7 +112,7 @@ def _linking(
     least: float,
     halt: BoolArray,
 ) -> Iterator[tuple[Shape, tuple[int, ...]]]:
-    pair, links = paths_between(graph, np.ascontiguousarray(np.vstack([against, facts])), halt)
+    pair, links = paths_between(graph, np.vstack([against, facts]), halt)
     if not len(pair):
         return
     bodies, body = distinct_rows(links)

@@ -23,7 +23,7 @@ def across_heads(
 ) -> tuple[IntArray, IntArray]:
     """The rows of `PARALLEL` or `TRIANGLE` that have enough support; and that support."""
     links, kinds = heads[:, 0].tolist(), _PATHS if shape.atoms == TRIANGLE else _LINKS
-    own = [graph.facts_of(link >> 1)[:, :: -2 if link & 1 else 2] for link in links]
+    own = [graph.pairs_of(link) for link in links]
     pairs = _by_hub(graph, np.concatenate([graph.facts[:0, ::2], *own]))
     starts = offsets(graph.relation_sizes[heads[:, 0] >> 1])
     marks = np.zeros(0, np.int64)

@@ -37,7 +37,7 @@ def denial_counts(graph: Graph, shape: Shape, rows: IntArray, halt: BoolArray) -
         if body != tuple(row[1:]):
             body, linked = tuple(row[1:]), _linked_instances(graph, shape, row, halt)
         if linked is None:
-            kinds = counter_examples(graph, relation), graph.facts_of(relation)[:, ::2]
+            kinds = counter_examples(graph, relation), graph.pairs_of(2 * relation)
             support, known = (len(_covered(graph, shape, row, pairs, halt)) for pairs in kinds)
         else:
             subject, object_ = (graph.have(linked[:, end], 2 * relation + end) for end in (0, 1))
@@ -69,8 +69,7 @@ def _linked_instances(
     if shape.atoms in (((0, 1), (0, 1)), ((0, 1), (1, 0))) and shape.links == 2:
         if shape.comparisons:
             return None
-        backwards = (row[1] & 1) != shape.atoms[1][0]
-        pairs = graph.facts_of(row[1] >> 1)[:, :: -2 if backwards else 2]
+        pairs = graph.pairs_of(row[1] ^ shape.atoms[1][0])
         return pairs[pairs[:, 0] != pairs[:, 1]] if distinct else pairs
     if len(path := path_of(shape)) != 2:
         return None

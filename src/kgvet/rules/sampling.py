@@ -70,7 +70,7 @@ def sample_instances(
             ~graph.knows(np.insert(new[:, :: -1 if row[0] & 1 else 1], 1, row[0] >> 1, axis=1))
         ]
         # The known ones are too rare among pairs, and are found among the relation's facts.
-        facts = graph.facts_of(row[0] >> 1)[:, :: -2 if row[0] & 1 else 2]
+        facts = graph.pairs_of(row[0])
         known = yielded(graph, shape, row, facts[rng.random(len(facts)) < shares[rule, 1]], halt)
         for side, ends in enumerate((new, known)):
             found.append(np.insert(ends, [0, 2], [int(rule), side], axis=1))

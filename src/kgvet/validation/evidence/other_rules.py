@@ -70,7 +70,7 @@ class OtherRules:
 
     def _bodies(self, facts: IntArray) -> tuple[IntArray, IntArray, IntArray]:
         """For each way to yield a fact: the fact; then the distinct bodies, and each way's."""
-        pairs = np.ascontiguousarray(facts[:, ::-2] if self._head % 2 else facts[:, ::2])
+        pairs = facts[:, ::-2] if self._head % 2 else facts[:, ::2]
         fact, links = paths_between(self._graph, pairs, self._halt)
         other = (links[:, 0] != self._head) | (links[:, 1] >= 0)
         bodies, body = distinct_rows(links[other])
@@ -99,7 +99,7 @@ class OtherRules:
 
     def _direct_sizes(self, links: IntArray) -> IntArray:
         graph = self._graph
-        starts = [graph.facts_of(link >> 1)[:, 2 * (link & 1)] for link in links.tolist()]
+        starts = [graph.pairs_of(link)[:, 0] for link in links.tolist()]
         sampled = [own[:: 1 + len(own) // _MOST_STARTS] for own in starts]
         owner = np.repeat(np.arange(len(links)), [len(own) for own in sampled])
         with_head = np.bincount(owner, graph.have(np.concatenate(sampled), self._head))
