@@ -29,7 +29,7 @@ from benchmarks.browser import served, until_painted
 from benchmarks.generator import Generator
 from benchmarks.tables import print_table
 from kgvet.formats.sources import read_facts
-from kgvet.mining.table import IS_NEGATIVE, NEW
+from kgvet.mining.table import NEW
 
 ANSWERS = "y" * 10 + "n" + "y" * 19 + "n" + "y" * 9
 BASE = "http://example.org/"
@@ -224,7 +224,7 @@ def prepare(graph: str, seed: int, folder: Path) -> Case:
     facts = read_facts([graph]) if is_file else Generator(int(float(graph)), seed).facts().collect()
     files = in_each_format(facts, folder)
     project = kgvet.Project.open(folder / "start")
-    rules = project.mine().filter(~IS_NEGATIVE, NEW > 0)
+    rules = project.mine().filter(~pl.col("negative"), NEW > 0)
     rule = project.rule(rules.sort(NEW * pl.col("confidence") ** 3)["rule"][-1])
     return Case(files, rule, project.instances(rule).filter(known=False).row(0)[:3])
 

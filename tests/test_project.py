@@ -34,7 +34,7 @@ def test_a_mined_rule_with_a_constant_has_the_instances_that_it_counted(tmp_path
     project = kgvet.Project.create(tmp_path, facts)
     for rule, size in project.mine(constants=True).select("id", "body_size").rows():
         assert len(project.instances(rule)) == size
-    assert bool(project.why_not('p(a, "Bob") => q(a, "Bob")')) == ("Bob" not in term)
+    assert bool(project.why_not('p(a, "Bob") => q(a, "Bob") [new]')) == ("Bob" not in term)
 
 
 def test_a_rule_is_named_by_text_or_id(project, town):

@@ -12,6 +12,18 @@ class NothingToReviewError(KgvetError):
     """No rule of a review has an instance."""
 
 
+class BaseNeededError(KgvetError):
+    """RDF needs an IRI where the graph has a plain id."""
+
+    def __init__(self, term: str) -> None:
+        super().__init__(
+            f"RDF needs an IRI for the plain id {term}.\n"
+            "Say what your store puts in front of such ids, as in --base http://example.org/. "
+            "The project remembers it."
+        )
+        self.term = term
+
+
 def suggestion(word: str, spellings: Mapping[str, str]) -> str:
     """' Did you mean X?' for the key nearest to `word`, where X is its value; or nothing."""
     folded = {spelling.casefold(): meant for spelling, meant in spellings.items()}

@@ -37,6 +37,11 @@ class Settings:
         given = {k: v for layer in layers for k, v in layer.items() if v is not None}
         return cls(**cast(dict[str, Any], given))
 
+    def beyond_defaults(self) -> dict[str, Any]:
+        """The settings that do not have their default."""
+        values = ((setting, getattr(self, setting.name)) for setting in fields(self))
+        return {setting.name: value for setting, value in values if value != setting.default}
+
     def __post_init__(self) -> None:
         for setting in fields(self):
             value, kinds = getattr(self, setting.name), (setting.type, *get_args(setting.type))
@@ -248,10 +253,28 @@ class ExportSettings(Settings):
     reverse: bool = _setting(False, "Write what undoes the patch.")
     graph: bool = _setting(False, "Write the whole repaired graph.")
     base: str | None = _setting(
-        None, "In RDF, the IRI that plain ids are put after, or wikidata. Default: urn:kgvet:."
+        None, "In RDF, the IRI that plain ids are put after, or wikidata. It is remembered."
+    )
+    into: str | None = _setting(
+        None,
+        "The named graph for the additions, DEFAULT, or auto for the one that each fits. "
+        "It is remembered.",
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.reverse and self.graph:
             raise KgvetError("reverse is for a patch, not for the whole graph.")
+
+
+def as_options(settings: Mapping[str, object]) -> str:
+    """As they would be typed on the command line."""
+    words = []
+    for name, value in settings.items():
+        option = name.replace("_", "-")
+        text = ",".join(value) if isinstance(value, list | tuple) else value
+        if isinstance(value, bool):
+            words.append(f"--{option}" if value else f"--no-{option}")
+        elif text not in (None, ""):
+            words.append(f"--{option} {text}")
+    return " ".join(words)

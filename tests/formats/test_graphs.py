@@ -175,7 +175,7 @@ def test_kgtk_gives_names_and_dates(load):
     rows = ["node1 label node2", r"Q1 label 'Ada\'s'@en", "Q1 P569 ^1815-12-10T00:00:00Z/11"]
     project = load(("g.tsv", "\n".join(rows).replace(" ", "\t")))
     assert project.names().name("Q1") == "Ada's"
-    assert len(project.instances('P569(a, b) & b < "1900-01-01" => old(a, b)')) == 1
+    assert len(project.instances('P569(a, b) & b < "1900-01-01" => old(a, b) [new]')) == 1
 
 
 def test_frames_and_parquet_keep_ids_as_text(tmp_path, any_blocks):
@@ -250,4 +250,4 @@ def test_every_real_file_loads_with_all_its_rows(shared, tmp_path):
         assert graph["facts"] + graph["duplicates"] + graph["texts"] == count
     routes = kgvet.Project.create(tmp_path / "air", *(shared / "data/formats").glob("air-*"))
     assert routes.names().description("1").startswith("Hartsfield")
-    assert len(routes.instances('type(a, "airport") => p(a, a)')) > 3000
+    assert len(routes.instances('type(a, "airport") => p(a, a) [new]')) > 3000

@@ -23,14 +23,19 @@ LINES = {
     "<p>(V0, V1) :- <q>(V1, V0), not Q5(V0)\thc:\t0.1": 'q(b, a) & not type(a, "Q5") => p(a, b)',
     "p(V0, V1) :- q(V0, V1), not r(%<x>%, V1)": 'q(a, b) & not r("x", b) => p(a, b)',
     "b(subject,v0) & d(object,v1) & >(v0,v1) => not s(subject,object)": (
-        "b(a, c) & d(b, d) & c > d => not s(a, b)"
+        "b(a, c) & d(b, d) & c > d => not s(a, b) [any]"
     ),
     "s(subject,http://x/A,_B) & c(object,http://x/A,_B) => s(subject,object)": (
-        "s(a, <http://x/A,_B>) & c(b, <http://x/A,_B>) => s(a, b)"
+        "s(a, <http://x/A,_B>) & c(b, <http://x/A,_B>) => s(a, b) [any]"
     ),
     "relation: \t[born]\n---Negative output rules---\n>(object,v0) & died(subject,v0)\t \t0.1": (
-        "born(a, b) & died(a, c) & b > c => not born(a, b)"
+        "born(a, b) & died(a, c) & b > c => not born(a, b) [any]"
     ),
+    "b(subject,v0) & !=(v0,object) => not d(subject,object)": (
+        "b(a, c) & d(a, b) & not b(a, b) => not d(a, b) [any]"
+    ),
+    "?a!=?b ?a  p  ?c  ?b  p  ?c   => ?a  q  ?b": "p(a, c) & p(b, c) & a != b => q(a, b) [any]",
+    "p(?a,?c) ?a!=?b p(?b,?c)  => q(?a,?b)": "p(a, c) & p(b, c) & a != b => q(a, b) [any]",
     "p(X, Y) :- q(Y, X), not type(X, film).": 'q(b, a) & not type(a, "film") => p(a, b)',
     'q(subject, "x") => p(subject, "y") [any]': 'q(a, "x") => p(a, "y") [any]',
 }
@@ -41,7 +46,7 @@ def test_each_tools_text_is_read_among_log_lines(tmp_path, line):
     (path := tmp_path / "rules.txt").write_text(
         f"Loading files... \r\n\r\n{line}\r\n1 rules mined.\r\n"
     )
-    assert read_rules(path, "type") == ([parse_rule(LINES[line])], [])
+    assert read_rules(path, "type") == ({parse_rule(LINES[line]): 3 + line.count("\n")}, [])
 
 
 def test_what_cannot_be_represented_is_listed(project, tmp_path, town):
@@ -68,12 +73,13 @@ def test_what_cannot_be_represented_is_listed(project, tmp_path, town):
 @pytest.mark.parametrize("format", ["txt", "json", "amie", "anyburl"])
 def test_every_rule_comes_back_or_is_listed(project, tmp_path, town, format, bindings):
     project.add_rule(town.RULE.replace(" =>", ' & not worksAt(a, "firm1-1") =>'))
-    project.add_rule('livesIn(a, "city1") => worksAt(a, "a firm")')
+    project.add_rule('livesIn(a, "city1") => worksAt(a, "a firm") [new]')
     project.mine(constants=True, negative=True, bindings=bindings, min_support=6)
     if bindings == "any":
         project.add_rule(town.RULE)
     skipped = project.export_rules(tmp_path / "rules", format)
-    back = kgvet.Project.create(tmp_path / "other", town.shown).import_rules(tmp_path / "rules")
+    other = kgvet.Project.create(tmp_path / "other", town.shown)
+    back = other.import_rules(tmp_path / "rules", new_terms=True)
     expected = project.rules().filter(~project.rules()["rule"].is_in([s.text for s in skipped]))
     assert back.skipped == []
     assert back.rules[:, :8].sort("id").equals(expected[:, :8].sort("id"))
@@ -92,10 +98,10 @@ def test_the_sparql_gives_each_rules_instances_in_oxigraph(tmp_path, town):
     for text in (
         town.RULE.replace(" =>", ' & not worksAt(a, "firm1-1") =>'),
         "age(a, c) & age(b, d) & c > d & d >= 22 => not spouse(a, b)",
-        'spouse(a, c) & spouse(c, b) => same(b, "x y") [any]',
+        'spouse(a, c) & spouse(c, b) => same(b, "x y") [any] [new]',
     ):
         project.add_rule(text)
-    assert project.export_rules(tmp_path / "rules.rq") == []
+    assert project.export_rules(tmp_path / "rules.rq", base="urn:kgvet:") == []
     (store := ox.Store()).load(project.rendered("nt", graph=True)[0], ox.RdfFormat.N_TRIPLES)
     found = defaultdict(set)
     for row in store.query((tmp_path / "rules.rq").read_text()):
@@ -162,7 +168,7 @@ def test_a_mangled_file_gives_rules_that_print_and_parse_or_a_user_error(tmp_pat
     rules = []
     with contextlib.suppress(kgvet.KgvetError):
         rules, _ = read_rules(path, "type")
-    assert [parse_rule(str(rule)) for rule in rules] == rules
+    assert [parse_rule(str(rule)) for rule in rules] == list(rules)
 
 
 @pytest.mark.parametrize(

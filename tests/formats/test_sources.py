@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from kgvet import KgvetError
+from kgvet.formats.notes import SourceNotes
 from kgvet.formats.sources import fact_blocks, read_facts, read_texts
 from kgvet.formats.verdicts import read_answers
 from kgvet.settings import ReadSettings
@@ -122,9 +123,9 @@ def test_missing_and_truncated_files_are_refused(write, tmp_path):
 
 def test_columns_can_be_chosen_and_bad_lines_skipped(write):
     path = write(lines("x,{2},{1},{0}") + "short\n")
-    settings, skipped = ReadSettings(columns=["4", "3", "2"], skip_bad_lines=True), []
-    facts = pl.concat(fact_blocks([path], settings, skipped))
-    assert (facts.rows(), skipped) == (FACTS, ["graph.csv, line 4"])
+    settings, notes = ReadSettings(columns=["4", "3", "2"], skip_bad_lines=True), SourceNotes()
+    facts = [row[:3] for block in fact_blocks(path, settings, notes) for row in block.rows()]
+    assert (facts, notes.skipped) == (FACTS, [4])
     named = write("who,what,whom,when\n" + lines("{},{},{},now"))
     assert read_facts([named], ReadSettings(columns=["who", "what", "whom"])).rows() == FACTS
 
@@ -142,7 +143,7 @@ def test_answers_are_read_in_any_spelling(write):
     path = write(
         "task;subject;relation;object;TRUE\n1;a;r;b;Yes\n1;a;r;c;0\n2;a;r;d;\n2;a;r;b;TRUE\n"
     )
-    assert read_answers(path) == {
+    assert {answer.fact: answer.verdict for answer in read_answers(path).answers()} == {
         ("a", "r", "b"): True,
         ("a", "r", "c"): False,
     }

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import kgvet
 from kgvet.graph.terms import XSD
 from kgvet.mining.recount import counted
-from kgvet.mining.table import IS_NEGATIVE
 from kgvet.rules.measures import COUNTS
 from kgvet.rules.parser import parse_rule
 from tests.oracles import graph_of, graphs, groundings, rules
@@ -37,7 +36,7 @@ def test_a_comparison_is_found_and_the_fact_against_it_is_a_suspect(family):
 
 def test_negative_counts_follow_their_definitions(family):
     project, mined = family
-    facts, negative = set(project.facts().rows()), mined.filter(IS_NEGATIVE)
+    facts, negative = set(project.facts().rows()), mined.filter("negative")
     linked = {pair for s, _, o in facts for pair in ((s, o), (o, s)) if s != o}
     assert len(negative) > 3
     for row in negative.iter_rows(named=True):
@@ -64,7 +63,7 @@ def test_negative_rules_are_counted_again_after_a_load(family, tmp_path):
 def test_integers_that_name_entities_are_not_compared(tmp_path):
     facts = [(i, relation, i + step) for i in range(99) for relation, step in (("p", 1), ("q", 7))]
     rules = kgvet.Project.create(tmp_path, facts).mine(negative=True)
-    assert len(rules.filter(IS_NEGATIVE))
+    assert len(rules.filter("negative"))
     assert not any(parse_rule(text).comparisons for text in rules["rule"])
 
 

@@ -29,7 +29,7 @@ def test_the_patch_holds_only_confirmed_changes(small):
         ("c", "remove", "tester"),
     ]
     small.load([("a", "r", "e")])
-    assert small.patch().select("object", "action").rows() == [("b", "add")]
+    assert small.patch().is_empty()
 
 
 def test_a_fact_that_one_reviewer_denied_is_never_added(small):
@@ -125,9 +125,9 @@ def test_the_accuracy_is_that_of_an_audit(project, town):
 @pytest.mark.parametrize("format", ["tsv", "nt", "parquet"])
 def test_a_graph_is_written_the_same_in_any_blocks(project, town, monkeypatch, format):
     town.answer(project.review(town.RULE), 10)
-    whole = project.rendered(format, graph=True)[0]
-    monkeypatch.setattr("kgvet.repair.patch._BLOCK", 97)
-    read_back = project.rendered(format, graph=True)[0]
+    whole = project.rendered(format, graph=True, base="urn:x:")[0]
+    monkeypatch.setattr("kgvet.formats.graphs_out._BLOCK", 97)
+    read_back = project.rendered(format, graph=True, base="urn:x:")[0]
     if format == "parquet":
         whole, read_back = (pl.read_parquet(data).rows() for data in (whole, read_back))
     assert read_back == whole

@@ -1,8 +1,10 @@
 """Projects as earlier releases wrote them. Never regenerate these; add to them."""
 
+import json
 import shutil
-import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -11,19 +13,25 @@ import pytest
 import kgvet
 
 RULE = "spouse(a, c) & livesIn(c, b) => livesIn(a, b)"
+E, RDF = "http://example.org/", "format-1-rdf-from-0.3"
 
 
 @pytest.fixture
-def opened(tmp_path):
-    return lambda name: kgvet.Project.open(
-        shutil.copytree(Path(__file__).parent / "projects" / name, tmp_path / name)
+def copied(tmp_path):
+    return lambda name, to: shutil.copytree(
+        Path(__file__).parent / "projects" / name, tmp_path / to
     )
+
+
+@pytest.fixture
+def opened(copied):
+    return lambda name: kgvet.Project.open(copied(name, name))
 
 
 @pytest.mark.parametrize("name", [f"format-1-from-0.{minor}" for minor in (1, 2, 3)])
 def test_a_released_project_opens_whole_and_goes_on(opened, name):
     project = opened(name)
-    assert (project.status()["format"], len(project.facts())) == (1, 70)
+    assert (project.status()["format"], len(project.facts())) == (2, 70)
     assert (project.names().name("x0"), project.names().description("x0")) == ("Zoë", "a person")
     assert project.rules().filter(rule=RULE).select("support", "body_size").rows() == [(20, 30)]
     assert project.verdicts().drop("time").rows()[:3] == [
@@ -51,10 +59,58 @@ def test_its_further_models_added_rules_and_certificate_are_kept(opened, name):
     assert len(project.patch().filter(relation="likes")) == 50
 
 
-def test_a_negative_rule_that_an_earlier_release_miscounted_is_counted_again(project):
-    project.add_rule('spouse(a, c) & livesIn(c, "city1") => not livesIn(a, "city1")')
-    right, part = project.rules(), project._folder.parts()["added"]
-    right.with_columns(pl.col("pca_body_size") + 9999).write_parquet(part.path / "table.parquet")
-    with closing(sqlite3.connect(project.path / "project.sqlite")) as database, database:
-        database.execute("UPDATE parts SET details = json_remove(details, '$.counting')")
-    assert kgvet.Project.open(project.path).rules().equals(right)
+def test_a_negative_rule_that_an_earlier_release_miscounted_is_counted_again(copied, opened):
+    right = opened(RDF).rules()
+    table = next((folder := copied(RDF, "again")).glob("added-*/table.parquet"))
+    pl.read_parquet(table).with_columns(pl.col("pca_body_size") + 9999).write_parquet(table)
+    assert kgvet.Project.open(folder).rules().equals(right)
+
+
+def test_rules_become_records(opened):
+    rules = opened(RDF).rules(tried=True)
+    assert rules["negative"].to_list() == [" => not " in text for text in rules["rule"]]
+    assert Counter(rules["origin", "head", "status"].rows()) == {
+        ("mined", f"{E}knows", "open"): 5,
+        ("written", f"{E}knows", "open"): 1,
+        ("written", f"{E}likes", "open"): 1,  # It got a yes, and the one on hates only an unsure.
+    }
+
+
+def test_a_certificate_stays_unless_its_sample_says_nothing_of_its_rows(opened):
+    """Release 0.3 gave 365 and 3 certified rows. Of the second list, 196 had a yes beforehand."""
+    project = opened(RDF)
+    tries = project.certificates()
+    assert tries["left", "in_patch", "lapsed"].rows() == [(365, True, False), (3, False, True)]
+    assert tries["bound"][0] > 0.88
+    assert Counter(project.patch()["basis"]) == {"confirmed": 235, "certified": 365}
+
+
+def test_old_verdicts_and_names_carry_over_to_the_next_dump(opened, tmp_path):
+    project = opened(RDF)
+    assert b"<sms:123>" in project.rendered("sparql", base=E)[0]
+    swapped = pl.col("subject", "object").replace({"_:b0": "_:b1", "_:b1": "_:b0"})
+    facts = project.facts().with_columns(swapped).filter(pl.col("subject") != f"{E}p5")
+    project.load(facts, [(f"{E}p1", "rdfs:label", '"One"@en')])
+    assert ("_:b1", f"{E}city", f"{E}Oslo") in project.patch().filter(action="remove")[:, :3].rows()
+    assert project.held_back()["subject", "reason"].rows() == [(f"{E}p5", "dropped upstream")]
+    assert project.names().name(f"{E}p1") == "Uno"
+
+
+def test_several_processes_may_open_an_old_project_at_once(copied):
+    command = [sys.executable, "-m", "kgvet", "-p", copied(RDF, RDF), "verdicts", "--json"]
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
+    assert {len(json.loads(each.communicate()[0])) for each in running} == {237}
+
+
+def test_a_failed_upgrade_leaves_the_old_format(copied, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    folder = copied(RDF, RDF)
+    before = {path: path.read_bytes() for path in folder.rglob("*.*") if path.is_file()}
+    with monkeypatch.context() as patched:
+        patched.setattr("kgvet.store.migration.save_load", full)
+        with pytest.raises(kgvet.KgvetError, match="No space left"):
+            kgvet.Project.open(folder)
+    assert {path: path.read_bytes() for path in folder.rglob("*.*") if path.is_file()} == before
+    assert len(kgvet.Project.open(folder).patch()) == 600

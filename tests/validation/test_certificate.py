@@ -68,8 +68,8 @@ def test_a_try_goes_on_after_a_break_and_covers_its_frozen_set_only(project, tow
     ]
 
     project.load(town.shown[1:])
-    assert set(project.patch()["basis"]) == {"confirmed"}
-    assert project.certificates().select("stale", "in_patch").row(0) == (True, False)
+    assert set(project.patch()[:, :3].rows()) == set(FACTS[:300]) - {denied}
+    assert project.certificates().select("stale", "in_patch").row(0) == (True, True)
 
 
 def test_a_dispute_in_the_sample_takes_the_certificate_back(project):
@@ -85,7 +85,7 @@ def test_verdicts_outside_the_sample_can_disprove_a_certificate(project):
     certification = project.certify(FACTS)
     assert play(certification, lambda _: True) == "certified"
     unasked = certification.certificate.facts[-41:, :3].rows()
-    for denied, status in ((unasked[1:], "certified"), (unasked, "rejected")):
+    for denied, status in ((unasked[:5], "certified"), (unasked, "rejected")):
         project.import_verdicts([(*fact, False) for fact in denied])
         assert certification.status == project.certificates()["status"].item() == status
 

@@ -1,18 +1,22 @@
 """The command line: a thin client of `Project`. Heavy imports wait until a command needs them."""
 
 import io
+import logging
 import os
 import sys
 import textwrap
 from typing import cast
 
 from kgvet.cli.commands import app
-from kgvet.cli.console import printable
+from kgvet.cli.console import RemarkHandler, printable
 from kgvet.errors import KgvetError
 
 
 def main() -> None:
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
+    log, handler = logging.getLogger("kgvet"), RemarkHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
     try:
         app(prog_name="kgvet")
     except KgvetError as error:
@@ -21,3 +25,5 @@ def main() -> None:
         sys.exit(2)
     except BrokenPipeError:  # As under `kgvet rules | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        log.removeHandler(handler)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kgvet.cli.console import interactive, printable, remarks
-from kgvet.cli.options import ProjectPath, open_project
+from kgvet.cli.options import Overwrite, ProjectPath, open_project
 
 if TYPE_CHECKING:
     from kgvet.project import Project
@@ -36,11 +36,12 @@ def report(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("report.html"),
     project: ProjectPath = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the findings as one HTML file, to send to a colleague."""
     from kgvet.web.report import write_report
 
-    write_report(open_project(context, project), path)
+    write_report(open_project(context, project), path, overwrite=overwrite)
     remarks.print(printable(f"Wrote {path}."))
 
 

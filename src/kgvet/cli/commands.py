@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli import browser, summaries
-from kgvet.cli.console import counted, out, printable
+from kgvet.cli import browser, patching, summaries
+from kgvet.cli import reviewing as review_commands
+from kgvet.cli import rules as rule_commands
+from kgvet.cli.console import out, printable, remarks
 from kgvet.cli.options import (
     RULE_HELP,
     AnswersFile,
@@ -19,17 +21,17 @@ from kgvet.cli.options import (
     InBrowser,
     MatrixFile,
     NamesFile,
+    Overwrite,
     ProjectPath,
+    Replace,
     TermsFile,
-    Top,
     TypeRelation,
     open_project,
     project_path,
     with_settings,
 )
-from kgvet.cli.reviewing import app as reviewing_commands
 from kgvet.needs import FACTS_AN_ENTITY, forecast
-from kgvet.settings import PRESETS, EmbeddingSettings, MiningSettings, ReadSettings, ReviewSettings
+from kgvet.settings import EmbeddingSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
 
 if TYPE_CHECKING:
@@ -98,7 +100,13 @@ def run(
     names: NamesFile = None,
     descriptions: DescriptionsFile = None,
     type_relation: TypeRelation = None,
-    embed: Annotated[bool, typer.Option(help="Train an embedding, for better questions.")] = True,
+    replace: Replace = False,
+    embed: Annotated[
+        bool | None,
+        typer.Option(
+            help="Train an embedding, for better questions. Default: as last time, or yes."
+        ),
+    ] = None,
     rules: Annotated[list[str] | None, typer.Option("--rule", help=RULE_HELP)] = None,
     budget: Budget = None,
     answers: AnswersFile = None,
@@ -106,17 +114,23 @@ def run(
     reading: Given,
     reviewing: Given,
 ) -> None:
-    """Load, embed, mine and review. Run it again to go on where you stopped."""
+    """Load, embed, mine and review. Run it again to go on, or on the graph's next dump."""
     from kgvet.cli.sitting import Sitting
 
     sitting = Sitting.checked(rules or [], budget, answers, reviewing)
     opened = _load(
-        project_path(context, project), sources, names, descriptions, type_relation, reading
+        project_path(context, project),
+        sources,
+        names,
+        descriptions,
+        type_relation,
+        replace,
+        reading,
     )
     for rule in rules or []:
         if "(" in rule:
-            opened.count(rule)  # A misspelt relation should not wait for the embedding.
-    summaries.prepare(opened, embed=embed)
+            opened.rule(rule)  # A misspelt relation should not wait for the embedding.
+    summaries.prepare(opened, embed)
     if in_browser:
         browser.serve_project(opened)
     else:
@@ -138,11 +152,18 @@ def load(
     names: NamesFile = None,
     descriptions: DescriptionsFile = None,
     type_relation: TypeRelation = None,
+    replace: Replace = False,
     reading: Given,
 ) -> None:
-    """Start a project, or replace its graph. Rules and verdicts are kept."""
+    """Start a project, or load its graph's next dump. Rules, verdicts and settings are kept."""
     _load(
-        project_path(context, project), sources or [], names, descriptions, type_relation, reading
+        project_path(context, project),
+        sources or [],
+        names,
+        descriptions,
+        type_relation,
+        replace,
+        reading,
     )
 
 
@@ -197,98 +218,15 @@ def export_vectors(
     matrix: MatrixFile,
     project: ProjectPath = None,
     model: Annotated[str | None, typer.Option(help="Default: the latest.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write the entities' vectors."""
-    open_project(context, project).export_vectors(terms, matrix, model)
+    open_project(context, project).export_vectors(terms, matrix, model, overwrite=overwrite)
 
 
-@app.command()
-@with_settings(mining=MiningSettings)
-def mine(
-    context: typer.Context,
-    *,
-    project: ProjectPath = None,
-    preset: Annotated[
-        str | None, typer.Option(help=f"Start from these settings. One of: {', '.join(PRESETS)}.")
-    ] = None,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Count on the workers of this Dask scheduler."),
-    ] = None,
-    top: Top = None,
-    as_json: AsJson = False,
-    mining: Given,
-) -> None:
-    """Mine the graph's rules, in place of the stored ones."""
-    from kgvet.cli.listing import print_rules
-
-    opened = open_project(context, project)
-    if not opened.mine(preset, cluster=cluster, **mining).is_empty() or as_json:
-        print_rules(opened, top, as_json)
-
-
-@app.command()
-def rules(
-    context: typer.Context, project: ProjectPath = None, top: Top = None, as_json: AsJson = False
-) -> None:
-    """List the stored rules, best first."""
-    from kgvet.cli.listing import print_rules
-
-    print_rules(open_project(context, project), top, as_json)
-
-
-@app.command()
-def import_rules(
-    context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="From AMIE, AnyBURL, RuLES, RuDiK or kgvet.")],
-    project: ProjectPath = None,
-) -> None:
-    """Add another tool's rules, and count them on this graph."""
-    found = open_project(context, project).import_rules(path)
-    idle = int((found.rules["body_size"] == 0).sum())
-    unmet = f" {idle:,} of them have no instance in this graph." if idle else ""
-    out.print(f"Imported {counted(len(found.rules), 'rule')}.{unmet}", soft_wrap=True)
-    summaries.print_skipped(found.skipped, "line")
-
-
-@app.command()
-def export_rules(
-    context: typer.Context,
-    path: Path,
-    project: ProjectPath = None,
-    format: Annotated[
-        str | None, typer.Option(help="txt, json, amie, anyburl or sparql. Default: by extension.")
-    ] = None,
-    base: Annotated[
-        str | None, typer.Option(help="In SPARQL, what plain ids are put after.")
-    ] = None,
-) -> None:
-    """Write the stored rules."""
-    summaries.print_skipped(open_project(context, project).export_rules(path, format, base), "rule")
-
-
-@app.command()
-def why_not(
-    context: typer.Context,
-    rule: Annotated[str, typer.Argument(help="A rule's text.")],
-    project: ProjectPath = None,
-) -> None:
-    """Say why a rule was not mined."""
-    for reason in open_project(context, project).why_not(rule) or ["It was mined."]:
-        print(printable(reason))
-
-
-@app.command()
-def suspects(
-    context: typer.Context, project: ProjectPath = None, top: Top = None, as_json: AsJson = False
-) -> None:
-    """List the known facts that the negative rules contradict."""
-    from kgvet.cli.listing import print_suspects
-
-    print_suspects(open_project(context, project), top, as_json)
-
-
-app.add_typer(reviewing_commands)
+app.add_typer(rule_commands.app)
+app.add_typer(review_commands.app)
+app.add_typer(patching.app)
 app.add_typer(browser.app)
 
 
@@ -298,6 +236,7 @@ def _load(
     names: Path | None,
     descriptions: Path | None,
     type_relation: str | None,
+    replace: bool,
     reading: Given,
 ) -> "Project":
     from kgvet.project import Project
@@ -305,8 +244,10 @@ def _load(
     given: Given = {"names": names, "descriptions": descriptions, "type_relation": type_relation}
     if Folder.exists(path):
         project = Project.open(path)
-        project.load(*sources, **given, **reading)
+        project.load(*sources, replace=replace, **given, **reading)
     else:
         project = Project.create(path, *sources, **given, **reading)
     out.print(printable(f"Loaded {summaries.graph(project.status()['graph'])}."), soft_wrap=True)
+    for notice in project.notices() if sources else ():
+        remarks.print(printable(notice))
     return project

@@ -1,6 +1,8 @@
 """Results go to standard output, and remarks to standard error."""
 
+import logging
 import re
+import signal
 import sys
 
 from rich.console import Console
@@ -16,8 +18,20 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
+class RemarkHandler(logging.Handler):
+    """Shows what the library logs, which may quote users' text."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        remarks.print(printable(record.getMessage()))
+
+
 def interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def heed_ctrl_c() -> None:
+    """Polars sets reads to resume after Ctrl-C, which would then wait for one more key."""
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -12,6 +12,7 @@ from kgvet.cli.listing import LISTED, rule_words
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
 from kgvet.project import Project
+from kgvet.repair.conflicts import OTHER
 from kgvet.repair.explanation import Explanation, Reason
 from kgvet.repair.refinement import Refinement
 from kgvet.rules.parser import parse_rule
@@ -98,16 +99,39 @@ def print_tries(project: Project, as_json: bool) -> None:
     elif tries.is_empty():
         remarks.print("No set has been tried. `kgvet certify` proposes one.")
     else:
-        table = _table("id", "status", "to", "facts", "precision", "confirmed", "")
+        table = _table("id", "status", "to", "facts", "left", "precision", "confirmed", "")
         for row in tries.iter_rows(named=True):
-            use = "for an earlier graph" if row["stale"] else "in the patch" * row["in_patch"]
+            use = "needs --top-up" if row["lapsed"] else "in the patch" * row["in_patch"]
             counts = (
                 f"{row['facts']:,}",
+                f"{row['left']:,}",
                 f"{row['precision']:g}",
                 f"{row['confirmed']} of {row['asked']}",
             )
             table.add_row(row["id"], row["status"], row["action"], *counts, use)
         out.print(table)
+
+
+def print_held_back(project: Project, top: int | None, as_json: bool) -> None:
+    """With the additions that are in the patch, but beside another value."""
+    held, names = project.held_back(), project.names()
+    if as_json:
+        print(held[:top].write_json())
+        return
+    doubts = project.conflicts().filter(~pl.col("blocking")).unique(FACT, maintain_order=True)
+    doubts = doubts.with_columns(
+        action=pl.lit("add"), reason=pl.lit("possible conflict, in the patch")
+    )
+    listed = pl.concat([held, doubts.select(held.columns)])
+    for (reason,), rows in listed.group_by("reason", maintain_order=True):
+        out.print(f"{str(reason).capitalize()}: {len(rows):,}", style="bold")
+        for *terms, action in rows.select(*FACT, *OTHER, "action").head(top or LISTED).iter_rows():
+            fact, other = tuple(terms[:3]), tuple(terms[3:])
+            out.print(Text(f"  {action:8}") + screen.fact_words(fact, names))
+            if other[0] is not None and other != fact:
+                out.print(Text(f"  {'against':8}") + screen.fact_words(other, names), style="dim")
+    advice = "`kgvet resolve` asks about them." if len(listed) else "Nothing is held back."
+    remarks.print(advice, style="dim")
 
 
 def print_verdicts(project: Project, top: int | None, as_json: bool) -> None:
@@ -143,9 +167,7 @@ def _reasons(reasons: tuple[Reason, ...], names: Names) -> Table:
     table.add_column(justify="right", min_width=6, no_wrap=True)
     table.add_column(overflow="fold")
     for reason in reasons:
-        table.add_row(
-            "" if reason.score is None else f"{reason.score:.0%}", rule_words(reason.rule, names)
-        )
+        table.add_row(f"{reason.score:.0%}", rule_words(reason.rule, names))
         for path in reason.paths:
             table.add_row("", Text("because ") + screen.path_words(path, names), style="dim")
     return table

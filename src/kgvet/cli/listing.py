@@ -15,6 +15,7 @@ from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
 LISTED = 15
+_USUAL = {"status": "open", "origin": "mined"}
 
 
 def print_rules(project: Project, top: int | None, as_json: bool) -> None:
@@ -28,6 +29,9 @@ def print_rules(project: Project, top: int | None, as_json: bool) -> None:
         out.print(rule_table(shown, project, with_text=True))
         more = " --top N shows more." if len(shown) < len(rules) else ""
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
+    tried = project.rules(tried=True).join(rules, "id", "anti")
+    for id, text in () if as_json else tried["id", "rule"].iter_rows():
+        remarks.print(printable(f"Reviewed, and proposing until you drop it: {id}  {text}"))
 
 
 def print_suspects(project: Project, top: int | None, as_json: bool) -> None:
@@ -71,6 +75,8 @@ def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -
         words = rule_words(parse_rule(row["rule"]), names)
         if with_text:
             words.append(f"\n{row['id']}  {printable(row['rule'])}", "dim")
+        if marks := [row[c] for c, usual in _USUAL.items() if row[c] != usual]:
+            words.append(f"\n{', '.join(marks)}", "yellow")
         if row["improves"]:
             words.append(f"\n{_improvement(row)}", "green")
         cells = ("" if row[column] is None else f"{row[column]:.0%}" for column in shares.values())

@@ -1,14 +1,17 @@
 """The options that commands share, and options made from the classes in `kgvet.settings`."""
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
 
 import typer
 
+from kgvet.cli.console import heed_ctrl_c, printable, remarks
+from kgvet.errors import BaseNeededError
 from kgvet.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 Given = dict[str, Any]
+_Result = TypeVar("_Result")
 RULE_HELP = "A rule's text, its id, or its number in `kgvet rules`; or several. Default: all."
 
 ProjectPath = Annotated[
@@ -42,7 +46,7 @@ AnswersFile = Annotated[
     typer.Option(
         "--answers",
         metavar="FILE",
-        help="Answer from a table of facts and verdicts; unsure where it has none.",
+        help="Answer from a table of facts and verdicts; a fact that it lacks is not asked.",
     ),
 ]
 TermsFile = Annotated[
@@ -55,6 +59,20 @@ Budget = Annotated[
 ]
 Reviewer = Annotated[
     str | None, typer.Option(help="Who answers. Default: $KGVET_REVIEWER, or your login name.")
+]
+ReviewerError = Annotated[float, typer.Option(help="The share of answers that are wrong.")]
+Replace = Annotated[
+    bool,
+    typer.Option(
+        "--replace",
+        help="Start afresh with another graph. The earlier one's work moves to a subfolder.",
+    ),
+]
+NewTerms = Annotated[
+    bool, typer.Option("--new-terms", help="The terms that the graph lacks are meant to be new.")
+]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the file even if kgvet did not write it.")
 ]
 InBrowser = Annotated[bool, typer.Option("--browser", help="Review in a browser, not here.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -76,6 +94,19 @@ def open_project(context: typer.Context, given: Path | None) -> "Project":
     from kgvet.project import Project
 
     return Project.open(project_path(context, given))
+
+
+def with_base(write: Callable[[str | None], _Result], base: str | None) -> _Result:
+    """Write RDF; and if that needs a base, ask for one in a terminal."""
+    try:
+        return write(base)
+    except BaseNeededError as error:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        remarks.print(printable(f"RDF needs an IRI for plain ids such as {error.term}."))
+        heed_ctrl_c()
+        asked = "What does your store put in front of them, as in http://example.org/"
+        return write(typer.prompt(asked, prompt_suffix="? ", err=True).strip())
 
 
 def with_settings(**groups: type[Settings]) -> Callable[[Command], Command]:
@@ -107,8 +138,10 @@ def _option(setting: Field[Any], group: str) -> inspect.Parameter:
     meaning = setting.metadata["meaning"]
     if choices := setting.metadata["choices"]:
         meaning += f" One of: {', '.join(choices)}."
+    name = setting.name.replace("_", "-")
+    remembered_flag = kind is bool and group == "reading"
     option = typer.Option(
-        f"--{setting.name.replace('_', '-')}",
+        f"--{name}/--no-{name}" if remembered_flag else f"--{name}",
         help=meaning,
         show_default=str(setting.default) if setting.default else False,
         rich_help_panel=group.capitalize(),
@@ -119,4 +152,6 @@ def _option(setting: Field[Any], group: str) -> inspect.Parameter:
 
 
 def _value(setting: Field[Any], given: Any) -> object:
-    return [item.strip() for item in given.split(",")] if setting.type == Sequence[str] else given
+    if setting.type != Sequence[str]:
+        return given
+    return [item.strip() for item in given.split(",")] if given else []

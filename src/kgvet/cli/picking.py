@@ -28,9 +28,9 @@ def _default_rule(project: Project) -> Rule:
     """The rule that was reviewed last, or else the best one that has something to add."""
     if last := project.last_reviewed():
         return last
-    if (rules := numbered(project.rules())).is_empty():
+    if (rules := _promising(project)).is_empty():
         raise KgvetError("the project has no rules. Run `kgvet mine`, or give a rule's text.")
-    return parse_rule(_promising_first(rules)["rule"][0])
+    return parse_rule(rules["rule"][0])
 
 
 def pick_rule(project: Project, *, ask: bool) -> Rule | None:
@@ -38,7 +38,7 @@ def pick_rule(project: Project, *, ask: bool) -> Rule | None:
     default, names = _default_rule(project), project.names()
     if not ask:
         return default
-    rules, start = _promising_first(numbered(project.rules())), 0
+    rules, start = _promising(project), 0
     if len(rules):
         out.print(rule_table(rules.head(_PAGE), project))
     while True:
@@ -60,6 +60,7 @@ def pick_rule(project: Project, *, ask: bool) -> Rule | None:
             out.print(*map(printable, str(error).split("\n")), sep="\n", style="red")
 
 
-def _promising_first(rules: pl.DataFrame) -> pl.DataFrame:
-    """First the rules that would change the graph."""
+def _promising(project: Project) -> pl.DataFrame:
+    """The rules that are not off, and first those that would change the graph."""
+    rules = numbered(project.rules()).filter(pl.col("status") != "off")
     return rules.sort(AT_STAKE == 0, maintain_order=True)

@@ -1,12 +1,10 @@
-"""The commands that ask questions, and those that act on the answers."""
+"""The commands that ask questions, and those that ask the model."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kgvet.cli.console import counted, printable, remarks
 from kgvet.cli.options import (
     RULE_HELP,
     AnswersFile,
@@ -15,15 +13,13 @@ from kgvet.cli.options import (
     Given,
     ProjectPath,
     Reviewer,
-    Top,
+    ReviewerError,
     open_project,
     with_settings,
 )
-from kgvet.errors import KgvetError
-from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
+from kgvet.settings import CertifySettings, ReviewSettings
 
 app = typer.Typer()
-Target = Annotated[Path | None, typer.Argument(help="Default: standard output.")]
 
 
 @app.command()
@@ -56,14 +52,32 @@ def audit(
     answers: AnswersFile = None,
     seed: Annotated[int, typer.Option(help="Seed of the random questions.")] = 0,
     reviewer: Reviewer = None,
+    reviewer_error: ReviewerError = 0,
     as_json: AsJson = False,
 ) -> None:
     """Find the graph's errors, and estimate how accurate it is."""
     from kgvet.cli.sitting import Sitting
 
     opened = open_project(context, project)
-    sitting = Sitting.checked([], budget, answers, {"seed": seed, "reviewer": reviewer})
-    sitting.audit(opened, relation, as_json)
+    settings = {"seed": seed, "reviewer": reviewer, "reviewer_error": reviewer_error}
+    Sitting.checked([], budget, answers, settings).audit(opened, relation, as_json)
+
+
+@app.command()
+def resolve(
+    context: typer.Context,
+    project: ProjectPath = None,
+    budget: Budget = None,
+    answers: AnswersFile = None,
+    reviewer: Reviewer = None,
+    reviewer_error: ReviewerError = 0,
+) -> None:
+    """Answer questions on the changes that are in conflict, or are held back from the patch."""
+    from kgvet.cli.sitting import Sitting
+
+    opened = open_project(context, project)
+    settings = {"reviewer": reviewer, "reviewer_error": reviewer_error}
+    Sitting.checked([], budget, answers, settings).resolve(opened)
 
 
 @app.command()
@@ -93,7 +107,11 @@ def certify(
     project: ProjectPath = None,
     answers: AnswersFile = None,
     reviewer: Reviewer = None,
+    reviewer_error: ReviewerError = 0,
     listed: Annotated[bool, typer.Option("--list", help="Only list the tries so far.")] = False,
+    top_up: Annotated[
+        bool, typer.Option("--top-up", help="Go on with the certificates whose sets have shrunk.")
+    ] = False,
     as_json: AsJson = False,
     certifying: Given,
 ) -> None:
@@ -104,8 +122,12 @@ def certify(
     opened = open_project(context, project)
     if listed:
         print_tries(opened, as_json)
+        return
+    asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}
+    sitting = Sitting.checked([], None, answers, asking)
+    if top_up:
+        sitting.top_up(opened, as_json)
     else:
-        sitting = Sitting.checked([], None, answers, {"reviewer": reviewer})
         sitting.certify(opened, facts, certifying, as_json)
 
 
@@ -123,85 +145,3 @@ def explain(
 
     opened = open_project(context, project)
     print_explanation(opened, opened.explain(subject, relation, object), as_json)
-
-
-@app.command()
-@with_settings(exporting=ExportSettings)
-def export(
-    context: typer.Context,
-    path: Target = None,
-    *,
-    project: ProjectPath = None,
-    format: Annotated[
-        str | None,
-        typer.Option(
-            help="tsv, csv, parquet, nt, sparql or quickstatements. Default: by extension."
-        ),
-    ] = None,
-    exporting: Given,
-) -> None:
-    """Write the patch: the changes that you confirmed, and those that a certificate covers."""
-    from kgvet.repair.patch import summary
-
-    opened = open_project(context, project)
-    if path is None or str(path) == "-":
-        data, patch = opened.rendered(format, **exporting)
-        _write_out(data)
-    else:
-        patch = opened.export(path, format, **exporting)
-    remarks.print(summary(patch))
-
-
-@app.command()
-def verdicts(
-    context: typer.Context,
-    project: ProjectPath = None,
-    disagreements: Annotated[
-        bool, typer.Option("--disagreements", help="Only the facts with both a yes and a no.")
-    ] = False,
-    top: Top = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the verdicts, the latest first."""
-    from kgvet.cli.findings import print_disagreements, print_verdicts
-
-    opened = open_project(context, project)
-    (print_disagreements if disagreements else print_verdicts)(opened, top, as_json)
-
-
-@app.command()
-def export_verdicts(
-    context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A .tsv, .csv or .parquet file.")],
-    project: ProjectPath = None,
-) -> None:
-    """Write every verdict, with its reviewer and time."""
-    open_project(context, project).export_verdicts(path)
-
-
-@app.command()
-def import_verdicts(
-    context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A table of facts and verdicts.")],
-    project: ProjectPath = None,
-    reviewer: Annotated[
-        str | None, typer.Option(help="For rows that name none. Default: you.")
-    ] = None,
-) -> None:
-    """Add the verdicts of a table, such as a colleague's."""
-    opened = open_project(context, project)
-    print(f"Imported {counted(opened.import_verdicts(path, reviewer), 'new verdict')}.")
-    if disputed := len(opened.disagreements()):
-        remarks.print(
-            f"Reviewers disagree on {counted(disputed, 'fact')}: `kgvet verdicts --disagreements`."
-        )
-
-
-def _write_out(data: bytes) -> None:
-    if sys.stdout.isatty():
-        if data.startswith(b"PAR1"):
-            raise KgvetError("Parquet is not for a terminal. Name a file.")
-        lines = (line.split("\t") for line in data.decode().split("\n"))
-        data = "\n".join("\t".join(map(printable, cells)) for cells in lines).encode()
-    sys.stdout.buffer.write(data)
-    sys.stdout.flush()

@@ -13,6 +13,7 @@ from kgvet.cli.listing import rule_words
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.validation.certification import Certification
+from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Question, Review
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
@@ -43,6 +44,8 @@ def question_screen(
     heading = Text("")
     if question.rule:
         heading = Text.assemble(("Rule  ", "bold"), rule_words(question.rule, names))
+    if question.concern:
+        heading = Text.assemble(("Held back  ", "bold"), printable(question.concern))
     if reason := review.reason_to_stop():
         footer += f"\nYou can stop now: {reason}"
     panel = Panel(
@@ -63,6 +66,8 @@ def question_screen(
 def standing_line(review: Review) -> Text:
     if isinstance(review, SharedReview):
         return Text.assemble(("Rules  ", "bold"), review.in_words())
+    if isinstance(review, Resolution):
+        return Text("A change that you confirm here enters the patch.")
     if isinstance(review, Certification):
         _, drawn, confirmed, progress = review.outcome
         done = round(_BAR * progress)
@@ -71,6 +76,8 @@ def standing_line(review: Review) -> Text:
             ("Certificate  ", "bold"), *parts, f"  {confirmed} of {drawn} confirmed"
         )
     estimate = review.estimate()
+    if estimate.confidence is None:
+        return Text.assemble(("Accuracy  ", "bold"), estimate_words(estimate))
     point, low, high = (
         round((_BAR - 1) * (estimate.confidence if share is None else share))
         for share in (estimate.confidence, estimate.low, estimate.high)
@@ -87,6 +94,8 @@ def standing_line(review: Review) -> Text:
 
 
 def estimate_words(estimate: Estimate) -> str:
+    if estimate.confidence is None:
+        return "no estimate yet: it takes a yes or a no on a fact that the audit draws at random"
     if estimate.low is None or estimate.high is None:
         return f"{estimate.confidence:.1%}"
     return f"{estimate.confidence:.1%} (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
@@ -116,6 +125,8 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
         about = [term] if names.name(term) != term else []
         if about := about + [text for text in [names.description(term)] if text]:
             table.add_row(role, Text(_short(": ".join(about), 130), "dim"))
+    if question.clashes_with:
+        table.add_row("against", fact_words(question.clashes_with, names))
     for number, path in enumerate(question.paths[:paths]):
         table.add_row("or" if number else "because", path_words(path, names))
     if len(question.paths) > paths:

@@ -1,11 +1,10 @@
 """One sitting of a review, an audit or a certificate: by keys, or from a table of answers."""
 
 import json
-import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,21 +12,22 @@ from rich.live import Live
 from rich.text import Text
 
 from kgvet.cli import screen
-from kgvet.cli.console import interactive, out, printable, remarks
+from kgvet.cli.console import counted, heed_ctrl_c, interactive, out, printable, remarks
 from kgvet.cli.findings import print_estimates
 from kgvet.cli.keys import key_presses
 from kgvet.cli.listing import print_rules, rule_words
 from kgvet.cli.picking import named_rule, pick_rule
 from kgvet.errors import KgvetError
-from kgvet.formats.output import write_whole
 from kgvet.formats.patches import table_bytes
-from kgvet.formats.verdicts import read_answers
+from kgvet.formats.verdicts import VerdictTable, read_answers
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.project import Project
-from kgvet.rules.parser import parse_rule
+from kgvet.repair.patch import summary
+from kgvet.rules.parser import parse_typed
 from kgvet.settings import ReviewSettings
 from kgvet.validation.certification import Certification
+from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Review
 
 _VERDICT_KEYS = {"y": True, "n": False, "s": None, "?": None}
@@ -38,7 +38,7 @@ _UNDO_KEYS, _QUIT_KEYS = "u\x7f\b", "q\x04"
 @dataclass(frozen=True)
 class Sitting:
     budget: int | None
-    oracle: Callable[[Triple], bool | None] | None
+    table: VerdictTable | None
     """What answers in place of a person."""
     settings: dict[str, Any] = field(default_factory=dict)
     notice: str = ""
@@ -56,19 +56,19 @@ class Sitting:
         ReviewSettings.of(settings)
         for rule in rules:
             if "(" in rule:
-                parse_rule(rule)
-        return cls(budget, read_answers(answers).get if answers else None, settings)
+                parse_typed(rule)
+        return cls(budget, read_answers(answers) if answers else None, settings)
 
     def after_mining(self, project: Project, rules: Sequence[str]) -> None:
         """Show the rules, and review if there is a rule and someone to answer."""
-        if has_rules := not project.rules().is_empty():
+        if has_rules := (project.rules()["status"] != "off").any():
             print_rules(project, 10, as_json=False)
-        if not (self.oracle or interactive()):
+        if not (self.table or interactive()):
             remarks.print(
                 "To review, run `kgvet serve` for a browser, or `kgvet review` in a terminal."
             )
         elif has_rules or rules:
-            if not self.oracle:
+            if not self.table:
                 remarks.print("To review in a browser, press q and run `kgvet serve`.")
             self.review(project, rules)
 
@@ -78,12 +78,13 @@ class Sitting:
         """Of the named rules, or of all. COLT's methods take one, so they have it picked."""
         rules = [named_rule(project, name) for name in named]
         if not rules and (pick or self.settings.get("method", "evidence") != "evidence"):
-            _heed_ctrl_c()
-            if not (picked := pick_rule(project, ask=interactive() and not self.oracle)):
+            heed_ctrl_c()
+            if not (picked := pick_rule(project, ask=interactive() and not self.table)):
                 return
             rules = [picked]
         review = project.review(rules[0] if len(rules) == 1 else rules or None, **self.settings)
-        self._hold(review, names := project.names())
+        self._hold(review, project)
+        names = project.names()
 
         if as_json and review.rule:
             print(json.dumps({"id": review.rule.id, "rule": str(review.rule)} | _state(review)))
@@ -99,7 +100,7 @@ class Sitting:
 
     def audit(self, project: Project, relation: str | None, as_json: bool) -> None:
         review, names = project.audit(relation, **self.settings), project.names()
-        self._hold(review, names)
+        self._hold(review, project)
         if as_json:
             print(json.dumps({"relation": relation} | _state(review)))
         else:
@@ -112,17 +113,36 @@ class Sitting:
     ) -> None:
         self._require_answers()  # Before the set is frozen, since each try raises the bar.
         review = project.certify(facts, **settings, **self.settings)
-        self._hold(review, project.names())
+        self._certify(review, project, own_list=facts is not None, as_json=as_json)
+
+    def top_up(self, project: Project, as_json: bool) -> None:
+        if not len(lapsed := project.certificates().filter("lapsed")["id"]):
+            remarks.print("No certificate needs topping up.")
+        for id in lapsed:
+            self._require_answers()
+            review = project.certification(id, **self.settings)
+            self._certify(review, project, review.certificate.listed is not None, as_json)
+
+    def resolve(self, project: Project) -> None:
+        if (review := project.resolve(**self.settings)).ask():
+            self._hold(review, project)
+        notices = project.notices()
+        for line in [summary(project.patch()), *(notices or ["Nothing is held back."])]:
+            out.print(printable(line), soft_wrap=True)
+
+    def _certify(
+        self, review: Certification, project: Project, own_list: bool, as_json: bool
+    ) -> None:
+        self._hold(review, project)
         if as_json:
             print(project.certificates().filter(id=review.certificate.id).write_ndjson(), end="")
             return
         out.print(f"\n{review.in_words()}", soft_wrap=True)
         if review.status == "certified":
-            used = project.certificates().filter(id=review.certificate.id)["in_patch"].item()
-            advice = "`kgvet export` now includes them." if used else _NOT_A_PATCH
+            advice = "`kgvet export` now includes them." if review.left else _NOTHING_LEFT
         elif review.status == "open":
             advice = "Run the same command to go on."
-        elif facts is None:
+        elif not own_list:
             advice = (
                 "Run `kgvet certify` again for a smaller set, chosen with these answers in mind."
             )
@@ -131,25 +151,30 @@ class Sitting:
         out.print(advice, soft_wrap=True)
 
     def _require_answers(self) -> None:
-        if not (self.oracle or interactive() or self.budget == 0):
+        if not (self.table or interactive() or self.budget == 0):
             raise KgvetError("a review needs a terminal, or a table of verdicts in --answers FILE.")
 
-    def _hold(self, review: Review, names: Names) -> None:
+    def _hold(self, review: Review, project: Project) -> None:
         self._require_answers()
-        if self.oracle:
-            self._play(review, self.oracle, names)
+        if self.table:
+            self._play(review, project.answer_key(self.table), project.names())
         elif self.budget != 0:
-            _heed_ctrl_c()
+            heed_ctrl_c()
             with suppress(KeyboardInterrupt):  # Every answer is on disk already.
-                self._interview(review, names)
+                self._interview(review, project.names())
 
-    def _play(self, review: Review, oracle: Callable[[Triple], bool | None], names: Names) -> None:
-        settled = (question for question in review.doubts() if oracle(question.fact) is not None)
-        endless = self.budget is None and not (review.rule or isinstance(review, Certification))
-        budget = _MOST_PLAYED if endless else self.budget
-        for question in islice(chain(settled, iter(review.ask, None)), budget):
-            review.answer(question, verdict := oracle(question.fact))
+    def _play(self, review: Review, key: Mapping[Triple, bool | None], names: Names) -> None:
+        ends = review.rule or isinstance(review, Certification | Resolution)
+        budget, played = _MOST_PLAYED if self.budget is None and not ends else self.budget, 0
+        for question, verdict in islice(review.answer_from(key), budget):
             remarks.print(screen.step_line(screen.Step.after(question, verdict, review), names))
+            played += 1
+        if played != budget and (waiting := review.ask()):
+            remarks.print(
+                f"The table gave {counted(played, 'answer')}. It has no verdict on the next "
+                "question, so nothing is recorded for that:",
+                screen.fact_words(waiting.fact, names),
+            )
 
     def _interview(self, review: Review, names: Names) -> None:
         steps: list[screen.Step] = []
@@ -174,20 +199,15 @@ class Sitting:
                     said = "Undone." if undone else "Nothing to undo."
 
 
-_NOT_A_PATCH = "Some of them would change nothing in the graph, so the patch does not use this set."
+_NOTHING_LEFT = "No unanswered one would change the graph, so no row of the patch rests on this."
 
 
 def _propose(review: Certification, project: Project) -> str:
     if (smaller := review.smaller()).is_empty():
         return "The model trusts no smaller part of it."
     path = project.path / f"smaller-{review.certificate.id}.tsv"
-    write_whole(path, table_bytes(smaller, "tsv"))
+    project.write_file(path, table_bytes(smaller, "tsv"))
     return printable(f"The model still trusts {len(smaller):,} of them. Try those: {path}")
-
-
-def _heed_ctrl_c() -> None:
-    """Polars sets reads to resume after Ctrl-C, which would then wait for one more key."""
-    signal.siginterrupt(signal.SIGINT, True)
 
 
 def _state(review: Review) -> dict[str, object]:

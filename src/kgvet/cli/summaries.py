@@ -8,7 +8,7 @@ from rich.text import Text
 
 from kgvet.cli.console import counted, printable, remarks
 from kgvet.needs import cores, gigabytes, machine_memory
-from kgvet.settings import BROUGHT
+from kgvet.settings import BROUGHT, as_options
 
 if TYPE_CHECKING:
     from kgvet.formats.rules_in import Skipped
@@ -33,6 +33,8 @@ def graph(details: Details) -> str:
         words += f"; {counted(details['duplicates'], 'duplicate')} dropped"
     if details.get("texts"):
         words += f"; {counted(details['texts'], 'text')} taken as names and descriptions"
+    if details["named_graphs"]:
+        words += f"; {counted(details['named_graphs'], 'named graph')}"
     if details["skipped"]:
         words += f"; {counted(details['skipped'], 'bad line')} skipped"
         words += f" (the first: {details['first_skipped'][0]})"
@@ -67,7 +69,7 @@ def status_table(status: Details) -> Table:
     elif mined["stale"]:
         rows["rules"] = f"{mined['count']:,}, which are counted on the new graph when next used"
     else:
-        scorers = ", ".join(mined["settings"].get("scorers", ()))
+        scorers = "" if mined.get("recounted") else ", ".join(mined["settings"].get("scorers", ()))
         rows["rules"] = f"{mined['count']:,}" + (f", ranked with {scorers}" if scorers else "")
         rows["rules"] += f". {mined['remark']}" if mined["remark"] else ""
 
@@ -76,6 +78,10 @@ def status_table(status: Details) -> Table:
     )
     if status["added"]:
         rows["rules"] += f"; and {status['added']:,} added or refined"
+    for decision in ("accepted", "off"):
+        rows["rules"] += f"; {status[decision]:,} {decision}" * bool(status[decision])
+    if options := as_options(status["remembered"]):
+        rows["remembered"] = options
     if tries := status["certificates"]:
         rows["certificates"] = (
             f"{counted(tries, 'try', 'tries')}; `kgvet certify --list` shows them"
@@ -112,14 +118,14 @@ def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
         remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
 
 
-def prepare(project: "Project", *, embed: bool) -> None:
+def prepare(project: "Project", embed: bool | None) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
-    if embed and (not status["embedding"] or status["embedding"]["stale"]):
-        if (each := status["needs"]["embed"]["seconds"]) > 60:
-            remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
-        project.embed()
-        remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
-    if not (mined := status["rules"]) or mined["stale"] or not mined["count"]:
-        rules = project.mine()
-        remarks.print(f"Mined {counted(len(rules), 'rule')}.")
+    wanted = status["remembered"].get("embed", True) if embed is None else embed
+    if wanted and not status["models"] and (each := status["needs"]["embed"]["seconds"]) > 60:
+        remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
+    steps, status = project.prepare(embed), project.status()
+    if "embed" in steps:
+        remarks.print(f"Trained {embedding(status['embedding'])}.")
+    if "mine" in steps:
+        remarks.print(f"Mined {counted(status['rules']['count'], 'rule')}.")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from kgvet import demo
 from kgvet.cli.browser import serve_project
-from kgvet.cli.console import interactive, out, printable
+from kgvet.cli.console import counted, interactive, out, printable, remarks
 from kgvet.cli.listing import print_rules
 from kgvet.cli.sitting import Sitting
-from kgvet.cli.summaries import prepare
+from kgvet.formats.verdicts import read_verdicts
 
 _QUESTIONS = 20
 
@@ -23,20 +23,23 @@ def tour(path: Path, budget: int | None, in_browser: bool) -> None:
     project = world.project(path)
     notice = f"Demo: {world.withheld} true facts are withheld, and {world.planted} errors planted."
     out.print(f"A graph of countries and large cities, from GeoNames (CC BY 4.0).\n{notice}\n")
-    prepare(project, embed=False)
+    if project.status()["rules"] is None:
+        remarks.print(f"Mined {counted(len(project.mine()), 'rule')}.")
     if in_browser:
         serve_project(project)
         return
     print_rules(project, 5, as_json=False)
 
     budget = _QUESTIONS if budget is None else budget
+    instances = project.instances(demo.RULE)
     if interactive():
         Sitting(budget, None, notice=notice).review(project, [demo.RULE])
     else:
         out.print("\nThere is no terminal, so the answer key replies.")
-        Sitting(budget, world.is_true, {"reviewer": "answer key"}).review(project, [demo.RULE])
+        key = [(*row[:3], world.is_true(row[:3])) for row in instances.iter_rows()]
+        sitting = Sitting(budget, read_verdicts(key, ""), {"reviewer": "answer key"})
+        sitting.review(project, [demo.RULE])
 
-    instances = project.instances(demo.RULE)
     truth = sum(world.is_true(row[:3]) for row in instances.iter_rows()) / len(instances)
     known = sum(instances["known"]) / len(instances)
     out.print(f"The graph alone says {known:.1%}. The answer key says {truth:.1%}.")

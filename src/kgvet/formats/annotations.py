@@ -2,20 +2,11 @@
 
 import polars as pl
 
+from kgvet.graph.names import Names
+from kgvet.graph.spellings import expanded
 from kgvet.graph.terms import IRI, LITERAL, literal_text
 
-_PREFIXES = {
-    "rdfs": ["http://www.w3.org/2000/01/rdf-schema#"],
-    "skos": ["http://www.w3.org/2004/02/skos/core#"],
-    "schema": ["http://schema.org/", "https://schema.org/"],
-    "foaf": ["http://xmlns.com/foaf/0.1/"],
-    "dcterms": ["http://purl.org/dc/terms/"],
-    "dc": ["http://purl.org/dc/elements/1.1/"],
-    "dbo": ["http://dbpedia.org/ontology/"],
-}
-NAME = _PREFIXES["rdfs"][0] + "label"
-ALIAS = _PREFIXES["skos"][0] + "altLabel"
-DESCRIPTION = _PREFIXES["schema"][0] + "description"
+NAME, ALIAS, DESCRIPTION = map(expanded, ("rdfs:label", "skos:altLabel", "schema:description"))
 
 # The better ones first.
 _PROPERTIES = {
@@ -39,7 +30,15 @@ def split_texts(facts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return facts.filter(~is_text), facts.filter(is_text)
 
 
-def texts_of(statements: pl.DataFrame, column: str, language: str) -> pl.DataFrame:
+def names_in(statements: pl.DataFrame, language: str, names: Names) -> Names:
+    """`names`, with the names and descriptions that these statements give in their place."""
+    for column in ("name", "description"):
+        found = _texts_of(statements, column, language)
+        names = names.updated(column, found) if len(found) else names
+    return names
+
+
+def _texts_of(statements: pl.DataFrame, column: str, language: str) -> pl.DataFrame:
     """A table of term and `column`, which is "name" or "description".
 
     A term's texts come in the order of preference: in `language`, in a variety of it, in no
@@ -66,5 +65,5 @@ def from_kgtk(facts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _spellings(name: str) -> list[str]:
-    prefix, local = name.split(":")
-    return [name, *(start + local for start in _PREFIXES[prefix])]
+    iri = expanded(name)
+    return [name, iri, iri.replace("http://schema.org", "https://schema.org")]

@@ -3,17 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.headers import TOP_ROWS, find_columns, top_rows
+from kgvet.formats.headers import TOP_ROWS, find_columns, is_own_header, top_rows
+from kgvet.formats.notes import OTHER, SourceNotes, distinct_names
 from kgvet.formats.opening import first_block
-from kgvet.formats.property_graphs import are_directions, edge_facts, node_facts, node_id_column
-from kgvet.formats.rows import row_blocks
-from kgvet.formats.spreadsheets import unguarded
+from kgvet.formats.property_graphs import (
+    are_directions,
+    edge_facts,
+    keeps_terms,
+    node_facts,
+    node_id_column,
+)
+from kgvet.formats.rows import cell, row_blocks
+from kgvet.formats.spreadsheets import DOTTED, unguarded
 from kgvet.formats.tables import Block, table_blocks
 from kgvet.graph.fact import FACT
+from kgvet.graph.spellings import BRACKETED
 from kgvet.settings import ReadSettings
 
 FACT_ROLES = {
@@ -24,31 +33,36 @@ FACT_ROLES = {
     ),
     "object": ("object", "obj", "tail", "node2", "target", "dst", "to", "end", "value", "o", "t"),
 }
-_DOTTED = r'^(<.+>|".*"(?:@[A-Za-z-]+|\^\^\S+>)?)\s*\.$'
 
 
 def table_facts(
-    path: Path, settings: ReadSettings | None, skipped: list[int]
+    path: Path, settings: ReadSettings | None, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
     chosen, first = settings and settings.columns, first_block(rows := row_blocks(path), TOP_ROWS)
     for at, headings in enumerate(top_rows(first)[: 0 if chosen else 5]):
-        column = None if find_columns(headings, FACT_ROLES) else node_id_column(headings)
-        if column is not None:
+        if find_columns(headings, FACT_ROLES):
+            break
+        if (column := node_id_column(headings)) is not None:
             for nodes in chain([first[at + 1 :]], rows):
                 yield node_facts(nodes, headings, column, path.name)
             return
 
     blocks = table_blocks(path, chain([first], rows), FACT_ROLES, 3, settings)
-    top, only_directions = next(blocks), not chosen
+    top = next(blocks)
+    foreign = not is_own_header(top.header)
+    only_directions = foreign and not chosen
     again = table_blocks(path, row_blocks(path), FACT_ROLES, 3, settings)
-    has_dots = top.cells["object"].str.ends_with(".").all() and _has_final_dots(again)
+    has_dots = foreign and top.cells["object"].str.ends_with(".").all() and _has_final_dots(again)
+    notes.bracketed = top.cells["relation"].str.contains(BRACKETED).any()
+    notes.may_hold_more = len(top.header) > 3 or bool(chosen)
     for block in chain([top], blocks):
-        skipped += block.skipped
+        notes.skipped += block.skipped
         only_directions = only_directions and are_directions(block.cells["relation"])
         cells = block.cells.select(FACT)
         if has_dots:
             cells = cells.with_columns(_undotted(cells["object"]))
-        yield edge_facts(as_terms(cells, FACT), block.headings)
+        facts = edge_facts(as_terms(cells, FACT), block.headings)
+        yield facts.with_columns(_other_columns(block, notes)) if notes.may_hold_more else facts
     if only_directions and len(top.cells):
         raise KgvetError(
             f"{path.name} has a direction where the relation should be. Use --columns."
@@ -56,19 +70,39 @@ def table_facts(
 
 
 def as_terms(cells: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-    """In these columns, angle brackets go, as does a dot after them or after a literal."""
-    for name in columns:
+    """In these columns, a term's angle brackets go, as does a dot after them or after a literal."""
+    for terms in cells.select(columns):
         # Rewriting costs many times more than looking whether there is anything to rewrite.
-        cell = pl.col(name)
-        if cells[name].str.starts_with("'").any():
-            cells = cells.with_columns(unguarded(cell))
-        if cells[name].str.ends_with(".").any():
-            cells = cells.with_columns(cell.str.replace(_DOTTED, "$1"))
-        if cells[name].str.starts_with("<").any():
-            bracketed = cell.str.starts_with("<") & cell.str.ends_with(">")
-            bare = cell.str.strip_prefix("<").str.strip_suffix(">")
-            cells = cells.with_columns(pl.when(bracketed & (bare != "")).then(bare).otherwise(cell))
+        if terms.str.ends_with(".").any():
+            terms = terms.str.replace(DOTTED, "$1")
+        if terms.str.starts_with("<").any():
+            bare = terms.str.strip_prefix("<").str.strip_suffix(">")
+            terms = bare.zip_with(terms.str.contains(BRACKETED), terms)
+        cells = cells.with_columns(unguarded(terms))
     return cells
+
+
+def _other_columns(block: Block, notes: SourceNotes) -> list[pl.Series]:
+    """The cells beside the facts, with null for an empty one. It notes the table's layout."""
+    rows, width = block.rows.to_frame(), cast(int, block.rows.list.len().max() or 0)
+    roles = dict(zip(block.columns, FACT, strict=True))
+    headings = unguarded(pl.Series(block.header, dtype=pl.String)).to_list()
+    headings += [""] * (width - len(headings))
+    names = distinct_names(
+        heading or roles.get(at, f"column {at + 1}") for at, heading in enumerate(headings)
+    )
+    others, layout = [], {}
+    for at, name in enumerate(names):
+        if at in roles:
+            layout[roles[at]] = name
+        elif (cells := rows.select(cell(at)).to_series()).str.contains("[^.]").any() or headings[
+            at
+        ]:
+            others.append(unguarded(cells).replace("", None).alias(OTHER + name))
+            layout[OTHER + name] = name
+    if keeps_terms(block.headings) and len(layout) > len(notes.layout):
+        notes.layout = layout
+    return others
 
 
 def _has_final_dots(blocks: Iterable[Block]) -> bool:

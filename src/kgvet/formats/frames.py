@@ -1,6 +1,7 @@
 """The wanted columns of a frame, a Parquet file or Python rows, as text."""
 
 import io
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.headers import Roles, beside_ends, ends_only, find_columns
+from kgvet.formats.notes import OTHER, SourceNotes
 from kgvet.formats.opening import opened
 
 Values = pl.DataFrame | Iterable[Sequence[object]]
@@ -32,11 +34,36 @@ def parquet_blocks(path: Path) -> Iterator[pl.DataFrame]:
             raise KgvetError(f"{path.name} is not a whole Parquet file: {error}") from None
 
 
-def from_values(
-    source: Values, roles: Roles, required: int, chosen: Sequence[str] = (), first_row: int = 1
+def frame_facts(
+    frame: pl.DataFrame, roles: Roles, chosen: Sequence[str], first_row: int, notes: SourceNotes
 ) -> pl.DataFrame:
-    """The first `required` roles must be filled in each row. `chosen` names the columns."""
-    names, frame = ", ".join(roles), as_frame(source, list(roles))
+    """The facts, and the frame's other columns with their types. `chosen` names the columns."""
+    columns = _role_columns(frame, roles, chosen)
+    places = dict(zip(columns, roles, strict=True))
+    notes.layout = {places.get(at, OTHER + name): name for at, name in enumerate(frame.columns)}
+    others = [_flat(column) for at, column in enumerate(frame) if at not in places]
+    notes.may_hold_more = bool(others)
+    facts = _as_text(frame, columns, roles, len(roles), first_row)
+    return facts.with_columns(column.alias(OTHER + column.name) for column in others)
+
+
+def from_values(source: Values, roles: Roles, required: int) -> pl.DataFrame:
+    """The first `required` roles must be filled in each row."""
+    frame = as_frame(source, list(roles))
+    return _as_text(frame, _role_columns(frame, roles, ()), roles, required, 1)
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """As text, if its type has no place in a CSV file: lists and records as JSON."""
+    if not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration)):
+        return column
+    values = column.to_list()
+    texts = [None if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in values]
+    return pl.Series(column.name, texts, pl.String)
+
+
+def _role_columns(frame: pl.DataFrame, roles: Roles, chosen: Sequence[str]) -> list[int]:
+    names = ", ".join(roles)
     columns = (
         _chosen_columns(frame.columns, chosen, len(roles))
         if chosen
@@ -49,7 +76,13 @@ def from_values(
             f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
             "choose them with --columns."
         )
-    columns = columns or list(range(len(roles)))
+    return columns or list(range(len(roles)))
+
+
+def _as_text(
+    frame: pl.DataFrame, columns: list[int], roles: Roles, required: int, first_row: int
+) -> pl.DataFrame:
+    names = ", ".join(roles)
     if any(
         frame.dtypes[column].is_nested() or frame.dtypes[column] == pl.Object for column in columns
     ):

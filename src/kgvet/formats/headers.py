@@ -9,6 +9,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.property_graphs import edge_headings
+from kgvet.graph.fact import FACT
 
 Roles = Mapping[str, Sequence[str]]
 """Each wanted column, and the headings that it goes by, the surest first."""
@@ -67,7 +68,7 @@ def layout(
         raise KgvetError(f"--columns takes {len(roles)} columns: {', '.join(roles)}.")
     numbered = bool(chosen) and all(name.isdecimal() and int(name) > 0 for name in chosen)
     if chosen and not numbered:
-        roles = {role: [name] for role, name in zip(roles, chosen, strict=True)}
+        roles = {f"chosen {at}": [name] for at, name in enumerate(chosen)}
     picked = [int(name) - 1 for name in chosen] if numbered else None
 
     for row, cells in enumerate(top):
@@ -108,11 +109,18 @@ def _is_header(top: list[list[str]], row: int, columns: list[int], sure: bool = 
         full = (cells for cells in rows if all(c < len(cells) and cells[c] for c in columns))
         return {cells[column] for cells in full for column in columns}
 
+    if row == 0 and is_own_header(top[0]):
+        return True
     own, below = words(top[row : row + 1]), words([c for c in top[row + 1 :] if c != top[row]])
     sure = sure and all(len(word) > 2 for word in own)
     above = words(top[:row])
     is_title = not above or (sure and not above & below and len(above) <= 2 * len(columns))
     return is_title and len(own & below) <= sure
+
+
+def is_own_header(cells: Sequence[str]) -> bool:
+    """Whether a row starts as the tables that kgvet writes do. Little need be guessed in those."""
+    return tuple(cells[:3]) == FACT or tuple(cells) == ("row", "term")
 
 
 def title_rows(top: list[list[str]]) -> int:

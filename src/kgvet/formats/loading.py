@@ -1,75 +1,127 @@
-"""From a user's sources to a graph and its names."""
+"""From a user's sources to a dump: its graph, its texts, and all else that came with them."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.annotations import split_texts, texts_of
-from kgvet.formats.sources import Source, TextSource, fact_blocks, read_texts
+from kgvet.formats.annotations import split_texts
+from kgvet.formats.notes import GRAPH, SourceNotes
+from kgvet.formats.recipe import Recipe
+from kgvet.formats.sources import Source, fact_blocks, open_source
+from kgvet.graph.blanks import labelling
 from kgvet.graph.building import build_graph
-from kgvet.graph.graph import Graph, fact_table
-from kgvet.graph.names import Names
+from kgvet.graph.dump import Dump
+from kgvet.graph.fact import FACT
+from kgvet.graph.graph import fact_table
+from kgvet.graph.terms import IRI_START, SCHEME
 from kgvet.progress import Report, progress_bar
-from kgvet.rules.grounding import require_relations
-from kgvet.settings import ReadSettings
 
-_TYPE_RELATIONS = (
-    "http://www.w3.org/1999/02/22-rdf-syntax-ns#type",
-    "http://www.wikidata.org/prop/direct/P31",
-    *("rdf:type", "wdt:P31", "P31", "type"),
-)
 _SKIPPED_LISTED = 10
 
 
-class Loaded(NamedTuple):
-    graph: Graph
-    texts: pl.DataFrame
-    """The statements that give names and descriptions, as they came."""
-    details: dict[str, object]
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    dump: Dump
+    rows: pl.LazyFrame | None
+    """Every row of the sources, if some have a named graph or other columns."""
+    details: dict[str, Any]
     """What there is to say about the loading."""
 
 
-def load_graph(
-    sources: Sequence[Source], settings: ReadSettings, type_relation: str | None, names: Names
-) -> tuple[Loaded, Names]:
-    """With `names` and those that the sources hold."""
-    skipped: list[str] = []
-    text_blocks, sizes = [fact_table([])], []
-
-    def facts(report: Report) -> Iterator[pl.DataFrame]:
-        for block in fact_blocks(sources, settings, skipped):
-            own, texts = split_texts(block)
-            text_blocks.append(texts)
-            sizes.append(len(own))
-            report(None, f"{sum(sizes):,} facts read")
-            yield own
-        if not any(sizes):
-            only = ", only names and descriptions" * any(map(len, text_blocks))
-            raise KgvetError(f"the graph has no facts{only}.")
-        report(None, f"indexing {sum(sizes):,} facts")
-
+def load_dump(
+    sources: Sequence[Source], recipe: Recipe, given: Mapping[str, object], scratch: Path
+) -> Loaded:
+    """`given` are the settings of the recipe that are new. `rows` lives in the folder `scratch`."""
+    if not sources:
+        raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
+    reader = _Reader(scratch, several=len(sources) > 1)
     with progress_bar("Loading") as report:
-        graph, texts = build_graph(facts(report)), pl.concat(text_blocks)
-    for column in ("name", "description"):
-        found = texts_of(texts, column, settings.language)
-        names = names.updated(column, found) if len(found) else names
-    if type_relation is not None:
-        require_relations([type_relation], graph, Names())
-    usual = zip(_TYPE_RELATIONS, graph.relations.numbers(_TYPE_RELATIONS), strict=True)
-    details: dict[str, object] = {
-        "type_relation": type_relation or next((term for term, at in usual if at >= 0), None),
-        "duplicates": sum(sizes) - len(graph.facts),
+        graph = build_graph(reader.facts(sources, recipe, given, report))
+    texts, notes = pl.concat(reader.texts), reader.notes
+    dump = Dump(graph, texts=texts.lazy(), text_relations=sorted(texts["relation"].unique()))
+    skipped = [f"{each.name}, line {line}" for each in notes for line in each.skipped]
+    layouts = {tuple(each.layout.items()) for each in notes}
+    details = {
+        "duplicates": reader.count - len(graph.facts),
         "texts": len(texts),
         "skipped": len(skipped),
         "first_skipped": skipped[:_SKIPPED_LISTED],
+        "named_graphs": len(reader.graphs),
+        "layout": dict(*layouts) if len(layouts) == 1 and reader.more else {},
+        "prefixes": {prefix: iri for each in notes for prefix, iri in each.prefixes.items()},
+        "bracketed": any(each.is_rdf or each.bracketed for each in notes),
+        "iri_schemes": sorted(reader.schemes) if reader.has_plain_ids else None,
     }
-    return Loaded(graph, texts, details), names
+    return Loaded(replace(dump, blanks=labelling(dump.blank_statements())), reader.rows(), details)
 
 
-def load_names(old: Names, names: TextSource | None, descriptions: TextSource | None) -> Names:
-    for column, source in (("name", names), ("description", descriptions)):
-        if source is not None:
-            old = old.updated(column, read_texts(source, column))
-    return old
+def are_iris(relations: pl.Series) -> bool:
+    """Whether facts with these relations are RDF, in whatever kind of file they came."""
+    return all(terms.str.contains(IRI_START).all() for terms in (relations[:1], relations))
+
+
+class _Reader:
+    """Passes on the facts of each block, and keeps what else the block has."""
+
+    def __init__(self, scratch: Path, several: bool) -> None:
+        self._scratch, self._several = scratch, several
+        self._spilt: list[Path] = []
+        self.notes: list[SourceNotes] = []
+        self.texts, self.count = [fact_table([])], 0
+        self.graphs: set[str] = set()
+        self.more: set[str] = set()
+        """The columns beyond the facts that have something in them."""
+        self.schemes: set[str] = set()
+        """Those of the IRIs in RDF. They tell IRIs from plain ids, if the graph has both."""
+        self.has_plain_ids = False
+
+    def facts(
+        self, sources: Sequence[Source], recipe: Recipe, given: Mapping[str, object], report: Report
+    ) -> Iterator[pl.DataFrame]:
+        for source in sources:
+            self.notes.append(notes := SourceNotes())
+            with open_source(source) as opened:
+                for block in fact_blocks(opened, recipe.settings_for(opened, given), notes):
+                    yield self._take(block, notes)
+                    report(None, f"{self.count:,} facts read")
+        if not self.count:
+            only = ", only names and descriptions" * any(map(len, self.texts))
+            raise KgvetError(f"the graph has no facts{only}.")
+        report(None, f"indexing {self.count:,} facts")
+
+    def rows(self) -> pl.LazyFrame | None:
+        if not self.more:
+            return None
+        rows = pl.concat(map(pl.scan_ipc, self._spilt), how="diagonal_relaxed")
+        return rows if self.graphs else rows.drop(GRAPH, strict=False)
+
+    def _take(self, block: pl.DataFrame, notes: SourceNotes) -> pl.DataFrame:
+        if notes.is_rdf and (number := sum(each.is_rdf for each in self.notes)) > 1:
+            ends = pl.col("subject", "object", f"^{GRAPH}$")  # A label holds within its file.
+            block = block.with_columns(ends.str.replace("^_:", f"_:file{number}-"))
+        if not (notes.is_rdf or are_iris(block["relation"])):
+            self.has_plain_ids = True
+        elif self._several:
+            for terms in block.select(FACT):
+                others = terms.filter(~terms.str.starts_with("http"))
+                self.schemes.update(others.str.extract(SCHEME).drop_nulls().unique())
+        if notes.may_hold_more or self._several:
+            self._spill(block)
+        facts, texts = split_texts(block.select(FACT))
+        self.texts.append(texts)
+        self.count += len(facts)
+        return facts
+
+    def _spill(self, block: pl.DataFrame) -> None:
+        self.more.update(column.name for column in block.drop(FACT) if column.count())
+        if GRAPH in block:
+            self.graphs.update(block[GRAPH].drop_nulls().unique())
+        self._spilt.append(self._scratch / str(len(self._spilt)))
+        try:
+            block.write_ipc(self._spilt[-1], compression="lz4")
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise KgvetError(f"cannot write to {self._scratch.parent}: {error}.") from None

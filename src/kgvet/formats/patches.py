@@ -1,24 +1,34 @@
 """A patch, or a table of facts, in each format."""
 
 import io
-from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import polars as pl
 
-from kgvet.errors import require_choice
+from kgvet.errors import KgvetError, require_choice
 from kgvet.formats import rdf_out
-from kgvet.formats.quickstatements import quickstatements
+from kgvet.formats.quickstatements import spelt_commands
 from kgvet.formats.spreadsheets import guarded
 from kgvet.repair.patch import summary
+from kgvet.repair.placing import DEFAULT_GRAPH
 
 TABLES = ("tsv", "csv", "parquet")
-GRAPHS = (*TABLES, "nt")
+GRAPHS = (*TABLES, "nt", "nq", "trig")
 PATCHES = (*GRAPHS, "sparql", "quickstatements")
 _SPELLINGS = {
     **dict.fromkeys(("ru", "rq", "sparql-update"), "sparql"),
     **dict.fromkeys(("ntriples", "n-triples"), "nt"),
+    **dict.fromkeys(("nquads", "n-quads"), "nq"),
     "qs": "quickstatements",
 }
+
+
+class Rendered(NamedTuple):
+    data: bytes
+    patch: pl.DataFrame
+    """The rows that it holds."""
+    set_aside: pl.DataFrame
+    """The rows that its format cannot hold, each with the `reason`."""
 
 
 def format_of(format: str | None, choices: tuple[str, ...]) -> str:
@@ -28,33 +38,35 @@ def format_of(format: str | None, choices: tuple[str, ...]) -> str:
     return name
 
 
-def table_bytes(table: pl.DataFrame, format: str, remark: str | None = None) -> bytes:
+def table_bytes(
+    table: pl.DataFrame, format: str, remark: str | None = None, *, header: bool = True
+) -> bytes:
     """Only Parquet has a place for a `remark` that no reader would take for a row."""
     data = io.BytesIO()
     if format == "parquet":
         table.write_parquet(data, metadata={"kgvet": remark} if remark else None)
-    else:
-        safe = table.with_columns(guarded(pl.col(pl.String)))
-        safe.write_csv(data, separator="\t" if format == "tsv" else ",")
+        return data.getvalue()
+    table = table.with_columns(pl.col(pl.List(pl.String)).list.join(" "))
+    table = table.with_columns(guarded(column) for column in table if column.dtype == pl.String)
+    headings = pl.Series(table.columns)
+    table.columns = headings.zip_with(headings == "subject", guarded(headings)).to_list()
+    table.write_csv(data, separator="\t" if format == "tsv" else ",", include_header=header)
     return data.getvalue()
 
 
-def graph_pieces(blocks: Iterable[pl.DataFrame], format: str, base: str | None) -> Iterator[bytes]:
-    if format == "parquet":
-        yield table_bytes(pl.concat(blocks), format)
-        return
-    for number, facts in enumerate(blocks):
-        if format == "nt":
-            yield rdf_out.n_triples(facts, base).encode()
-        else:
-            text = table_bytes(facts, format)
-            yield text.partition(b"\n")[2] if number else text
-
-
-def patch_bytes(patch: pl.DataFrame, format: str, base: str | None) -> bytes:
+def render_patch(patch: pl.DataFrame, format: str, spelling: rdf_out.Spelling) -> Rendered:
     if format in TABLES:
-        return table_bytes(patch, format, summary(patch))
-    if format == "quickstatements":
-        return quickstatements(patch).encode()
-    write = rdf_out.patch_n_triples if format == "nt" else rdf_out.patch_sparql
-    return write(patch, base).encode()
+        nothing = patch.clear().with_columns(reason=pl.lit(""))
+        return Rendered(table_bytes(patch, format, summary(patch)), patch, nothing)
+    if format == "nt" and "graphs" in patch and (patch["graphs"] != [DEFAULT_GRAPH]).any():
+        raise no_named_graphs()
+
+    is_rdf = format != "quickstatements"
+    spelt = rdf_out.spelt_patch(patch, spelling) if is_rdf else spelt_commands(patch)
+    written, set_aside = spelt.filter(pl.col("reason").is_null()), spelt.drop_nulls("reason")
+    text = rdf_out.patch_text(written, format) if is_rdf else "".join(written["text"] + "\n")
+    return Rendered(text.encode(), written.drop("text", "reason"), set_aside.drop("text"))
+
+
+def no_named_graphs() -> KgvetError:
+    return KgvetError("N-Triples would merge the named graphs into one. Export N-Quads (.nq).")

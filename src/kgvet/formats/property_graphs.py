@@ -45,8 +45,16 @@ def edge_facts(facts: pl.DataFrame, headings: Sequence[str]) -> pl.DataFrame:
     for place, heading in zip(FACT, headings, strict=False):
         if prefix := _id_prefix(heading):
             facts = facts.with_columns((prefix + pl.col(place)).alias(place))
-    is_kgtk = [heading.lower() for heading in headings[::2]] == ["node1", "node2"]
-    return from_kgtk(facts) if is_kgtk else facts
+    return from_kgtk(facts) if _is_kgtk(headings) else facts
+
+
+def keeps_terms(headings: Sequence[str]) -> bool:
+    """Whether `edge_facts` leaves the terms under these headings as they are."""
+    return not (_is_kgtk(headings) or any(map(_id_prefix, headings)))
+
+
+def _is_kgtk(headings: Sequence[str]) -> bool:
+    return [heading.lower() for heading in headings[::2]] == ["node1", "node2"]
 
 
 def are_directions(relations: pl.Series) -> bool:

@@ -16,9 +16,10 @@ from pathlib import Path
 from xml.parsers import expat
 
 import polars as pl
-from pyoxigraph import Quad, RdfFormat, parse
+from pyoxigraph import Quad, QuadParser, RdfFormat, parse
 
 from kgvet.errors import KgvetError
+from kgvet.formats.notes import GRAPH, SourceNotes
 from kgvet.formats.opening import MAX_LINE, line_blocks, opened
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
@@ -42,13 +43,14 @@ _TAG = rb"(?:[\"']@|lang=[\"'])([A-Za-z]+(?:-[A-Za-z0-9]+)+)"
 
 
 def rdf_blocks(
-    path: Path, syntax: str, settings: ReadSettings, skipped: list[int]
+    path: Path, syntax: str, settings: ReadSettings, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
-    """The facts of all graphs in the file. `skipped` gets the lines that are left out."""
+    """The facts of all graphs in the file, each with its graph if the syntax has named ones."""
+    notes.is_rdf, notes.may_hold_more = True, SYNTAXES[syntax].supports_datasets
     if syntax in ("nt", "nq"):
-        blocks = _by_line(path, syntax, settings, skipped)
+        blocks = _by_line(path, syntax, settings, notes.skipped)
     else:
-        blocks = _with_steady_blanks(_whole(path, syntax, settings))
+        blocks = _with_steady_blanks(_whole(path, syntax, settings, notes.prefixes))
     tags = cache(partial(_spelt_tags, path))
     return (_with_tags_as_spelt(facts, tags) for facts in blocks)
 
@@ -58,14 +60,14 @@ def _by_line(
 ) -> Iterator[pl.DataFrame]:
     """A batch must give one statement for each line. If not, it is halved to find the fault."""
 
-    def statements(texts: list[str]) -> pl.Series:
+    def statements(texts: list[str]) -> pl.DataFrame:
         quads = parse("\n".join(texts), SYNTAXES[syntax], lenient=not settings.strict)
-        found = pl.Series([str(quad.triple) for quad in quads], dtype=pl.String)
-        if len(found) != len(texts) or found.str.contains(_RUNAWAY_IRI).any():
+        found = _as_text(quads, syntax)
+        if len(found) != len(texts) or found["text"].str.contains(_RUNAWAY_IRI).any():
             raise SyntaxError("expected one statement, with each bracket closed")
         return found
 
-    def halving(batch: pl.DataFrame) -> Iterator[pl.Series]:
+    def halving(batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         try:
             yield statements(batch["text"].to_list())
         except SyntaxError as error:
@@ -82,22 +84,26 @@ def _by_line(
         lines = lines.filter(pl.col("text").str.contains(r"^\s*[^#\s]"))
         # Most lines of a dump are spelt just as the lenient parser would spell them again.
         plain = lines["text"].str.contains(_PLAIN_LINE) & (not settings.strict)
-        parsed = halving(lines.filter(~plain))
-        yield _facts(pl.concat([lines["text"].filter(plain).str.strip_suffix(" ."), *parsed]), path)
+        triples = lines.filter(plain).select(pl.col("text").str.strip_suffix(" ."))
+        parts = [_as_text([], syntax), triples, *halving(lines.filter(~plain))]
+        yield _facts(pl.concat(parts, how="diagonal"), path)
 
 
-def _whole(path: Path, syntax: str, settings: ReadSettings) -> Iterator[pl.DataFrame]:
+def _whole(
+    path: Path, syntax: str, settings: ReadSettings, prefixes: dict[str, str]
+) -> Iterator[pl.DataFrame]:
     """After an error there is no telling how much the parser would drop, so none is skipped."""
     if syntax == "rdf":
         _require_plain_xml(path)
     has_breaks = False
     try:
         with _quads(path, syntax, strict=settings.strict) as quads:
-            while batch := [str(quad.triple) for quad in islice(quads, _BATCH)]:
-                if len(odd := (texts := pl.Series(batch)).filter(texts.str.contains(_RUNAWAY_IRI))):
+            while len(batch := _as_text(islice(quads, _BATCH), syntax)):
+                if len(odd := batch["text"].filter(batch["text"].str.contains(_RUNAWAY_IRI))):
                     raise SyntaxError(f"an IRI lacks its closing bracket: {odd[0][:200]!r}")
-                has_breaks |= texts.str.contains(r"\\[nr]").any()
-                yield _facts(texts, path)
+                has_breaks |= batch["text"].str.contains(r"\\[nr]").any()
+                yield _facts(batch, path)
+            prefixes.update(quads.prefixes)
         if has_breaks and not settings.strict:
             _require_closed_quotes(path, syntax)
     except SyntaxError as error:
@@ -108,7 +114,7 @@ def _whole(path: Path, syntax: str, settings: ReadSettings) -> Iterator[pl.DataF
 
 
 @contextmanager
-def _quads(path: Path, syntax: str, *, strict: bool) -> Iterator[Iterator[Quad]]:
+def _quads(path: Path, syntax: str, *, strict: bool) -> Iterator[QuadParser]:
     with opened(path) as file:
         mark = len(BOM_UTF8) * (file.read(len(BOM_UTF8)) == BOM_UTF8)
     with opened(path) as file:
@@ -146,7 +152,24 @@ def _refusal(path: Path, line: int | None, error: SyntaxError, remedy: str) -> K
     return KgvetError(f"{path.name}{f', line {line}' if line else ''}: {cause}.\n{remedy}")
 
 
-def _facts(statements: pl.Series, path: Path) -> pl.DataFrame:
+def _as_text(quads: Iterable[Quad], syntax: str) -> pl.DataFrame:
+    """Each triple's `text` as N-Triples spells it, and its graph if the syntax has named ones."""
+    if not SYNTAXES[syntax].supports_datasets:
+        return pl.Series("text", [str(quad.triple) for quad in quads], pl.String).to_frame()
+    texts, graphs = [], []
+    for quad in quads:
+        texts.append(str(quad.triple))
+        graphs.append(str(quad.graph_name))
+    table = pl.DataFrame({"text": texts, GRAPH: graphs}, {"text": pl.String, GRAPH: pl.String})
+    name = pl.col(GRAPH).replace("DEFAULT", None)
+    return table.with_columns(name.str.strip_prefix("<").str.strip_suffix(">"))
+
+
+def _facts(statements: pl.DataFrame, path: Path) -> pl.DataFrame:
+    return _split(statements["text"], path).with_columns(*statements.drop("text"))
+
+
+def _split(statements: pl.Series, path: Path) -> pl.DataFrame:
     """Splitting at spaces is several times quicker than `_STATEMENT`, where no IRI has one."""
     if statements.str.contains(_SPLITS_AT_SPACES).all():
         table = statements.str.splitn(" ", 3).struct.rename_fields(FACT).struct.unnest()
@@ -162,7 +185,7 @@ def _facts(statements: pl.Series, path: Path) -> pl.DataFrame:
 
 def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """The parser labels anonymous nodes at random. Their labels here stay while the statements do,
-    and change with them, so that a verdict never moves to another node."""
+    so that the same file gives the same graph."""
     with tempfile.TemporaryDirectory() as folder:
         # The labels depend on the whole file, so its statements wait on disk until all are read.
         files: list[Path] = []
@@ -185,7 +208,9 @@ def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame
 
         digest = hashlib.blake2s(fact_table([]).write_csv().encode(), digest_size=4)
         for file in files if len(random) else ():
-            digest.update(labelled(file, "_:").write_csv(include_header=False).encode())
+            digest.update(
+                labelled(file, "_:").select(FACT).write_csv(include_header=False).encode()
+            )
         yield from (labelled(file, f"_:n{digest.hexdigest()}-") for file in files)
 
 

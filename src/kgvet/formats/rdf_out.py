@@ -1,133 +1,178 @@
-"""Facts and patches as N-Triples and SPARQL Update."""
+"""Facts and patches as RDF and as SPARQL Update."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
+from dataclasses import dataclass
 from urllib.parse import quote
 
 import polars as pl
 import pyoxigraph
 
-from kgvet.errors import KgvetError
+from kgvet.errors import BaseNeededError, KgvetError
+from kgvet.formats.notes import GRAPH
 from kgvet.graph.fact import FACT
-from kgvet.graph.terms import IRI_START, LITERAL, XSD
-from kgvet.repair.patch import ADDS, summary
+from kgvet.graph.spellings import PREFIXES, expanded, literal_parts, quoted, wikidata_id
+from kgvet.graph.terms import IRI_START, SCHEME
+from kgvet.repair.conflicts import ADDS
+from kgvet.repair.patch import summary
+from kgvet.repair.placing import DEFAULT_GRAPH
 from kgvet.rules.rule import rule_id
 
-DEFAULT_BASE = "urn:kgvet:"
-WIKIDATA = "http://www.wikidata.org/entity/", "http://www.wikidata.org/prop/direct/"
+WIKIDATA = "wikidata"
+"""As a base, it stands for Wikidata's entities and direct properties."""
+
 _PLAIN_ID, _PLAIN_IRI = r"^[A-Za-z0-9_.~-]+$", r'^https?://[^\x00-\x20<>"{}|^`\\]*$'
+_SURELY_AN_IRI = rf"{IRI_START}|^tel:\+?[0-9]|^geo:-?[0-9]"
 _SAFE_IN_AN_IRI = "/:@!$&'()*+,;="
 
 
-def n_triples(facts: pl.DataFrame, base: str | None) -> str:
-    return _lines(_statements(facts, base))
+@dataclass(frozen=True)
+class Spelling:
+    """How a graph's terms are spelt in RDF."""
 
+    base: str | None = None
+    """What plain ids are put after."""
+    schemes: Collection[str] | None = ()
+    """A term that starts with one of these and a colon came as an IRI. None means any."""
 
-def patch_n_triples(patch: pl.DataFrame, base: str | None) -> str:
-    """N-Triples cannot remove, so removals are comments. The reverse patch has them as triples."""
-    lines = patch.with_columns(line=_statements(patch, base) + _reasons(patch))
-    marked = lines.select(pl.when(ADDS).then("line").otherwise("# remove " + pl.col("line")))
-    return f"# {summary(patch)}\n{_lines(marked.to_series())}"
+    def __post_init__(self) -> None:
+        if self.base not in (None, WIKIDATA) and not is_iri(self.base or ""):
+            raise KgvetError(f"base must be the start of an IRI, or wikidata; not {self.base!r}.")
 
+    def __call__(self, place: str, term: str) -> str:
+        """The RDF of a term in a place of a fact. It refuses a term that RDF cannot have there."""
+        if literal := literal_parts(term):
+            if place != "object":
+                raise KgvetError(f"RDF allows no literal as a {place}, and {term} is one.")
+            return quoted(literal[0]) + literal[1]
+        if place != "relation" and re.fullmatch(r"_:\w(?:[\w.-]*[\w-])?", term):
+            return term
+        scheme = re.match(SCHEME, term)
+        came_as_iri = scheme and (self.schemes is None or scheme[1] in self.schemes)
+        if came_as_iri or re.match(_SURELY_AN_IRI, term):
+            return iri(term)
+        if self.base not in (None, WIKIDATA):
+            return f"<{self.base}{_escaped(term, str(self.base))}>"
+        if (full := expanded(term)) != term:
+            return iri(full)
+        if self.base is None:
+            raise BaseNeededError(term)
+        if not wikidata_id(term):
+            raise KgvetError(f"{term} is no Wikidata id. Give another base with --base.")
+        return f"<{PREFIXES['wdt' if place == 'relation' else 'wd']}{term}>"
 
-def patch_sparql(patch: pl.DataFrame, base: str | None) -> str:
-    ends = pl.concat([patch["subject"], patch["object"]])
-    if len(blank := ends.filter(ends.str.starts_with("_:"))):
-        raise KgvetError(
-            f"SPARQL Update cannot refer to the blank node {blank[0]}.\n"
-            "Export the repaired graph, or N-Triples."
+    def column(self, terms: pl.Series) -> pl.DataFrame:
+        """Each term's `text`, or the `reason` why it has none. Most need no escapes."""
+        term, text = pl.col(terms.name), pl.when(pl.lit(False)).then(None)
+        if self.base == WIKIDATA:
+            start = PREFIXES["wdt" if terms.name == "relation" else "wd"]
+            text = pl.when(term.str.contains("^[QP][1-9][0-9]*$")).then(f"<{start}" + term + ">")
+        elif self.base:
+            text = pl.when(term.str.contains(_PLAIN_ID)).then(f"<{self.base}" + term + ">")
+        plain = text.when(term.str.contains(_PLAIN_IRI)).then("<" + term + ">")
+        table = terms.to_frame().select(term=term, text=plain)
+        others: list[tuple[str, str | None, str | None]] = []
+        for other in table.filter(pl.col("text").is_null())["term"].unique(maintain_order=True):
+            try:
+                others.append((other, self(terms.name, other), None))
+            except BaseNeededError:
+                raise
+            except KgvetError as error:
+                others.append((other, None, str(error)))
+        if not others:
+            return table.select("text", reason=pl.lit(None, pl.String))
+        spelt = pl.DataFrame(others, dict.fromkeys(("term", "spelt", "reason"), str), orient="row")
+        table = table.join(spelt, "term", "left", maintain_order="left")
+        return table.select("reason", text=pl.coalesce("text", "spelt"))
+
+    def statements(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Each fact's three terms as one `text`, or the `reason` why it has none."""
+        columns = [self.column(terms) for terms in facts.select(FACT)]
+        return pl.select(
+            text=pl.concat_str([each["text"] for each in columns], separator=" "),
+            reason=pl.coalesce([each["reason"] for each in columns]),
         )
-    lines = patch.with_columns(line="  " + _statements(patch, base) + _reasons(patch))
-    removed, added = (_lines(lines.filter(which)["line"]) for which in (~ADDS, ADDS))
-    return f"# {summary(patch)}\nDELETE DATA {{\n{removed}}} ;\nINSERT DATA {{\n{added}}}\n"
 
 
-def _lines(texts: pl.Series) -> str:
-    return str((texts + "\n").str.join("").item())
-
-
-def _reasons(patch: pl.DataFrame) -> pl.Series:
-    """No user's text: a SPARQL engine may read an escape in a comment as the end of the line."""
-    reasons = (
-        f" # {basis}, probability {probability:.3f}" + (f", rule {rule_id(rule)}" if rule else "")
-        for basis, probability, rule in patch.select("basis", "probability", "rule").iter_rows()
-    )
-    return pl.Series(reasons, dtype=pl.String)
-
-
-def spelling(base: str | None) -> Callable[[str, str], str]:
-    """A function from a place in a fact and a term to the term's RDF."""
-    entities, relations = WIKIDATA if base == "wikidata" else [base or DEFAULT_BASE] * 2
-    if not _is_iri(entities):
-        raise KgvetError(f"base must be the start of an IRI, or wikidata; not {base!r}.")
-
-    def spell(place: str, term: str) -> str:
-        term = re.sub("^wdt?:", "", term) if base == "wikidata" else term
-        # With a base, Category:Dog is a plain id. With none, it is the IRI that it spells.
-        if re.match(IRI_START, term) or (not base and _is_iri(term)):
-            return _iri(term)
-        return _term(place, relations if place == "relation" else entities, term)
-
-    return spell
-
-
-def _iri(term: str) -> str:
+def iri(term: str) -> str:
     """One that was loaded though it is not valid goes out the same, as far as escapes allow."""
     if ">" in term:
         raise KgvetError(f"RDF cannot spell the IRI {term}.")
     return "<" + re.sub(r'[\x00-\x20<"{}|^`\\]', lambda odd: f"\\u{ord(odd[0]):04X}", term) + ">"
 
 
-def _statements(facts: pl.DataFrame, base: str | None) -> pl.Series:
-    """Most terms need no escapes, and are spelt a column at a time."""
-    spell, columns = spelling(base), []
-    for place in FACT:
-        terms, start = pl.col(place), spell(place, "x").removesuffix("x>")
-        texts = facts.select(
-            pl.when(terms.str.contains(_PLAIN_ID))
-            .then(start + terms + ">")
-            .when(terms.str.contains(_PLAIN_IRI))
-            .then("<" + terms + ">")
-            .alias(place)
-        ).to_series()
-        if len(others := facts[place].filter(texts.is_null()).unique()):
-            spelt = pl.Series([spell(place, term) for term in others], dtype=pl.String)
-            texts = texts.fill_null(facts[place].replace(others, spelt))
-        columns.append(texts)
-    return pl.select(pl.concat_str(*columns, pl.lit("."), separator=" ")).to_series()
+def graph_text(facts: pl.DataFrame, spelling: Spelling, format: str) -> str:
+    """As N-Triples, N-Quads or TriG."""
+    spelt = spelling.statements(facts)
+    if len(reasons := spelt["reason"].drop_nulls()):
+        raise KgvetError(reasons[0])
+    graphs = _graph_names(facts[GRAPH]) if GRAPH in facts else pl.lit(None, pl.String)
+    return _lines(spelt.with_columns(graphs.alias(GRAPH)).select(_statement(format)).to_series())
 
 
-def _term(place: str, base: str, term: str) -> str:
-    """A blank node or a literal stays as it is. Any other id is put after `base`."""
-    if literal := re.fullmatch(LITERAL, term, re.DOTALL):
-        if place != "object":
-            raise KgvetError(f"RDF allows no literal as a {place}, and {term} is one.")
-        return _literal(term, *literal.groups())
-    if place != "relation" and re.fullmatch(r"_:\w(?:[\w.-]*[\w-])?", term, re.ASCII):
-        return term
-    escaped = (c if c.isalnum() and _is_iri(base + c) else quote(c, _SAFE_IN_AN_IRI) for c in term)
-    return f"<{base}{quote(term, _SAFE_IN_AN_IRI) if term.isascii() else ''.join(escaped)}>"
+def spelt_patch(patch: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
+    """With each row's `text`, or the `reason` why a patch in RDF cannot hold it."""
+    blank = pl.any_horizontal(pl.col("subject", "object").str.starts_with("_:"))
+    if "graphs" in patch:
+        blank |= pl.col("graphs").list.eval(pl.element().str.starts_with("_:")).list.any()
+    why = "A store gives a blank node its own label. Export the repaired graph to change it."
+    return patch.with_columns(spelling.statements(patch)).with_columns(
+        reason=pl.when(blank).then(pl.lit(why)).otherwise("reason")
+    )
 
 
-def _literal(term: str, text: str, datatype: str | None) -> str:
-    """The text is escaped anew by Oxigraph, so it cannot end its own quotes."""
-    tag = term[len(text) + 2 :]
-    if datatype is not None:
-        tag = f"^^<{re.sub('^xsd:', XSD, datatype)}>"
-    return f"{pyoxigraph.Literal(literal_value(text, tag))}{tag}"
+def patch_text(patch: pl.DataFrame, format: str) -> str:
+    """From the rows of `spelt_patch`. Only SPARQL can remove; elsewhere removals are comments."""
+    rows = patch.with_columns(remark=_remarks(patch))
+    if "graphs" in rows:
+        rows = rows.explode("graphs", empty_as_null=False)
+        rows = rows.with_columns(_graph_names(rows["graphs"]).alias(GRAPH))
+    else:
+        rows = rows.with_columns(pl.lit(None, pl.String).alias(GRAPH))
+    line = _statement(format) + pl.col("remark")
+    if format != "sparql":
+        marked = rows.select(pl.when(ADDS).then(line).otherwise("# remove " + line))
+        return f"# {summary(patch)}\n{_lines(marked.to_series())}"
+    removed, added = (
+        _lines(rows.filter(which).select("  " + line).to_series()) for which in (~ADDS, ADDS)
+    )
+    return f"# {summary(patch)}\nDELETE DATA {{\n{removed}}} ;\nINSERT DATA {{\n{added}}}\n"
 
 
-def literal_value(text: str, tag: str = "") -> str:
-    """What the text between a literal's quotes stands for."""
-    line = f'<a:s> <a:p> "{text}"{tag} .'.replace("\n", r"\n").replace("\r", r"\r")
-    try:
-        (triple,) = pyoxigraph.parse(line, pyoxigraph.RdfFormat.N_TRIPLES)
-    except SyntaxError as error:
-        raise KgvetError(f'"{text}"{tag} is not an RDF literal: {error.msg}') from None
-    return triple.object.value if isinstance(triple.object, pyoxigraph.Literal) else text
+def _statement(format: str) -> pl.Expr:
+    text, graph = pl.col("text"), pl.col(GRAPH)
+    named = text + " " + graph + " ." if format == "nq" else "GRAPH " + graph + " { " + text + " }"
+    return pl.coalesce(named, text + " .")
 
 
-def _is_iri(text: str) -> bool:
+def _graph_names(graphs: pl.Series) -> pl.Series:
+    """In RDF, and null for the default graph."""
+    named = (name for name in graphs.drop_nulls().unique() if name != DEFAULT_GRAPH)
+    spelt = {name: name if name.startswith("_:") else iri(name) for name in named}
+    return graphs.replace_strict(spelt, default=None, return_dtype=pl.String)
+
+
+def _lines(texts: pl.Series) -> str:
+    return str((texts + "\n").str.join("").item())
+
+
+def _remarks(patch: pl.DataFrame) -> pl.Series:
+    """No user's text: a SPARQL engine may read an escape in a comment as the end of the line."""
+    remarks = (
+        f" # {basis}, probability {probability:.3f}" + (f", rule {rule_id(rule)}" if rule else "")
+        for basis, probability, rule in patch.select("basis", "probability", "rule").iter_rows()
+    )
+    return pl.Series(remarks, dtype=pl.String)
+
+
+def _escaped(term: str, base: str) -> str:
+    if term.isascii():
+        return quote(term, _SAFE_IN_AN_IRI)
+    kept = (c if c.isalnum() and is_iri(base + c) else quote(c, _SAFE_IN_AN_IRI) for c in term)
+    return "".join(kept)
+
+
+def is_iri(text: str) -> bool:
     try:
         return ":" in text and pyoxigraph.NamedNode(text).value == text
     except ValueError:

@@ -10,14 +10,16 @@ from pathlib import Path
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.opening import extension, first_block, line_blocks, rereadable
+from kgvet.formats.opening import MAX_LINE, extension, first_block, line_blocks, rereadable
 
 _OTHER_FORMATS = r"nt|nq|ttl|n3|rdf|owl|xml|json|jsonld|xlsx|xls|zip"
 _ROWS_AT_ONCE = 1 << 17
 _SEPARATORS = ["\t", ",", ";", "|"]
 _SNIFFED_LINES = 60
-# A term in angle brackets that starts a line, a literal with its tag, or KGTK's header.
-_RDF_SPELLING = r'^\s*<[^<>]*>|(?:^|[\t,;|]) *"[^"]*"(?:@[A-Za-z]|\^\^)|\bnode1\t'
+_OWN_HEADER = r"subject([\t,])relation\1object(?:\1|$)|row(\t)term$"
+# A first cell in angle brackets, or KGTK's header.
+_RDF_SPELLING = r"^\s*<[^<>]*> *\t|(?:^|\t)node1\t(?:.*\t)?label\tnode2(?:\t|$)"
+csv.field_size_limit(MAX_LINE)
 
 
 def row_blocks(path: Path) -> Iterator[pl.DataFrame]:
@@ -28,7 +30,7 @@ def row_blocks(path: Path) -> Iterator[pl.DataFrame]:
         top = first_block(map(_filled, line_blocks(path)), _SNIFFED_LINES)
         if top.is_empty():
             raise KgvetError(f"{path.name} is empty.")
-        separator = _separator(top["text"].head(_SNIFFED_LINES).str.head(2000))
+        separator = _separator(top["text"].head(_SNIFFED_LINES).str.head(2000), extension(path))
         # Until a cell starts with a quote, it makes no difference how quotes are read.
         quotes_are_text = False
         for lines in (blocks := line_blocks(path)):
@@ -49,13 +51,15 @@ def _filled(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
 
 
-def _separator(lines: pl.Series) -> str:
+def _separator(lines: pl.Series, extension: str) -> str:
     """Commas are common inside terms, so they give way to a rarer sign that most lines have."""
 
     def in_most_lines(sign: str, times: int) -> bool:
         return 2 * sum(line.count(sign) >= times for line in lines) >= len(lines)
 
-    if in_most_lines("\t", 1):
+    if own := re.match(_OWN_HEADER, lines[0]):
+        return own[1] or own[2]
+    if in_most_lines("\t", 1) or (extension == "tsv" and lines[0].count("\t") > 1):
         return "\t"
     commas = lines.str.count_matches(",").to_list()
     if 2 <= commas[0] == min(commas) and not re.search("[;|]", lines[0]):
@@ -68,9 +72,15 @@ def _separator(lines: pl.Series) -> str:
 
 
 def _has_text_quotes(path: Path) -> bool:
-    """Whether a TSV file's quotes are part of its terms: it spells RDF, or is no sound CSV."""
-    if any(lines["text"].str.contains(_RDF_SPELLING).any() for lines in line_blocks(path)):
-        return True
+    """Whether a TSV file's quotes are part of its terms: it spells RDF, or is no sound CSV.
+
+    A literal with a tag, such as "chat"@fr, is no sound cell unless it was quoted as a whole.
+    """
+    for lines in line_blocks(path):
+        if lines["line"][0] == 1 and re.match(_OWN_HEADER, lines["text"][0]):
+            break
+        if lines["text"].str.contains(_RDF_SPELLING).any():
+            return True
     try:  # A stray quote swallows whole rows, and so gives a cell both a tab and a line break.
         rows = _csv_reader(line_blocks(path), "\t")
         return any("\n" in text and "\t" in text for cells in rows for text in cells)

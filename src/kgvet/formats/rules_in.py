@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from kgvet.settings import Bindings
 
 _ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
 _LIKE_A_RULE = r"\?[a-z]\b|\S\([^()]*,"
+_OWN_END = r" => .*\(.+, .+\)(?: \[any\])?$"
+_AMIE_UNEQUAL = r"(?<!\S)(\?\w+)!=(\S+) "
 _AMIE_TESTS = {"differentFrom": "!=", "equals": "="}
 
 
@@ -36,25 +39,35 @@ class _Dialect(NamedTuple):
 _AMIE = _Dialect(r"\?\w+", r"(?<=\))\s+", "any")
 _ANYBURL = _Dialect("[A-Z]|me_myself_i", r"(?<=\)),\s*(?=[^(),]+\()")
 _RULES = _Dialect("V[0-9]+", r"(?<=\)), ")
-_RUDIK = _Dialect("subject|object|v[0-9]+", " & ")
+_RUDIK = _Dialect("subject|object|v[0-9]+", " & ", "any")
+_RUDIK_HEAD = {Variable("subject"), Variable("object")}
 
 
-def read_rules(path: Path, type_relation: str | None) -> tuple[list[Rule], list[Skipped]]:
-    """A line that does not look like a rule is taken for a tool's log."""
-    lines, rules, skipped = read_lines(path).to_list(), [], []
+def read_rules(path: Path, type_relation: str | None) -> tuple[dict[Rule, int], list[Skipped]]:
+    """The rules, each with its line. A line that looks like none is taken for a tool's log."""
+    lines, skipped = read_lines(path).to_list(), []
+    rules: dict[Rule, int] = {}
     is_json = (
         next((line for line in lines if line.strip()), "").lstrip().startswith(("[{", "{"))
         or path.suffix == ".json"
     )
     for number, text, cells in _json_entries(path, lines) if is_json else _entries(lines):
         try:
-            rules.append(parse_rule(text) if is_json else _rule(text, cells, type_relation))
+            own = is_json or _is_own(text)
+            rules.setdefault(parse_rule(text) if own else _rule(text, cells, type_relation), number)
         except KgvetError as error:
             skipped.append(Skipped(number, text, str(error).split("\n")[0]))
     if not rules:
         first = f" Line {skipped[0].line}: {skipped[0].reason}" if skipped else ""
         raise KgvetError(f"found no rule in {path.name}.{first}")
-    return list(dict.fromkeys(rules)), skipped
+    return rules, skipped
+
+
+def _is_own(line: str) -> bool:
+    """Whether it is a rule exactly as kgvet prints it, whatever its terms look like."""
+    with suppress(KgvetError):
+        return bool(re.search(_OWN_END, line)) and str(parse_rule(line)) == line
+    return False
 
 
 def _json_entries(path: Path, lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
@@ -72,7 +85,9 @@ def _entries(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in enumerate(lines, start=1):
         # AMIE's first rule can follow its "Starting the mining phase... " on one line.
         cells = [cell.strip() for cell in re.sub(r"^Starting[^?]*\.\.\. ", "", line).split("\t")]
-        if found := re.match(r"relation:\s*\[(.*)\]", line):
+        if _is_own(line):
+            yield number, line, []
+        elif found := re.match(r"relation:\s*\[(.*)\]", line):
             heads = found[1].split(", ")
         elif found := re.match(r"-+(Negative|Positive) output rules", line):
             sign = "not " * (found[1] == "Negative")
@@ -93,7 +108,9 @@ def _rule(text: str, cells: list[str], type_relation: str | None) -> Rule:
     if body and "?" in head and ", " not in head and ("(?" in head or ",?" in head or " " in head):
         dialect = _AMIE._replace(bindings="distinct" if "distinct" in cells else "any")
         if not re.search(r"\(\?|,\?", head):
+            body = re.sub(_AMIE_UNEQUAL, r"\1  differentFrom  \2  ", body + " ").strip()
             return _assembled(_triples(head), _triples(body), dialect)
+        body = re.sub(_AMIE_UNEQUAL, r"differentFrom(\1,\2) ", body + " ")
     elif body and re.search(r"\(subject,\S|\S,object\)", head):
         dialect = _RUDIK
     elif re.match(r"[^(]+\((?:X,\S|\S*,Y\)).*<=", text + " ") or re.match(r"\S+\) <=$", text):
@@ -164,12 +181,38 @@ def _assembled(heads: list[_Part], body: list[_Part], dialect: _Dialect) -> Rule
     atoms, exceptions = (
         [p for n, p in parts if n == sign and isinstance(p, Atom)] for sign in (False, True)
     )
+    comparisons = [part for _, part in parts if isinstance(part, Comparison)]
+    if dialect is _RUDIK:
+        exceptions += [
+            _rudik_unequal(c, atoms, comparisons) for c in comparisons if c.operator == "!="
+        ]
+        comparisons = [c for c in comparisons if c.operator != "!="]
     if heads[0].negated and not set(variables(head)) <= set(variables(*atoms)):
         atoms.append(head)  # It compares the head's own value, so it denies only facts that exist.
-    comparisons = tuple(part for _, part in parts if isinstance(part, Comparison))
     return Rule(
-        head, tuple(atoms), tuple(exceptions), comparisons, heads[0].negated, dialect.bindings
+        head,
+        tuple(atoms),
+        tuple(exceptions),
+        tuple(comparisons),
+        heads[0].negated,
+        dialect.bindings,
     )
+
+
+def _rudik_unequal(unequal: Comparison, atoms: list[Atom], comparisons: list[Comparison]) -> Atom:
+    """The exception that says what RuDiK's != does: that no value of the variable is equal.
+
+    That is the negation of the body with one side put for the other. It can be an exception only
+    if the negated part is one atom on the head's variables.
+    """
+    loose, other = unequal.arguments[:: -1 if unequal.left in _RUDIK_HEAD else 1]
+    parts: list[Atom | Comparison] = [*atoms, *(c for c in comparisons if c is not unequal)]
+    match [part for part in parts if loose in part.arguments]:
+        case [Atom(relation) as atom]:
+            negated = Atom(relation, *(other if end == loose else end for end in atom.arguments))
+            if set(variables(negated)) <= _RUDIK_HEAD:
+                return negated
+    raise KgvetError("its != says that no values are equal, which takes more than one exception.")
 
 
 def _bare(term: str) -> str:

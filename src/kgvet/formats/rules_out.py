@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from kgvet.errors import KgvetError
-from kgvet.formats.rdf_out import spelling
+from kgvet.errors import BaseNeededError, KgvetError
+from kgvet.formats.rdf_out import Spelling
+from kgvet.formats.rule_queries import rule_pattern
 from kgvet.formats.rules_in import Skipped
-from kgvet.graph.terms import DAY, NUMBER, XSD
 from kgvet.rules.atoms import Argument, Atom, Constant, Variable, variables
 from kgvet.rules.parser import parse_rule
-from kgvet.rules.plan import DISTINCT
 from kgvet.rules.rule import Rule
-from kgvet.rules.shape import Shape
 
 FORMATS = ("txt", "json", "amie", "anyburl", "sparql")
 _AMIE_COLUMNS = {
@@ -28,18 +27,31 @@ _AMIE_COLUMNS = {
 _Row = dict[str, Any]
 
 
-def rules_text(rules: pl.DataFrame, format: str, base: str | None) -> tuple[str, list[Skipped]]:
-    """The file, and the rules that the format cannot hold."""
+def rules_text(
+    rules: pl.DataFrame, format: str, spelling: Spelling, *, bracketed: bool
+) -> tuple[str, list[Skipped]]:
+    """The file, and the rules that the format cannot hold.
+
+    AMIE takes angle brackets for part of a term, so it gets them only if the graph was `bracketed`.
+    """
     if format == "json":
         return rules.write_json() + "\n", []
     if format == "txt":
-        return "".join(rules["rule"] + "\n"), []
-    writers: dict[str, Callable[[Rule, _Row], str]] = {"amie": _amie, "anyburl": _anyburl}
-    spell, lines, skipped = spelling(base), [], []
-    write = writers.get(format, lambda rule, _: _pattern(rule, spell))
+        broken = pl.col("rule").str.contains(r"[\n\r\x00]")
+        places = rules.with_row_index(offset=1).filter(broken)["index", "rule"].iter_rows()
+        unwritten = [Skipped(at, text, "a literal has a line break.") for at, text in places]
+        return "".join(rules.filter(~broken)["rule"] + "\n"), unwritten
+    writers: dict[str, Callable[[Rule, _Row], str]] = {
+        "amie": partial(_amie, bracketed=bracketed),
+        "anyburl": _anyburl,
+        "sparql": lambda rule, _: rule_pattern(rule, spelling),
+    }
+    write, lines, skipped = writers[format], [], []
     for place, row in enumerate(rules.iter_rows(named=True), start=1):
         try:
             lines.append(write(parse_rule(row["rule"]), row) + "\n")
+        except BaseNeededError:
+            raise
         except KgvetError as error:
             skipped.append(Skipped(place, row["rule"], str(error)))
     if format == "amie":
@@ -56,19 +68,19 @@ def _require_plain(rule: Rule, clash: str) -> None:
     if rule.negative or rule.exceptions or rule.comparisons:
         raise KgvetError("the format has no negation and no comparisons.")
     for atom in (rule.head, *rule.body):
-        constants = (end.term for end in atom.arguments if isinstance(end, Constant))
-        if odd := [term for term in (atom.relation, *constants) if re.search(clash, term)]:
+        if odd := [term for term in (atom.relation, *atom.constants) if re.search(clash, term)]:
             raise KgvetError(f"the format cannot spell {odd[0]}.")
 
 
-def _amie(rule: Rule, row: _Row) -> str:
-    def triple(atom: Atom) -> str:
-        left, right = (
-            f"?{a}" if isinstance(a, Variable) else f"<{a.term}>" for a in atom.arguments
-        )
-        return f"{left}  <{atom.relation}>  {right}"
+def _amie(rule: Rule, row: _Row, *, bracketed: bool) -> str:
+    def term(text: str) -> str:
+        return f"<{text}>" if bracketed and not text.startswith(('"', "_:")) else text
 
-    _require_plain(rule, r"[^\S ]|  |[<>?]|, |^(?:differentFrom|equals)$")
+    def triple(atom: Atom) -> str:
+        left, right = (f"?{a}" if isinstance(a, Variable) else term(a.term) for a in atom.arguments)
+        return f"{left}  {term(atom.relation)}  {right}"
+
+    _require_plain(rule, r"[^\S ]|  |^ | $|[<>?]|, |^(?:differentFrom|equals)$")
     text = f"{'  '.join(map(triple, rule.body))}   => {triple(rule.head)}"
     return "\t".join(
         [text, *(str(row[column]) for column in _AMIE_COLUMNS.values()), rule.bindings]
@@ -110,40 +122,3 @@ def _anyburl(rule: Rule, row: _Row) -> str:
 
     counts = (row[column] for column in ("body_size", "support", "confidence"))
     return "\t".join([*map(str, counts), f"{text(rule.head)} <= {', '.join(map(text, path))}"])
-
-
-def _pattern(rule: Rule, spell: Callable[[str, str], str]) -> str:
-    """The rule's instances, as one branch of a query."""
-
-    def term(end: Argument) -> str:
-        if isinstance(end, Constant) and end.term.startswith("_:"):
-            raise KgvetError("SPARQL cannot refer to a blank node.")
-        return f"?{end}" if isinstance(end, Variable) else spell("object", end.term)
-
-    def value(end: Argument) -> str:
-        if isinstance(end, Constant) and re.fullmatch(DAY, end.term):
-            return f'"{end.term}"^^<{XSD}date>'
-        return (
-            end.term if isinstance(end, Constant) and re.fullmatch(NUMBER, end.term) else term(end)
-        )
-
-    def triple(atom: Atom) -> str:
-        return f"{term(atom.subject)} {spell('relation', atom.relation)} {term(atom.object)} ."
-
-    names, head = variables(rule.head, *rule.body), rule.head
-    apart = (test for test in Shape.of(rule)[0].body() if test.kind == DISTINCT)
-    bound = {
-        "rule": f'"{rule.id}"',
-        "holds": str(not rule.negative).lower(),
-        "subject": term(head.subject),
-        "relation": spell("relation", head.relation),
-        "object": term(head.object),
-    }
-    lines = [
-        *map(triple, rule.body),
-        *(f"FILTER NOT EXISTS {{ {triple(atom)} }}" for atom in rule.exceptions),
-        *(f"FILTER({value(c.left)} {c.operator} {value(c.right)})" for c in rule.comparisons),
-        *(f"FILTER(!sameTerm(?{names[test.x]}, ?{names[test.y]}))" for test in apart),
-        *(f"BIND({text} AS ?{name})" for name, text in bound.items()),
-    ]
-    return "  {\n" + "".join(f"    {line}\n" for line in lines) + "  }"

@@ -3,21 +3,35 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.fact_tables import FACT_ROLES, as_terms, table_facts
-from kgvet.formats.frames import Values, from_values, parquet_blocks, read_parquet
-from kgvet.formats.opening import extension, opened, rereadable
+from kgvet.formats.frames import (
+    Values,
+    as_frame,
+    frame_facts,
+    from_values,
+    parquet_blocks,
+    read_parquet,
+)
+from kgvet.formats.headers import TOP_ROWS, find_columns, top_rows
+from kgvet.formats.notes import SourceNotes
+from kgvet.formats.opening import extension, first_block, opened, rereadable
 from kgvet.formats.rdf_in import SYNTAXES, rdf_blocks
+from kgvet.formats.rows import row_blocks
 from kgvet.formats.tables import read_table
+from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
 from kgvet.settings import ReadSettings
 
 Source = str | os.PathLike[str] | Values
 TextSource = Source | Mapping[str, str]
+Opened = Path | pl.DataFrame
+"""A source that can be read more than once."""
 
 TERM_HEADINGS = ("term", "id", "entity", "item", "qid", "iri", "uri", "subject", "node")
 _TEXT_HEADINGS = {
@@ -34,39 +48,55 @@ _SIGNS = {
 
 
 def read_facts(sources: Sequence[Source], settings: ReadSettings | None = None) -> pl.DataFrame:
-    return pl.concat([fact_table([]), *fact_blocks(sources, settings, [])])
+    """With any repeats. `settings` is None where the user has no options to steer reading by."""
+    tables = [fact_table([])]
+    for source in sources:
+        with open_source(source) as opened_source:
+            blocks = fact_blocks(opened_source, settings, SourceNotes())
+            tables += [block.select(FACT) for block in blocks]
+    return pl.concat(tables)
+
+
+@contextmanager
+def open_source(source: Source) -> Iterator[Opened]:
+    if isinstance(source, str | os.PathLike):
+        with rereadable(Path(source)) as path:
+            yield path
+    else:
+        yield as_frame(source, list(FACT))
 
 
 def fact_blocks(
-    sources: Sequence[Source], settings: ReadSettings | None, skipped: list[str]
+    source: Opened, settings: ReadSettings | None, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
-    """Tables of facts, with any repeats. `skipped` gets the place of each line that is left out.
+    """Tables of facts, with whatever else the source says of each. It fills in `notes`."""
+    columns = settings.columns if settings else ()
+    if isinstance(source, pl.DataFrame):
+        yield frame_facts(source, FACT_ROLES, columns, 1, notes)
+        return
+    notes.name, format = source.name, (settings and settings.format) or _format_of(source)
+    if format == "parquet":
+        first_row = 1
+        for block in parquet_blocks(source):
+            yield frame_facts(block, FACT_ROLES, columns, first_row, notes)
+            first_row += len(block)
+    elif format == "table":
+        yield from table_facts(source, settings, notes)
+    else:
+        yield from rdf_blocks(source, format, settings or ReadSettings(), notes)
 
-    `settings` is None where the user has no options to steer the reading by.
-    """
-    if not sources:
-        raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
-    columns, rdf_files = settings.columns if settings else (), 0
-    for source in sources:
-        if not isinstance(source, str | os.PathLike):
-            yield from_values(source, FACT_ROLES, 3, columns)
-            continue
-        with rereadable(Path(source)) as path:
-            format, lines = (settings and settings.format) or _format_of(path), list[int]()
-            if format == "parquet":
-                first_row = 1
-                for block in parquet_blocks(path):
-                    yield from_values(block, FACT_ROLES, 3, columns, first_row)
-                    first_row += len(block)
-            elif format == "table":
-                yield from table_facts(path, settings, lines)
-            else:
-                # A blank node's label holds within its file.
-                rdf_files += 1
-                own = pl.col("subject", "object").str.replace("^_:", f"_:file{rdf_files}-")
-                for block in rdf_blocks(path, format, settings or ReadSettings(), lines):
-                    yield block.with_columns(own) if rdf_files > 1 else block
-        skipped += [f"{path.name}, line {line}" for line in lines]
+
+def own_header(source: Opened, format: str | None) -> list[str] | None:
+    """The headings of a table that itself says which columns hold its facts."""
+    if isinstance(source, pl.DataFrame):
+        rows = [source.columns]
+    elif (format := format or _format_of(source)) == "parquet":
+        rows = [next(parquet_blocks(source)).columns]
+    elif format == "table":
+        rows = top_rows(first_block(row_blocks(source), TOP_ROWS))
+    else:
+        return None
+    return next((cells for cells in rows if find_columns(cells, FACT_ROLES)), None)
 
 
 def _format_of(path: Path) -> str:

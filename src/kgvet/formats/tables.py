@@ -20,8 +20,21 @@ class Block:
     """The line, and a column of trimmed text for each role."""
     skipped: list[int]
     """The lines that were left out as bad, on request."""
-    headings: list[str]
-    """Of the roles' columns, if there is a header."""
+    header: list[str]
+    """Empty if the table has none."""
+    columns: list[int]
+    """Where each role's column is."""
+    rows: pl.Series
+    """All cells of each row."""
+
+    @property
+    def headings(self) -> list[str]:
+        """Those of the roles' columns, if there is a header."""
+        return [self.header[column] for column in self.columns if column < len(self.header)]
+
+
+class NoRowsError(KgvetError):
+    """A table has a header, and nothing below it."""
 
 
 def read_table(
@@ -50,11 +63,10 @@ def table_blocks(
         if header is not None and (found := find_columns(top[header], more)):
             roles, columns = more, found
     if header is None:
-        width, headings, is_data = max(columns) + 1, [], pl.lit(True)
+        width, is_data = max(columns) + 1, pl.lit(True)
         surplus = pl.lit(False) if chosen else _fills_others(columns, width, gaps=True)
     else:
         width, is_data = len(top[header]), pl.col("cells") != first["cells"][header].to_list()
-        headings = [top[header][column] for column in columns if column < width]
         surplus = _fills_others(columns, width, gaps=False)
 
     any_rows = False
@@ -70,9 +82,13 @@ def table_blocks(
             expected = len(roles) if header is None else width
             place = f"{path.name}, line {line}"
             raise _bad_row(place, cells, list(roles), expected, settings is not None)
-        yield Block(table.filter(~bad), table["line"].filter(bad).to_list(), headings)
+        skipped, headings = (
+            table["line"].filter(bad).to_list(),
+            [] if header is None else top[header],
+        )
+        yield Block(table.filter(~bad), skipped, headings, columns, block["cells"].filter(~bad))
     if not any_rows:
-        raise KgvetError(f"{path.name} has no rows below its heading.")
+        raise NoRowsError(f"{path.name} has no rows below its heading.")
 
 
 def _fills_others(columns: list[int], width: int, *, gaps: bool) -> pl.Expr:

@@ -13,9 +13,8 @@ from kgvet.compute import FloatArray
 from kgvet.errors import KgvetError
 from kgvet.formats.fact_tables import as_terms
 from kgvet.formats.opening import read_lines
-from kgvet.formats.output import write_whole
+from kgvet.formats.patches import table_bytes
 from kgvet.formats.sources import TERM_HEADINGS
-from kgvet.formats.spreadsheets import guarded
 from kgvet.formats.tables import read_table
 
 Terms = str | os.PathLike[str] | Mapping[str, int] | Iterable[str]
@@ -29,7 +28,8 @@ def read_terms(source: Terms) -> pl.Series:
     if isinstance(source, str | os.PathLike):
         table = read_lines(Path(source)).str.strip_chars().to_frame("term")
         table = table.filter(pl.col("term") != "")
-        if 2 * table["term"].str.contains(r"[\t,;|]").sum() > len(table):
+        separated = table["term"].str.contains(r"[\t,;|]")
+        if 2 * separated.sum() > len(table) or table["term"].first() == "row\tterm":
             table = read_table(Path(source), _ROLES, 2)
         return as_terms(_by_row(table), ["term"])["term"]
     if isinstance(source, Mapping):
@@ -74,11 +74,7 @@ def read_matrix(source: Matrix) -> FloatArray:
     return np.hstack([matrix.real, matrix.imag]) if matrix.dtype.kind == "c" else matrix
 
 
-def write_vectors(terms: list[str], matrix: FloatArray, terms_path: Path, path: Path) -> None:
-    if terms_path.resolve() == path.resolve():
-        raise KgvetError("the terms and the matrix need a file each.")
-    data, table = io.BytesIO(), pl.DataFrame({"term": terms}).with_row_index("row")
-    np.save(data, matrix)
-    write_whole(path, data.getvalue())
-    text = table.with_columns(guarded(pl.col("term"))).write_csv(separator="\t")
-    write_whole(terms_path, text.encode())
+def vector_files(terms: list[str], matrix: FloatArray) -> tuple[bytes, bytes]:
+    """A table of row numbers and terms, and a .npy file."""
+    np.save(data := io.BytesIO(), matrix)
+    return table_bytes(pl.DataFrame({"term": terms}).with_row_index("row"), "tsv"), data.getvalue()

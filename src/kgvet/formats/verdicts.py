@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import cast
@@ -17,10 +18,11 @@ from kgvet.formats.headers import find_columns
 from kgvet.formats.opening import extension
 from kgvet.formats.sources import Source
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import read_table
+from kgvet.formats.tables import NoRowsError, read_table
+from kgvet.graph.dump import HAS_BLANK, Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
-from kgvet.validation.verdicts import Answer, settled, timestamp
+from kgvet.validation.verdicts import Answer, Context, latest_moment, settled, timestamp
 
 _ROLES = {
     **FACT_ROLES,
@@ -29,6 +31,8 @@ _ROLES = {
 _OPTIONAL = {
     "reviewer": ("reviewer", "annotator", "user", "author", "who", "by"),
     "time": ("time", "timestamp", "date", "when"),
+    "known": ("known",),
+    "dump": ("dump",),
 }
 _VERDICTS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "correct"), True),
@@ -48,10 +52,19 @@ def verdict_table(answers: Sequence[Answer]) -> pl.DataFrame:
     )
 
 
-def in_words(verdicts: pl.DataFrame) -> pl.DataFrame:
-    """As a file has them."""
-    words = pl.col("verdict").replace_strict({True: "yes", False: "no"}, default="unsure")
-    return verdicts.with_columns(words, pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ"))
+def exported_verdicts(answers: Sequence[Answer], dump: Dump) -> pl.DataFrame:
+    """As a file has them, with the context that another project needs to read them right."""
+    table = verdict_table(answers)
+    known = pl.Series([answer.context.known for answer in answers], dtype=pl.Boolean)
+    loads = pl.Series([answer.context.load for answer in answers], dtype=pl.Int64)
+    table = table.with_columns(
+        pl.col("time").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ"),
+        known=known | (dump.dropped_by(table) > loads),
+    )
+    words = pl.col("verdict", "known").replace_strict({True: "yes", False: "no"}, default="unsure")
+    if len(table.filter(HAS_BLANK)):
+        table = table.with_columns(dump=pl.when(HAS_BLANK).then(pl.lit(f"dump-{dump.blanks}")))
+    return table.with_columns(words)
 
 
 def disagreements(answers: Sequence[Answer]) -> pl.DataFrame:
@@ -66,38 +79,56 @@ def disagreements(answers: Sequence[Answer]) -> pl.DataFrame:
     )
 
 
-def read_answers(path: Path) -> dict[Triple, bool | None]:
-    """One verdict for each fact, by majority if the table names several reviewers."""
-    answers = settled(read_verdicts(path, ""))
-    if all(verdict is None for verdict in answers.values()):
+@dataclass(frozen=True, eq=False)
+class VerdictTable:
+    rows: pl.DataFrame
+    """The line, the fact, `verdict`, `reviewer`, `time`, `known` and `dump`. Times are in UTC, and
+    a text that the table lacks is empty."""
+    place: str
+    """How to name a line."""
+
+    def answers(self) -> list[Answer]:
+        """Each reviewer's latest verdict on each fact."""
+        answers: dict[tuple[Triple, str], Answer] = {}
+        for line, *terms, verdict, reviewer, time, known, _ in self.rows.iter_rows():
+            fact = cast(Triple, tuple(terms))
+            new = Answer(line, fact, verdict, reviewer, time, None, None, Context(known=known))
+            old = answers.get((fact, reviewer), new)
+            if old.time == new.time and {old.verdict, new.verdict} == {True, False}:
+                raise KgvetError(
+                    f"{self.place} {line}: an earlier line gives this fact the opposite verdict."
+                )
+            answers[fact, reviewer] = max(
+                old, new, key=lambda a: (latest_moment(a.time), a.verdict is not None)
+            )
+        return list(answers.values())
+
+
+def read_answers(path: Path) -> VerdictTable:
+    """A table to answer questions from, in which times play no part."""
+    table = read_verdicts(path, "")
+    if table.rows["verdict"].drop_nulls().is_empty():
         raise KgvetError(f"{path.name} has no verdicts. Give each fact a yes or a no in column 4.")
-    return answers
+    table.answers()  # Refuses a table that contradicts itself.
+    return table
 
 
-def read_verdicts(source: Source, reviewer: str) -> list[Answer]:
-    """Each reviewer's verdict on each fact. `reviewer` stands in where the table names none.
-
-    An answer's `id` is its line, and its `time` is empty if the table has none. A row whose
-    verdict cell is empty was not answered, and is left out.
-    """
+def read_verdicts(source: Source, reviewer: str) -> VerdictTable:
+    """`reviewer` stands in where the table names none. A row with no verdict is left out."""
     table, place = _cells(source)
+    table = table.filter(pl.col("verdict") != "")
+    words = pl.col("verdict", "known").str.to_lowercase().str.strip_chars_end(".")
+    for line, word in table.filter(~table.select(words)["verdict"].is_in(list(_VERDICTS)))[
+        "line", "verdict"
+    ].iter_rows():
+        raise KgvetError(f"{place} {line}: {word!r} is no verdict. Write yes, no or unsure.")
     times = _times(table["time"], place) if reviewer else [""] * len(table)
-    answers: dict[tuple[Triple, str], Answer] = {}
-    for (line, *terms, word, name, _), time in zip(table.iter_rows(), times, strict=True):
-        if (spelling := word.casefold().rstrip(".")) not in _VERDICTS:
-            raise KgvetError(f"{place} {line}: {word!r} is no verdict. Write yes, no or unsure.")
-        fact = cast(Triple, tuple(terms))
-        new = Answer(line, fact, _VERDICTS[spelling], name or reviewer, time, None, None)
-        old = answers.get((fact, new.reviewer), new)
-        if old.time == new.time and {old.verdict, new.verdict} == {True, False}:
-            raise KgvetError(
-                f"{place} {line}: an earlier line gives this fact the opposite verdict."
-            )
-        if word:
-            answers[fact, new.reviewer] = max(
-                old, new, key=lambda a: (a.time, a.verdict is not None)
-            )
-    return list(answers.values())
+    rows = table.with_columns(
+        words.replace_strict(_VERDICTS, default=None, return_dtype=pl.Boolean),
+        pl.col("reviewer").replace("", reviewer),
+        time=pl.Series(times, dtype=pl.String),
+    )
+    return VerdictTable(rows.with_columns(pl.col("known").fill_null(False)), place)
 
 
 def _cells(source: Source) -> tuple[pl.DataFrame, str]:
@@ -110,8 +141,11 @@ def _cells(source: Source) -> tuple[pl.DataFrame, str]:
     elif extension(path := Path(source)) == "parquet":
         return _cells(read_parquet(path))
     else:
-        table, place = read_table(path, _ROLES, 3, _OPTIONAL), f"{path.name}, line"
-        table = as_terms(table, FACT).with_columns(unguarded(pl.col("^reviewer$")))
+        try:
+            table, place = read_table(path, _ROLES, 3, _OPTIONAL), f"{path.name}, line"
+        except NoRowsError:
+            return _cells([])
+        table = as_terms(table, FACT).with_columns(map(unguarded, table.select("^reviewer$")))
     absent = {role: pl.lit("") for role in _OPTIONAL if role not in table}
     return table.with_columns(**absent).select("line", *_ROLES, *_OPTIONAL), place
 

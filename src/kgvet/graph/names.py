@@ -25,6 +25,15 @@ class Names:
         texts = texts.unique("term", keep="first", maintain_order=True)
         return Names(TermTable(self.table.update(texts, on="term", how="full").sort("term")))
 
+    def overlaid(self, other: "Names") -> "Names":
+        """With the other's texts in place of these, where it has any."""
+        if other.table.is_empty():
+            return self
+        return Names(TermTable(self.table.update(other.table, on="term", how="full").sort("term")))
+
+    def without_blank_nodes(self) -> "Names":
+        return Names(TermTable(self.table.filter(~pl.col("term").str.starts_with("_:"))))
+
     def name(self, term: str) -> str:
         """The given name; else a literal's text, an IRI's last part, or the term itself."""
         if name := self._text(term, "name"):

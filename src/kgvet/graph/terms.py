@@ -8,6 +8,7 @@ import polars as pl
 XSD = "http://www.w3.org/2001/XMLSchema#"
 LITERAL = r'^"((?:[^"\\]|\\.)*)"(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|\^\^<?([^<>\s]+)>?)?$'
 IRI_START = r"^(?:[A-Za-z][A-Za-z0-9+.-]*://|urn:|mailto:)"
+SCHEME = r"^([A-Za-z][A-Za-z0-9+.-]*):"
 IRI = rf'{IRI_START}[^\s<>"]+$'
 NUMBER = r"^[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"

@@ -19,10 +19,10 @@ from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.graph.terms import DATES
 from kgvet.mining.crew import Crew
+from kgvet.mining.table import rule_rows
 from kgvet.mining.thresholds import least_supports, min_support
 from kgvet.mining.triangles import PARALLEL, TRIANGLE, paths_between
 from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.measures import COUNTS, with_measures
 from kgvet.rules.products import value_links
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
@@ -59,8 +59,8 @@ def negative_rules(crew: Crew, settings: MiningSettings, heads: IntArray) -> Ite
         applicable, head_sizes = np.array([candidate[2:] for candidate in own]).T
         keep = counts[:, 0] >= least_supports(graph, settings)[rows[:, 0] >> 1]
         keep &= _are_safe(counts[:, 2] - counts[:, 0], applicable, graph, settings)
-        table = pl.DataFrame(np.column_stack([counts, head_sizes])[keep], COUNTS, orient="row")
-        yield with_measures(table.with_columns(spell(graph, shape, rows[keep])), negative=True)
+        rows, counts = rows[keep], np.column_stack([counts, head_sizes])[keep]
+        yield rule_rows(graph, shape, rows, counts, spell(graph, shape, rows))
 
 
 def _counts(

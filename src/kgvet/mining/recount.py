@@ -9,9 +9,17 @@ import polars as pl
 
 from kgvet.compute import IntArray, Workers
 from kgvet.graph.graph import Graph
-from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, SCHEMA, by_counts, in_schema, ranked
+from kgvet.mining.table import (
+    EXCEPTION_CONFIDENCE,
+    NEW,
+    SCHEMA,
+    by_counts,
+    in_schema,
+    ranked,
+    rule_rows,
+)
 from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.measures import COUNTS, RuleCounter, with_measures
+from kgvet.rules.measures import RuleCounter
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import by_shape
 
@@ -43,8 +51,8 @@ def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
             else:
                 heads = graph.relation_sizes[rows[:, 0] >> 1]
                 counts = RuleCounter(graph, shape, workers.halt).counts(rows)
-            table = pl.DataFrame(np.column_stack([counts, heads]), COUNTS, orient="row")
-            return with_measures(table.with_columns(rule=texts.gather(places)), shape.negative)
+            counts = np.column_stack([counts, heads])
+            return rule_rows(graph, shape, rows, counts, texts.gather(places))
 
         return pl.concat(workers.map(count, _tasks(graph, texts)))
 

@@ -5,7 +5,6 @@ import polars as pl
 
 from kgvet.compute import IntArray
 from kgvet.graph.graph import Graph
-from kgvet.rules.atoms import STRING
 from kgvet.rules.measures import COUNTS, with_measures
 from kgvet.rules.rule import rule_id
 from kgvet.rules.shape import Shape
@@ -17,19 +16,16 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(("head_coverage", "confidence", "pca_confidence"), pl.Float64)
     | dict.fromkeys(("embedding_quality", "score"), pl.Float64)
     | {"improves": pl.String, "exception_confidence": pl.Float64}
+    | {"head": pl.String, "negative": pl.Boolean}
 )
-
-
-IS_NEGATIVE = pl.col("rule").str.contains(rf"=> not (?:{STRING}|[^\s\"]+)\((?:{STRING}|[^\"])*$")
-
 
 NEW = pl.col("body_size") - pl.col("support")
 """How many of a positive rule's instances the graph lacks."""
 
-AT_STAKE = pl.when(IS_NEGATIVE).then(pl.col("pca_body_size") - pl.col("support")).otherwise(NEW)
+AT_STAKE = pl.when("negative").then(pl.col("pca_body_size") - pl.col("support")).otherwise(NEW)
 """How many facts a rule would add to the graph; or if it is negative, remove."""
 
-KNOWN = pl.when(IS_NEGATIVE).then(AT_STAKE).otherwise("support").alias("known")
+KNOWN = pl.when("negative").then(AT_STAKE).otherwise("support").alias("known")
 """How many of any rule's instances the graph holds."""
 
 EXCEPTION_CONFIDENCE = (
@@ -47,13 +43,21 @@ def instance_counts(rules: pl.DataFrame) -> IntArray:
 def measured(graph: Graph, shape: Shape, rows: IntArray, counts: IntArray) -> pl.DataFrame:
     """Positive rules, from their support, body size and PCA body size."""
     counts = np.column_stack([counts, graph.relation_sizes[rows[:, 0] >> 1]])
-    table = pl.DataFrame(counts, COUNTS, orient="row")
-    return with_measures(table.with_columns(spell(graph, shape, rows)))
+    return rule_rows(graph, shape, rows, counts, spell(graph, shape, rows))
+
+
+def rule_rows(
+    graph: Graph, shape: Shape, rows: IntArray, counts: IntArray, texts: pl.Series
+) -> pl.DataFrame:
+    """Rules of one shape with their measures, head relation and polarity, from their `COUNTS`."""
+    table = with_measures(pl.DataFrame(counts, COUNTS, orient="row"), shape.negative)
+    heads = graph.relations.terms(rows[:, 0] >> 1)
+    return table.with_columns(rule=texts, head=heads, negative=shape.negative)
 
 
 def by_counts(rules: pl.DataFrame, measure: str) -> pl.DataFrame:
     """Scored. Nearly every fact is false, so only PCA confidence tells negative rules apart."""
-    return rules.with_columns(score=pl.when(IS_NEGATIVE).then("pca_confidence").otherwise(measure))
+    return rules.with_columns(score=pl.when("negative").then("pca_confidence").otherwise(measure))
 
 
 def ranked(rules: pl.DataFrame, top: int | None = None) -> pl.DataFrame:

@@ -53,7 +53,7 @@ class Beliefs:
     embedding: Callable[[], Vectors | None]
     """Called only when it is needed, since that may import PyTorch."""
     stored: Callable[[], pl.DataFrame]
-    """The project's rules. Likewise, since they may have to be counted on a new graph."""
+    """The project's rules that are not off. They may have to be counted on a new graph first."""
     log: VerdictLog
     settings: ReviewSettings
     report: Report
@@ -63,11 +63,13 @@ class Beliefs:
         validator = make_validator(task, self.embedding(), self.settings)
         return Review(task, validator, self.log, self.settings)
 
-    def certification(self, certificate: Certificate) -> Certification:
+    def certification(
+        self, certificate: Certificate, count_left: Callable[[], int]
+    ) -> Certification:
         def predict(facts: pl.DataFrame) -> pl.DataFrame:
             return self.of_task(Task.of_facts(self.graph, facts)).predictions()
 
-        return Certification(certificate, self.graph, self.log, self.settings, predict)
+        return Certification(certificate, self.graph, self.log, self.settings, predict, count_left)
 
     def of_rules(self, rules: Sequence[Rule], *more: Triple) -> SharedReview:
         """Every answered fact counts, sampled or not; and so do `more`."""
@@ -91,7 +93,7 @@ class Beliefs:
         """That of an audit, which needs no search for errors."""
         task = Task.of_graph(self.graph, None)
         draws = UniformDraws(len(task.facts), self.settings.seed)
-        return Review(task, draws, self.log, self.settings).estimate()
+        return Audit(task, draws, self.log, self.settings).estimate()
 
     def changes(
         self, at_least: float, *, removals: bool, review: Review | None = None
@@ -129,14 +131,11 @@ class Beliefs:
     def _suspects(self) -> pl.DataFrame:
         return suspects(self.graph, self.stored())
 
-    def asked_rules(self) -> list[Rule]:
-        texts = dict.fromkeys(answer.rule for answer in standing(self.log.since(0)))
-        return [parse_rule(text) for text in texts if text]
-
     def with_asked(self, rules: Sequence[Rule]) -> list[Rule]:
-        """These rules and those that answers were given under, as many as a review takes."""
-        given = set(rules)
-        asked = [rule for rule in self.asked_rules() if rule not in given][: MAX_RULES // 2]
+        """These rules and the stored ones that have answers, as many as a review takes."""
+        answered = {a.rule for a in standing(self.log.since(0)) if a.verdict is not None}
+        texts = self.stored().filter(pl.col("rule").is_in(answered - {*map(str, rules), None}))
+        asked = [parse_rule(text) for text in texts["rule"][: MAX_RULES // 2]]
         return [*rules[: MAX_RULES - len(asked)], *asked]
 
 

@@ -5,13 +5,11 @@ from typing import Literal
 
 import polars as pl
 
-from kgvet.errors import KgvetError
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
-from kgvet.graph.names import Names
 from kgvet.repair.beliefs import Beliefs
 from kgvet.rules.atoms import Atom, Constant, Variable
-from kgvet.rules.grounding import Grounding, require_relations
+from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.validation.verdicts import Answer, current, settled
@@ -22,8 +20,7 @@ _PATHS_SHOWN = 3
 @dataclass(frozen=True)
 class Reason:
     rule: Rule
-    score: float | None
-    """None for a rule that was reviewed but is not stored."""
+    score: float
     paths: tuple[tuple[Triple, ...], ...]
     """Up to three ways in which its body yields the fact."""
 
@@ -67,14 +64,10 @@ class Explanation:
 
 
 def reasons_for(fact: Triple, beliefs: Beliefs) -> list[Reason]:
-    """The stored rules that yield the fact, best first; and then other rules that were reviewed."""
-    scores = {parse_rule(text): score for text, score in _with_head(beliefs.stored(), fact).rows()}
-    scores |= {
-        r: None for r in beliefs.asked_rules() if r.head.relation == fact[1] and r not in scores
-    }
-    found = (
-        Reason(rule, score, _paths(rule, fact, beliefs.graph)) for rule, score in scores.items()
-    )
+    """The stored rules that yield the fact, best first."""
+    stored = beliefs.stored().filter(_could_yield(fact), head=fact[1])
+    rules = ((parse_rule(text), score) for text, score in stored["rule", "score"].iter_rows())
+    found = (Reason(rule, score, _paths(rule, fact, beliefs.graph)) for rule, score in rules)
     return [reason for reason in found if reason.paths]
 
 
@@ -97,22 +90,11 @@ def explain(fact: Triple, beliefs: Beliefs) -> Explanation:
     return Explanation(fact, known, probability, basis, next(sides), next(sides), verdicts)
 
 
-def require_terms(fact: Triple, graph: Graph, names: Names) -> None:
-    """Refuse a term that the graph lacks, and suggest the term that has it for its name."""
-    require_relations([fact[1]], graph, names)
-    for term, number in zip(fact[::2], graph.entities.numbers(fact[::2]), strict=True):
-        if number < 0:
-            named = names.table.filter(pl.col("name").str.to_lowercase() == term.lower())["term"]
-            advice = f" Did you mean {' or '.join(named[:3])}?" if len(named) else ""
-            raise KgvetError(f"the graph has no entity {term}.{advice}")
-
-
-def _with_head(stored: pl.DataFrame, fact: Triple) -> pl.DataFrame:
-    """The text and score of the rules whose head could be the fact, found without parsing them."""
+def _could_yield(fact: Triple) -> pl.Expr:
+    """Rules out heads with other constants, so that their rules need not be parsed."""
     a, b, subject, object_ = Variable("a"), Variable("b"), Constant(fact[0]), Constant(fact[2])
     heads = (f" {Atom(fact[1], x, y)}" for x in (a, subject) for y in (a, b, object_))
-    text = pl.col("rule").str.strip_suffix(" [any]")
-    return stored.filter(pl.any_horizontal(map(text.str.ends_with, heads))).select("rule", "score")
+    return pl.any_horizontal(map(pl.col("rule").str.strip_suffix(" [any]").str.ends_with, heads))
 
 
 def _paths(rule: Rule, fact: Triple, graph: Graph) -> tuple[tuple[Triple, ...], ...]:

@@ -1,53 +1,53 @@
 """The facts to add and to remove, each with its reason."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections import Counter
+from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
-from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.graph import Graph
+from kgvet.graph.fact import FACT
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.repair.changes import Changes, Standing
+from kgvet.repair.conflicts import ADDS
+from kgvet.repair.placing import graphs_of
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
-from kgvet.validation.certificate import Certificate, expected_share
-from kgvet.validation.verdicts import Answer, agreed
+from kgvet.validation.certificate import expected_share
 
 SCHEMA = pl.Schema(
     dict.fromkeys((*FACT, "action", "reviewer", "rule", "basis"), pl.String)
     | dict.fromkeys(("probability", "risk"), pl.Float64)
     | dict.fromkeys(("witnesses", "certificate"), pl.String)
 )
-ADDS = pl.col("action") == "add"
-_BLOCK = 1 << 19
+_GRAPHS_NAMED = 3
 
 
 def patch(
-    graph: Graph,
-    verdicts: Sequence[Answer],
-    certificates: Sequence[Certificate],
-    inferred: Mapping[str, pl.DataFrame],
+    changes: Changes,
+    inferred: Iterable[pl.DataFrame] = (),
+    quads: pl.LazyFrame | None = None,
+    into: str | None = None,
 ) -> pl.DataFrame:
-    """`inferred` holds the model's own changes for each action.
-
-    A fact that has a verdict goes by that alone. Any other goes by the first certificate that
-    covers it, or else by the model.
-    """
-    outcomes, by_fact = agreed(verdicts), defaultdict(list)
-    for answer in verdicts:
-        by_fact[answer.fact].append(answer)
+    """`inferred` are the model's own changes. With `quads`, each row has its named `graphs`."""
     parts = [
-        _answered(outcomes, by_fact),
-        *_certified(graph, certificates, outcomes, by_fact),
-        *(t.with_columns(action=pl.lit(a), basis=pl.lit("inferred")) for a, t in inferred.items()),
+        changes.confirmed.with_columns(basis=pl.lit("confirmed")),
+        *(_certified(changes, each) for each in changes.standings if each.in_patch),
+        *(
+            rows.with_columns(basis=pl.lit("inferred"), risk=_flipped("probability"))
+            for rows in inferred
+        ),
     ]
-    table = pl.concat(part.match_to_schema(SCHEMA, missing_columns="insert") for part in parts)
-    table = table.unique(FACT, keep="first", maintain_order=True).drop_nulls("action")
-    table = table.filter(pl.Series(graph.knows(graph.encode(table))) != ADDS)
-    risk = pl.when(ADDS).then(1 - pl.col("probability")).otherwise("probability")
-    table = table.with_columns(risk=risk).sort("action", "relation", "subject", "object")
-    return table.with_columns(witnesses=_witnesses(graph, table))
+    table = pl.concat(
+        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+        for part in parts
+    )
+    probability = pl.when(basis="inferred").then("probability").otherwise(_flipped("risk"))
+    table = table.with_columns(probability).sort("action", "relation", "subject", "object")
+    texts, witnesses = _witnesses(changes.dump.graph, table)
+    table = table.with_columns(witnesses=texts)
+    return table if quads is None else table.with_columns(graphs_of(table, witnesses, quads, into))
 
 
 def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
@@ -55,74 +55,62 @@ def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
     return patch.with_columns(action=pl.when(ADDS).then(pl.lit("remove")).otherwise(pl.lit("add")))
 
 
-def repaired(graph: Graph, texts: pl.DataFrame, patch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """In blocks. `texts` are the statements that were set apart from the graph as names."""
-    blocks = (graph.facts[start : start + _BLOCK] for start in range(0, len(graph.facts), _BLOCK))
-    for facts in chain(
-        map(graph.decode, blocks), texts.unique(maintain_order=True).iter_slices(_BLOCK)
-    ):
-        yield facts.join(patch, FACT, "anti", maintain_order="left")
-    yield patch.filter(ADDS).select(FACT)
-
-
 def summary(patch: pl.DataFrame) -> str:
+    """It holds no user's text, so it is safe in any comment."""
     added = len(patch.filter(ADDS))
-    bases = ", ".join(
-        f"{n:,} {basis}" for basis, n in patch["basis"].value_counts(sort=True).rows()
-    )
+    counts = patch["basis"].value_counts().sort("count", "basis", descending=True)
+    bases = ", ".join(f"{count:,} {basis}" for basis, count in counts.rows())
     return (
         f"The patch adds {added:,} fact{'s' * (added != 1)} and removes {len(patch) - added:,}"
         + (f" ({bases}). Expected errors: {patch['risk'].sum():,.1f}." if bases else ".")
     )
 
 
-def covers_changes(certificate: Certificate, graph: Graph) -> bool:
-    """Whether it can go into a patch. Leaving out the facts that change nothing would void it."""
-    known = graph.knows(graph.encode(certificate.facts))
-    unchanged = known != certificate.settings.removals
-    return certificate.graph == graph.fingerprint and not unchanged.any()
+def destinations(patch: pl.DataFrame) -> str | None:
+    """Which named graphs the additions go to, if the graph has any."""
+    if "graphs" not in patch or (added := patch.filter(ADDS)).is_empty():
+        return None
+    counts = Counter(graph for graphs in added["graphs"].to_list() for graph in graphs)
+    named = [f"{count:,} to {graph}" for graph, count in counts.most_common(_GRAPHS_NAMED)]
+    more = f", and the rest to {len(counts) - len(named):,} others" * (len(counts) > len(named))
+    return f"Of the additions, {', '.join(named)}{more}."
 
 
-def _answered(
-    outcomes: Mapping[Triple, bool | None], by_fact: Mapping[Triple, list[Answer]]
-) -> pl.DataFrame:
-    """A fact that is disputed or in doubt gets no action, which keeps it out of the patch."""
-    rows = []
-    for fact, true in outcomes.items():
-        backing = [answer for answer in by_fact[fact] if answer.verdict == true]
-        action = None if true is None else "add" if true else "remove"
-        rule = next((answer.rule for answer in reversed(backing) if answer.rule), None)
-        reviewers = ", ".join(answer.reviewer for answer in backing)
-        rows.append((*fact, action, reviewers, rule, "confirmed", float(bool(true))))
-    return pl.DataFrame(rows, list(SCHEMA.items())[:8], orient="row")
+def _flipped(column: str) -> pl.Expr:
+    """From a probability of being true to the risk of the change, or back."""
+    return pl.when(ADDS).then(1 - pl.col(column)).otherwise(column)
 
 
-def _certified(
-    graph: Graph,
-    certificates: Sequence[Certificate],
-    outcomes: Mapping[Triple, bool | None],
-    by_fact: Mapping[Triple, list[Answer]],
-) -> Iterator[pl.DataFrame]:
-    for certificate in certificates:
-        status, drawn, confirmed, _ = certificate.outcome(outcomes)
-        if status == "certified" and covers_changes(certificate, graph):
-            removals, right = certificate.settings.removals, expected_share(confirmed, drawn)
-            names = {a.reviewer for fact in certificate.sample[:drawn] for a in by_fact[fact]}
-            yield certificate.facts.with_columns(
-                pl.col("probability").fill_null(1 - right if removals else right),
-                action=pl.lit("remove" if removals else "add"),
-                reviewer=pl.lit(", ".join(sorted(names))),
-                basis=pl.lit("certified"),
-                certificate=pl.lit(certificate.id),
-            )
+def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
+    """A row's risk is the model's, scaled by how the sample did against the model's forecast.
+
+    Where the model did not choose the set, it is the sample's share of errors.
+    """
+    certificate, (_, drawn, confirmed, _) = standing.certificate, standing.outcome
+    sample = certificate.facts.head(drawn).with_columns(action=pl.lit(standing.left["action"][0]))
+    forecast = sample.select(_flipped("probability").sum()).item()
+    scaled = (_flipped("probability") * (drawn - confirmed + 1) / (forecast + 1)).clip(0, 1)
+    doubt = scaled.fill_null(1 - expected_share(confirmed, drawn))
+    answers = [answer for fact in certificate.sample[:drawn] for answer in changes.said[fact]]
+    error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
+    return standing.left.with_columns(
+        risk=error + (1 - 2 * error) * doubt,
+        reviewer=pl.lit(", ".join(sorted({answer.reviewer for answer in answers}))),
+        basis=pl.lit("certified"),
+        certificate=pl.lit(certificate.id),
+    )
 
 
-def _witnesses(graph: Graph, table: pl.DataFrame) -> pl.Series:
-    """One way in which each fact's rule yields it, if it still does."""
-    texts, facts = pl.Series([None] * len(table), dtype=pl.String), table.with_row_index("at")
-    for (text,), own in facts.drop_nulls("rule").group_by("rule"):
+def _witnesses(graph: Graph, table: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
+    """One way in which each row's rule yields it, if it still does: as text, and as facts."""
+    texts = pl.Series([None] * len(table), dtype=pl.String)
+    facts = [fact_table([]).with_columns(row=pl.lit(0, pl.UInt32))]
+    for (text,), own in table.with_row_index("row").drop_nulls("rule").group_by("rule"):
         grounding = Grounding(parse_rule(text), graph)
         numbered = grounding.graph.encode(own)
         if len(yielded := np.flatnonzero(grounding.yields(numbered))):
-            texts.scatter(own["at"][yielded], grounding.witness_texts(numbered[yielded]))
-    return texts
+            rows, atoms = own["row"][yielded], grounding.first_witnesses(numbered[yielded])
+            facts += [atom.with_columns(rows) for atom in atoms]
+            spelt = (a["relation"] + "(" + a["subject"] + ", " + a["object"] + ")" for a in atoms)
+            texts.scatter(rows, reduce(lambda text, atom: text + " & " + atom, spelt))
+    return texts, pl.concat(facts)

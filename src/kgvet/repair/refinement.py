@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,7 @@ class Refinement:
 
     @property
     def gain(self) -> float:
-        return self.after.confidence - self.before.confidence
+        return cast(float, self.after.confidence) - cast(float, self.before.confidence)
 
     def as_dict(self) -> dict[str, object]:
         """For JSON. The instances are only counted."""
@@ -51,7 +52,7 @@ class Refinement:
 
 def refine(grounding: Grounding, beliefs: Beliefs, type_relation: str | None) -> Refinement | None:
     """None if no atom does better than the best of as many random ones would."""
-    task, rule = Task.of_rule(grounding), grounding.meant
+    task, rule = Task.of_rule(grounding), grounding.rule
     review, rng = beliefs.of_task(task), np.random.default_rng(beliefs.settings.seed)
     table = review.predictions()
     right, answered = table["probability"].to_numpy(), table["verdict"].is_not_null().to_numpy()
@@ -103,7 +104,7 @@ def _shortlist(
     """
     copies = np.repeat(np.arange(len(facts)), np.ceil(weights * _SAMPLE / len(facts)).astype(int))
     is_right = rng.random(len(copies)) < right[copies]
-    rule, shortlist, tried = grounding.meant, [], 0
+    rule, shortlist, tried = grounding.rule, [], 0
     # An exception must mostly hold for wrong instances, and a further condition for right ones.
     for negated, meant in ((True, ~is_right), (False, is_right)):
         sample = Sample(np.zeros(len(copies), np.int32), facts[copies, ::2], ~meant)

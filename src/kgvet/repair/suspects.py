@@ -7,7 +7,7 @@ import polars as pl
 from kgvet.compute import IntArray
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
-from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
+from kgvet.mining.table import AT_STAKE
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 
@@ -20,7 +20,7 @@ def suspects(graph: Graph, rules: pl.DataFrame) -> pl.DataFrame:
 
 
 def contradicted(graph: Graph, rules: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
-    """Likewise, among any facts."""
+    """Those of any facts that a negative rule contradicts, each with the best such rule."""
     numbered = graph.encode(facts)
     return _denied(graph, rules, lambda _: numbered)
 
@@ -29,7 +29,7 @@ def _denied(
     graph: Graph, rules: pl.DataFrame, facts_for: Callable[[Grounding], IntArray]
 ) -> pl.DataFrame:
     tables = [pl.DataFrame(schema=_SCHEMA)]
-    for text, score in rules.filter(IS_NEGATIVE).select("rule", "score").iter_rows():
+    for text, score in rules.filter("negative").select("rule", "score").iter_rows():
         facts = facts_for(grounding := Grounding(parse_rule(text), graph))
         denied = graph.decode(facts[grounding.yields(facts)])
         tables.append(denied.with_columns(rule=pl.lit(text), score=pl.lit(score)))

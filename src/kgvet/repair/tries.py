@@ -1,74 +1,125 @@
 """The tries at a certificate: which comes next, and where each stands."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.graph.fact import FACT
-from kgvet.graph.graph import Graph
-from kgvet.repair.beliefs import Beliefs
-from kgvet.repair.patch import covers_changes
+from kgvet.repair.changes import Changes, Standing
 from kgvet.settings import CertifySettings
-from kgvet.validation.certificate import Certificate, least_trusted, trusted
-from kgvet.validation.review import Review
-from kgvet.validation.verdicts import Answer, agreed, current
+from kgvet.validation.certificate import Certificate, least_trusted, list_digest, trusted
 
 _TRIES = (
     dict.fromkeys(("id", "status", "action"), pl.String)
     | dict.fromkeys(("precision", "level"), pl.Float64)
     | dict.fromkeys(("facts", "attempt", "asked", "confirmed"), pl.Int64)
     | dict.fromkeys(("stale", "in_patch"), pl.Boolean)
+    | {"left": pl.Int64, "bound": pl.Float64, "lapsed": pl.Boolean}
 )
+_log = logging.getLogger("kgvet")
 
 
-def tries_table(tries: Sequence[Certificate], graph: Graph, answers: list[Answer]) -> pl.DataFrame:
-    rows, verdicts = [], agreed(answers)
-    for each in tries:
-        (status, drawn, confirmed, _), settings = each.outcome(verdicts), each.settings
+def tries_table(changes: Changes) -> pl.DataFrame:
+    rows = []
+    for standing in changes.standings:
+        each, (status, drawn, confirmed, _) = standing.certificate, standing.outcome
+        settings, left = each.settings, len(standing.left)
         claim = "remove" if settings.removals else "add", settings.precision, settings.level
         counts = len(each.facts), each.attempt, drawn, confirmed
-        used = status == "certified" and covers_changes(each, graph)
-        rows.append((each.id, status, *claim, *counts, each.graph != graph.fingerprint, used))
+        use = each.graph != changes.dump.graph.fingerprint, standing.in_patch
+        rest = left, each.bound(changes.verdicts, left) if left else None, standing.lapsed
+        rows.append((each.id, status, *claim, *counts, *use, *rest))
     return pl.DataFrame(rows, _TRIES, orient="row")
 
 
-def next_try(
-    facts: pl.DataFrame | None,
-    settings: CertifySettings,
-    earlier: Sequence[Certificate],
-    beliefs: Beliefs,
-    review: Review | None,
-) -> Certificate:
-    """An open try at the same claim goes on. Without `facts`, the model proposes a set."""
-    graph, verdicts = beliefs.graph.fingerprint, agreed(current(beliefs.log.since(0)))
-    alike = [c for c in earlier if c.graph == graph and c.settings.removals == settings.removals]
-    same = {
-        c: c.outcome(verdicts).status for other in alike if (c := other.resumed(settings, facts))
-    }
-    for certificate, status in reversed(same.items()):
-        if status == "open" or (status == "certified" and facts is not None):
-            return certificate
-    if facts is not None:
-        if facts.is_empty():
-            raise KgvetError("the list of facts is empty, so there is nothing to certify.")
-        return Certificate.freeze(facts, settings, earlier, graph, proposed=False)
+def try_of_list(facts: pl.DataFrame, settings: CertifySettings, changes: Changes) -> Certificate:
+    """The set is the part of the list that would enter the patch on the certificate's strength.
 
-    candidates = beliefs.changes(least_trusted(settings), removals=settings.removals, review=review)
-    most = None
-    for other in (c for c in alike if c.proposed):
-        status = other.outcome(verdicts).status
-        stricter = other.settings.precision - settings.precision
-        if status == "certified" and stricter >= 0:
-            candidates, most = candidates.join(other.facts, FACT, "anti"), None
-        elif status == "rejected" and stricter <= 0:
-            most = max(len(other.facts) // 2, 1)
+    Of a list that changes nothing, such as the graph's own facts, it is the unanswered part.
+    """
+    if facts.is_empty():
+        raise KgvetError("the list of facts is empty, so there is nothing to certify.")
+    listed, facts, removals = list_digest(facts), facts.unique(), settings.removals
+    for standing in _at_this_claim(settings, listed, changes):
+        if standing.outcome.status != "rejected":
+            return going_on(standing, changes)
+
+    if changes.changing(facts, removals=removals).is_empty():
+        chosen = changes.unanswered(facts)
+    else:
+        dump, precision = changes.dump, settings.precision
+        chosen = changes.unsettled(facts, removals=removals, precision=precision, since=dump.load)
+    left_out = "have a verdict or a certificate, change nothing, or conflict with another change"
+    if chosen.is_empty():
+        raise KgvetError(f"all facts of the list {left_out}, so there is nothing to certify.")
+    if len(chosen) < len(facts):
+        _log.warning(
+            f"{len(facts) - len(chosen):,} of the list's {len(facts):,} facts {left_out}. "
+            f"The certificate is about the other {len(chosen):,}."
+        )
+    return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, listed)
+
+
+def try_of_model(
+    propose: Callable[[float], pl.DataFrame],
+    settings: CertifySettings,
+    changes: Changes,
+    rules_off: Collection[str],
+) -> Certificate:
+    """`propose` gives the model's changes that are at least so likely to be right."""
+    same = _at_this_claim(settings, None, changes)
+    for standing in (each for each in same if each.outcome.status == "open" and len(each.left)):
+        if standing.lapsed or not standing.left["rule"].is_in(list(rules_off)).any():
+            return going_on(standing, changes)
+
+    most, graph = None, changes.dump.graph.fingerprint
+    for standing in changes.standings:
+        other, status = standing.certificate, standing.outcome.status
+        if (other.listed, other.graph, other.settings.removals) == (None, graph, settings.removals):
+            if status == "certified" and other.settings.precision >= settings.precision:
+                most = None
+            elif status == "rejected" and other.settings.precision <= settings.precision:
+                most = max(len(other.facts) // 2, 1)
+    candidates = changes.unsettled(
+        propose(least_trusted(settings)), removals=settings.removals, precision=settings.precision
+    )
     if len(chosen := trusted(candidates, settings, most)):
-        return Certificate.freeze(chosen, settings, earlier, graph, proposed=True)
-    if certified := [c for c, status in same.items() if status == "certified"]:
-        return certified[-1]
+        return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, None)
+    for standing in (each for each in same if each.outcome.status == "certified"):
+        return standing.certificate
     raise KgvetError(
         f"the model trusts no unanswered {'removal' if settings.removals else 'new fact'} enough "
         f"for a precision of {settings.precision:g}.\n"
         f"{'Audit' if settings.removals else 'Review'} some more, or ask for a lower precision."
     )
+
+
+def going_on(standing: Standing, changes: Changes) -> Certificate:
+    """The try itself; or a fresh one on what is left of it, where that takes fewer answers.
+
+    Going on with the sample costs more the less is left, and as much as a fresh try at about half.
+    """
+    old, (status, drawn, _, _) = standing.certificate, standing.outcome
+    for other in (each for each in changes.standings if each.certificate.follows == old.id):
+        return going_on(other, changes)
+    if status != "open" or not 0 < 2 * len(standing.left) < len(old.facts) - drawn:
+        return old
+    return Certificate.freeze(
+        standing.left, old.settings, changes.certificates, changes.dump, old.listed, old.id
+    )
+
+
+def _at_this_claim(
+    settings: CertifySettings, listed: str | None, changes: Changes
+) -> list[Standing]:
+    """The latest first, each as it would stand with this budget, or its own if it has passed."""
+    followed, standings = {each.follows for each in changes.certificates}, []
+    for each in reversed(changes.certificates):
+        same = replace(each.settings, budget=settings.budget) == settings
+        if same and each.listed == listed and each.id not in followed:
+            budget = max(settings.budget, each.settings.budget * each.was_shown(changes.verdicts))
+            each = replace(each, settings=replace(settings, budget=budget))
+            standings.append(changes.standing(each))
+    return standings

@@ -47,6 +47,10 @@ class Atom:
     def arguments(self) -> tuple[Argument, Argument]:
         return self.subject, self.object
 
+    @property
+    def constants(self) -> list[str]:
+        return [end.term for end in self.arguments if isinstance(end, Constant)]
+
     def __str__(self) -> str:
         return f"{relation_text(self.relation)}({self.subject}, {self.object})"
 

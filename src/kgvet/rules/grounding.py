@@ -1,19 +1,14 @@
 """A rule applied to a graph: its instances, and the witnesses of each."""
 
-import re
-from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, IntArray, Workers
-from kgvet.errors import KgvetError, suggestion
+from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph
-from kgvet.graph.names import Names
-from kgvet.graph.terms import NUMBER, NUMBERS, XSD
-from kgvet.rules.atoms import relation_text
 from kgvet.rules.join import START, Join, collect, first_matches, new_join
 from kgvet.rules.measures import RuleCounter
 from kgvet.rules.plan import make_plan
@@ -33,9 +28,6 @@ class Grounding:
     def __init__(self, rule: Rule, graph: Graph) -> None:
         self.rule = rule
         self.shape, relations, constants = Shape.of(rule)
-        constants = [_meaning(constant, graph) for constant in constants]
-        self.meant = self.shape.rule(relations, [0] * len(relations), constants)
-        """The rule with each constant spelt as the graph spells it."""
         self.graph = graph.including(constants, relations)
         links = 2 * self.graph.relations.numbers(relations)
         self.row = np.concatenate([links, self.graph.entities.numbers(constants)])
@@ -106,17 +98,17 @@ class Grounding:
             for ends in found.reshape(len(found), len(self.rule.body), 2)
         ]
 
-    def witness_texts(self, instances: IntArray) -> pl.Series:
-        """The first way in which the body yields each instance, as `relation(x, y) & ...`."""
+    def first_witnesses(self, instances: IntArray) -> list[pl.DataFrame]:
+        """The first way in which the body yields each instance: a table of facts for each atom."""
         join, wanted = self._witness_join
         out = np.zeros((len(instances), len(wanted)), np.int32)
         rows = with_ends(self.shape, self.row, instances[:, ::2])
         first_matches(self.graph.index, join, rows, wanted, out)
         ends = map(self.graph.entities.terms, out.T)
-        atoms = [
-            f"{atom.relation}(" + next(ends) + ", " + next(ends) + ")" for atom in self.rule.body
+        return [
+            pl.select(subject=next(ends), relation=pl.lit(atom.relation), object=next(ends))
+            for atom in self.rule.body
         ]
-        return reduce(lambda text, atom: text + " & " + atom, atoms)
 
     def witness_counts(self, instances: IntArray, most: int) -> IntArray:
         """In how many ways the body yields each instance, up to `most`."""
@@ -128,35 +120,3 @@ class Grounding:
         """With the slots of the ends of the body's atoms."""
         join, slots = witness_join(self.graph, self.shape, np.zeros(1, np.bool_))
         return join, np.array([slots[end] for ends in self.shape.atoms[1:] for end in ends])
-
-
-def require_relations(relations: Iterable[str], graph: Graph, names: Names) -> None:
-    """Refuse a relation that the graph lacks, and suggest the nearest by term or by name."""
-    relations = list(relations)
-    for relation, number in zip(relations, graph.relations.numbers(relations), strict=True):
-        if number < 0:
-            spellings = {}
-            for term in graph.relations.table["term"]:
-                text, name = relation_text(term), names.name(term)
-                spellings[term] = spellings[name] = text if name == term else f"{text} ({name})"
-            raise KgvetError(
-                f"the graph has no relation {relation_text(relation)}."
-                + suggestion(relation, spellings)
-            )
-
-
-def _meaning(term: str, graph: Graph) -> str:
-    """A constant's term or, if the graph lacks that, the literal that it is short for."""
-    spellings = [
-        term,
-        f'"{term}"',
-        f'"{term}"^^<{XSD}string>',
-        term.removesuffix(f"^^<{XSD}string>"),
-    ]
-    for spelling, number in zip(spellings, graph.entities.numbers(spellings), strict=True):
-        if number >= 0:
-            return spelling
-    if re.fullmatch(NUMBER, term):
-        equal = graph.entities.table.filter(kind="literal", scale=NUMBERS, value=float(term))
-        return str(equal["term"].first() or term)
-    return term

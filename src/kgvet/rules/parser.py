@@ -8,6 +8,7 @@ from typing import cast
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from kgvet.errors import KgvetError
+from kgvet.graph.spellings import PREFIXED
 from kgvet.graph.terms import DAY
 from kgvet.rules.atoms import (
     BARE_RELATION,
@@ -62,7 +63,7 @@ _EXPECTED = {
     "ANY": "the end of the rule",
 }
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
-_NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
+NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
 
 _Node = Tree[Token]
 
@@ -97,6 +98,12 @@ def parse_rule(text: str) -> Rule:
     )
 
 
+def parse_typed(text: str) -> tuple[Rule, bool]:
+    """The rule that a person typed, and whether `[new]` says that it brings terms of its own."""
+    rest, marks = re.subn(r"\[new\](?=\s*(?:\[any\]\s*)?$)", "", text, flags=re.IGNORECASE)
+    return parse_rule(rest), bool(marks)
+
+
 def parse_term(text: str) -> str:
     """The term that a relation or a constant spells."""
     if text.startswith("<"):
@@ -128,9 +135,9 @@ def _comparison(node: _Node, prolog: bool) -> Comparison:
 
 
 def _argument(token: Token, prolog: bool) -> Argument:
-    if token.type != "WORD" or re.fullmatch(_NUMBER, token) or re.match(DAY, token):
+    if token.type != "WORD" or re.fullmatch(NUMBER, token) or re.match(DAY, token):
         return Constant(parse_term(token))
-    if prolog and not (token[0].isupper() or token[0] in "?_"):
+    if re.match(PREFIXED, token) or (prolog and not (token[0].isupper() or token[0] in "?_")):
         return Constant(str(token))
     return Variable(f"_{token.start_pos}" if token == "_" else str(token))
 

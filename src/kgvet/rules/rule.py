@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from kgvet.errors import KgvetError
-from kgvet.rules.atoms import Argument, Atom, Comparison, Variable, variables
+from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.canonical import canonical
 from kgvet.settings import Bindings
 
@@ -62,6 +62,25 @@ class Rule:
         body = " & ".join(map(str, (*self.body, *exceptions, *self.comparisons)))
         head = f"not {self.head}" if self.negative else self.head
         return f"{body} => {head}{' [any]' if self.bindings == 'any' else ''}"
+
+    def with_terms(self, term: Callable[[str, str], str]) -> "Rule":
+        """With each term replaced by what `term("relation" or "entity", old)` gives."""
+
+        def argument(old: Argument) -> Argument:
+            return Constant(term("entity", old.term)) if isinstance(old, Constant) else old
+
+        def atom(old: Atom) -> Atom:
+            return Atom(term("relation", old.relation), *map(argument, old.arguments))
+
+        return replace(
+            self,
+            head=atom(self.head),
+            body=tuple(map(atom, self.body)),
+            exceptions=tuple(map(atom, self.exceptions)),
+            comparisons=tuple(
+                Comparison(c.operator, *map(argument, c.arguments)) for c in self.comparisons
+            ),
+        )
 
     def words(self) -> Iterator[tuple[WordKind, str]]:
         """The rule as a sentence, in parts. An entity or a relation is given as its term."""

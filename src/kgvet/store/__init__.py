@@ -1,1 +1,1 @@
-"""The project folder and the verdict log."""
+"""The project folder: its parts, the verdict log, the rules, and what else it remembers."""

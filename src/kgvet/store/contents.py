@@ -1,6 +1,6 @@
-"""A project's graph, names, embeddings, rules and certificates, as they are kept in its folder."""
+"""A project's graph, names, embeddings and certificates, as they are kept in its folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,10 +11,10 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.dump import Dump
+from kgvet.graph.graph import Graph
+from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
-from kgvet.mining.recount import rescored
-from kgvet.mining.table import IS_NEGATIVE, SCHEMA, best_first, in_schema
 from kgvet.settings import BROUGHT, MODELS, CertifySettings
 from kgvet.store import files
 from kgvet.store.folder import Folder, NewPart, Part
@@ -24,22 +24,27 @@ if TYPE_CHECKING:
     from kgvet.embedding.embedding import Embedding
 
 _Value = TypeVar("_Value")
-_COUNTING = 2
-"""Version 1 miscounted a negative rule whose head has a constant, or one variable twice."""
+
+_OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited")
 
 
-def graph_part(graph: Graph, texts: pl.DataFrame, details: Mapping[str, object]) -> NewPart:
+def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, object]) -> NewPart:
+    """`rows` are those of the sources, if they hold more than the graph does."""
+    graph = dump.graph
     sizes = {
         "facts": len(graph.facts),
         "entities": len(graph.entities),
         "relations": len(graph.relations),
     }
+    own = {"load": dump.load, "blanks": dump.blanks, "text_relations": dump.text_relations}
 
     def write(path: Path) -> None:
         files.write_graph(graph, path)
-        files.write_table(texts, path, "texts")
+        for name, table in (("texts", dump.texts), ("dropped", dump.dropped), ("rows", rows)):
+            if table is not None:
+                files.write_rows(table, path, name)
 
-    return NewPart(write, graph.fingerprint, {**sizes, **details})
+    return NewPart(write, graph.fingerprint, {**sizes, **details, **own})
 
 
 def names_part(names: Names) -> NewPart:
@@ -56,13 +61,8 @@ def embedding_parts(
     return {name: NewPart(partial(files.write_arrays, arrays), graph.fingerprint, details)}
 
 
-def rules_part(rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> NewPart:
-    details = {**details, "count": len(rules), "counting": _COUNTING}
-    return NewPart(lambda path: files.write_table(rules, path), graph.fingerprint, details)
-
-
 def certificate_parts(certificate: Certificate) -> dict[str, NewPart]:
-    details = {"attempt": certificate.attempt, "proposed": certificate.proposed}
+    details = {name: getattr(certificate, name) for name in _OF_A_CERTIFICATE}
     write, settings = partial(files.write_table, certificate.facts), asdict(certificate.settings)
     part = NewPart(write, certificate.graph, {**details, "settings": settings})
     return {f"certificate{certificate.id}": part}
@@ -78,26 +78,34 @@ class Contents:
         self._folder = folder
         self._read: dict[str, tuple[Part, Any]] = {}
 
+    def dump(self) -> Dump:
+        return self.read("graph", self._folder.parts()["graph"], _read_dump)
+
     def graph(self) -> Graph:
-        return self._cached("graph", self._folder.parts()["graph"], files.read_graph)
+        return self.dump().graph
 
     def graph_mapper(self) -> Callable[[], Graph]:
         """Maps the graph that `graph` gave last, in any process that sees the folder."""
         return partial(files.read_graph, self._read["graph"][0])
 
-    def texts(self) -> pl.DataFrame:
-        """The statements of the graph's files that give names and descriptions."""
-        part = self._folder.parts()["graph"]
-        return files.read_table(part, "texts") if part.details.get("texts") else fact_table([])
+    def details(self) -> dict[str, Any]:
+        """What loading the graph found."""
+        return self._folder.parts()["graph"].details
+
+    def rows(self) -> pl.LazyFrame | None:
+        """Every row of the graph's sources, if some have a named graph or other columns."""
+        return files.scan_rows(self._folder.parts()["graph"], "rows")
 
     def type_relation(self) -> str | None:
-        return cast(str | None, self._folder.parts()["graph"].details["type_relation"])
+        return cast(str | None, self.details()["type_relation"])
 
-    def names(self) -> Names:
-        part = self._folder.parts().get("names")
-        return (
-            self._cached("names", part, lambda p: Names(files.read_terms(p))) if part else Names()
-        )
+    def names(self, *, given: bool = False) -> Names:
+        """All of them, or only those `given` apart from the graph."""
+        part = self._folder.parts().get(name := "givennames" if given else "names")
+        return self.read(name, part, lambda p: Names(files.read_terms(p))) if part else Names()
+
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.dump(), self.names(), self.details()["prefixes"])
 
     def vectors(self, graph: Graph, model: str | None = None) -> Vectors:
         """Those of a model, or else the latest, without the model and so without PyTorch."""
@@ -112,7 +120,7 @@ class Contents:
         from kgvet.embedding.embedding import Embedding
 
         name = part.details["model"]
-        return self._cached(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
+        return self.read(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
 
     def for_review(self, graph: Graph) -> Vectors | None:
         """Whichever came last: a trained model, or vectors that the user brought."""
@@ -134,54 +142,29 @@ class Contents:
             f"the project has no {what}embedding of its present graph. Run embed first."
         )
 
-    def rules(self) -> pl.DataFrame:
-        """The mined rules and the added ones, best first."""
-        mined, added = self.counted("rules"), self.counted("added")
-        if added.is_empty():
-            return mined
-        return best_first(pl.concat([mined.join(added, "rule", "anti"), added]))
-
-    def counted(self, name: str) -> pl.DataFrame:
-        """The table of a part that holds rules, counted again if the graph has changed."""
-        part = self._folder.parts().get(name)
-        if part is None:
-            return SCHEMA.to_frame()
-        rules, graph = self._cached(name, part, files.read_table), self.graph()
-        miscounted = name == "added" and part.details.get("counting", 1) < _COUNTING
-        if part.graph != graph.fingerprint or (miscounted and len(rules.filter(IS_NEGATIVE))):
-            rules = rescored(graph, rules, part.details["settings"]["measure"])
-            details = part.details
-            details["settings"]["scorers"] = []
-            if not details.get("partial"):
-                details["remark"] = None
-            self._folder.save({name: rules_part(rules, graph, details)})
-        return in_schema(rules)
-
-    def add_rules(self, texts: Sequence[str], improves: str | None, graph: Graph) -> pl.DataFrame:
-        """Store rules and give their rows. They have their own part, which mining again keeps."""
-        given = pl.DataFrame({"rule": texts}).with_columns(improves=pl.lit(improves, pl.String))
-        new, old = rescored(graph, given, "confidence"), self.counted("added")
-        both = pl.concat([new, old] if improves else [old, new]).unique("rule", keep="first")
-        details = {"settings": {"measure": "confidence"}}
-        self._folder.save({"added": rules_part(best_first(both), graph, details)})
-        return new
-
     def certificates(self) -> list[Certificate]:
-        """Every try, on any graph, the latest last."""
-        return [
+        """Every try, on any dump of the graph, the latest last."""
+        found = (
             Certificate(
-                name.removeprefix("certificate"),
-                self._cached(name, part, files.read_table),
-                CertifySettings.of(part.details["settings"]),
-                part.details["attempt"],
-                part.details["proposed"],
-                str(part.graph),
+                id=name.removeprefix("certificate"),
+                facts=self.read(name, part, files.read_table),
+                settings=CertifySettings.of(part.details["settings"]),
+                graph=str(part.graph),
+                **{field: part.details[field] for field in _OF_A_CERTIFICATE},
             )
             for name, part in self._folder.parts().items()
             if name.startswith("certificate")
-        ]
+        )
+        return sorted(found, key=lambda certificate: certificate.number)
 
-    def _cached(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
+    def read(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
         if name not in self._read or self._read[name][0].path != part.path:
             self._read[name] = part, read(part)
         return cast(_Value, self._read[name][1])
+
+
+def _read_dump(part: Part) -> Dump:
+    tables = {name: files.scan_rows(part, name) for name in ("texts", "dropped")}
+    own = {name: part.details[name] for name in ("load", "blanks", "text_relations")}
+    present: dict[str, Any] = {name: table for name, table in tables.items() if table is not None}
+    return Dump(files.read_graph(part), **own, **present)

@@ -3,21 +3,50 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from kgvet.errors import KgvetError
 
-FORMAT = 1
+FORMAT = 2
 
+CONTEXT_COLUMNS = (
+    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms", "rechecked")),
+    "reviewer_error REAL NOT NULL DEFAULT 0",
+)
+COUNTED = (
+    *("support", "body_size", "pca_body_size"),
+    *("head_coverage", "confidence", "pca_confidence", "exception_confidence"),
+)
+"""The columns of `rules` that hold for the graph whose fingerprint is in its column `graph`."""
+
+IN_FORCE = """(NOT tentative OR EXISTS (
+    SELECT 1 FROM answers AS said WHERE said.rule = rules.rule AND verdict != rules.negative
+    AND NOT EXISTS (SELECT 1 FROM answers WHERE undoes = said.id)))"""
+"""Whether a row of `rules` counts. A rule that was only reviewed needs a verdict in its favour."""
+
+SINCE_FORMAT_2 = (
+    f"""CREATE TABLE rules (
+        id TEXT PRIMARY KEY, rule TEXT NOT NULL, head TEXT NOT NULL, negative INTEGER NOT NULL,
+        improves TEXT, origin TEXT NOT NULL, status TEXT NOT NULL DEFAULT 'open',
+        tentative INTEGER NOT NULL, edit INTEGER NOT NULL, graph TEXT, {", ".join(COUNTED)})""",
+    """CREATE TABLE loads (
+        id INTEGER PRIMARY KEY, time TEXT NOT NULL, blanks TEXT, sources TEXT NOT NULL,
+        recipe TEXT NOT NULL)""",
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE written (name TEXT, size INTEGER, digest TEXT, PRIMARY KEY (name, size, digest))",
+    "CREATE INDEX rules_by_edit ON rules (edit)",
+    "CREATE INDEX undos ON answers (undoes) WHERE undoes IS NOT NULL",
+    f"PRAGMA user_version = {FORMAT}",
+)
 _SCHEMA = (
     """CREATE TABLE parts (
         name TEXT PRIMARY KEY, folder TEXT NOT NULL, graph TEXT, details TEXT NOT NULL)""",
-    """CREATE TABLE answers (
+    f"""CREATE TABLE answers (
         id INTEGER PRIMARY KEY, subject TEXT NOT NULL, relation TEXT NOT NULL, object TEXT NOT NULL,
         verdict INTEGER, reviewer TEXT NOT NULL, time TEXT NOT NULL, rule TEXT,
-        undoes INTEGER REFERENCES answers)""",
-    f"PRAGMA user_version = {FORMAT}",
+        undoes INTEGER REFERENCES answers, {", ".join(CONTEXT_COLUMNS)})""",
+    *SINCE_FORMAT_2,
 )
 
 
@@ -33,6 +62,7 @@ class Database:
                 self._name, timeout=30, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA synchronous = EXTRA")
+            self._connection.execute("PRAGMA fullfsync = ON")  # Only macOS has and needs it.
 
     def __del__(self) -> None:
         if hasattr(self, "_connection"):
@@ -48,6 +78,15 @@ class Database:
         """0 until the schema is committed."""
         with self.transaction() as connection:
             return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def copy_to(self, path: Path) -> None:
+        """As last committed. It has its own connection, so it can run within a transaction."""
+        with (
+            self._explained(),
+            closing(sqlite3.connect(self._name, timeout=30)) as source,
+            closing(sqlite3.connect(path)) as copy,
+        ):
+            source.backup(copy)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -32,16 +32,29 @@ def read_graph(part: Part) -> Graph:
 
 
 def write_table(table: pl.DataFrame, folder: Path, name: str = "table") -> None:
-    try:
+    with _on_disk():
         table.write_parquet(folder / f"{name}.parquet", compression="lz4", row_group_size=PAGE)
-    except pl.exceptions.PolarsError as error:  # This is how Polars reports a full disk.
-        raise OSError(str(error)) from None
 
 
 def read_table(part: Part, name: str = "table") -> pl.DataFrame:
     path = part.path / f"{name}.parquet"
     with _intact(path), path.open("rb") as file:
         return pl.read_parquet(file).rechunk()
+
+
+def write_rows(rows: pl.LazyFrame, folder: Path, name: str) -> None:
+    """Writes a table that may be too large for the memory."""
+    with _on_disk():
+        rows.sink_parquet(folder / f"{name}.parquet", compression="lz4")
+
+
+def scan_rows(part: Part, name: str) -> pl.LazyFrame | None:
+    """None if the part has no such table. The file stays open, as in `read_terms`."""
+    if not (path := part.path / f"{name}.parquet").exists():
+        return None
+    with _intact(path), path.open("rb") as file:
+        (rows := pl.scan_parquet(file)).collect_schema()
+        return rows
 
 
 def read_terms(part: Part, name: str = "table") -> TermTable:
@@ -70,6 +83,14 @@ def read_arrays(part: Part) -> Arrays:
 def _read_array(path: Path, mode: Literal["r", "c"] = "r") -> NDArray[np.integer]:
     with _intact(path):
         return np.asarray(np.load(path, mmap_mode=mode))
+
+
+@contextmanager
+def _on_disk() -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:  # This is how Polars reports a full disk.
+        raise OSError(str(error)) from None
 
 
 @contextmanager

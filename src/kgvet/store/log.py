@@ -1,17 +1,25 @@
 """The verdict log in SQLite."""
 
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
+from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.store.database import Database, create_schema
-from kgvet.validation.verdicts import Answer, current, timestamp
+from kgvet.validation.merging import Merge, merge
+from kgvet.validation.verdicts import Answer, Context, timestamp
 
-_COLUMNS = "subject, relation, object, verdict, reviewer, time, rule, undoes"
+if TYPE_CHECKING:
+    from kgvet.graph.dump import Dump
+
+_COLUMNS = ("subject", "relation", "object", *Answer._fields[2:-1], *Context._fields)
 
 
 class SqliteLog:
-    """A `VerdictLog`. Facts are stored by term, so they outlive every reload."""
+    """Facts are stored by term, so they outlive every reload."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -23,40 +31,80 @@ class SqliteLog:
             create_schema(connection)
         return cls(database)
 
-    def record(self, fact: Triple, verdict: bool | None, reviewer: str, rule: str | None) -> None:
-        self._append([Answer(0, fact, verdict, reviewer, "", rule, None)])
-
-    def undo(self, answer: Answer) -> None:
-        self._append([answer._replace(verdict=None, time="", rule=None, undoes=answer.id)])
-
-    def merge(self, answers: Iterable[Answer]) -> int:
-        """Record all, or none, of those that are news; and count them.
-
-        An answer is no news if its reviewer's present verdict on the fact is the same, or later.
-        Times count to the minute, since a spreadsheet drops the seconds of a table that it saves.
-        """
-        present = {(old.fact, old.reviewer): old for old in current(self.since(0))}
-        news = [
-            new._replace(rule=old.rule if old else None)
-            for new in answers
-            if (old := present.get((new.fact, new.reviewer))) is None
-            or (old.verdict != new.verdict and (not new.time or new.time[:16] >= old.time[:16]))
-        ]
-        self._append(news)
-        return len(news)
-
     def since(self, id: int) -> list[Answer]:
         with self._database.transaction() as connection:
-            query = f"SELECT id, {_COLUMNS} FROM answers WHERE id > ? ORDER BY id"
-            rows = connection.execute(query, (id,)).fetchall()
-        return [
-            Answer(row[0], row[1:4], None if row[4] is None else bool(row[4]), *row[5:])
-            for row in rows
-        ]
+            return _lines(connection, id)
 
-    def _append(self, lines: list[Answer]) -> None:
-        now = timestamp(datetime.now(UTC))
-        rows = ((*a.fact, a.verdict, a.reviewer, a.time or now, a.rule, a.undoes) for a in lines)
+    def append(self, lines: Sequence[Answer], dump: "Dump") -> None:
         with self._database.transaction(write=True) as connection:
-            query = f"INSERT INTO answers ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-            connection.executemany(query, rows)
+            _append(connection, lines, dump)
+
+    def merge(self, imported: Sequence[Answer], dump: "Dump") -> Merge:
+        """Record all, or none, of those that are news."""
+        with self._database.transaction(write=True) as connection:
+            merged = merge(_lines(connection, 0), imported)
+            _append(connection, merged.news, dump)
+        return merged
+
+
+@dataclass(frozen=True, eq=False)
+class DumpLog:
+    """A `VerdictLog` for the reviews of one dump."""
+
+    log: SqliteLog
+    dump: "Dump"
+
+    def context(self, fact: Triple) -> Context:
+        from kgvet.graph.graph import fact_table  # `kgvet status` reads the log without Polars.
+
+        known = bool(self.dump.holds(table := fact_table([fact]))[0])
+        return Context(self.dump.load, known, not known and len(self.dump.unknown_terms(table)) > 0)
+
+    def append(self, lines: Sequence[Answer]) -> None:
+        self.log.append(lines, self.dump)
+
+    def since(self, id: int) -> list[Answer]:
+        return self.log.since(id)
+
+
+def blank_nodes(connection: sqlite3.Connection) -> set[str]:
+    """The labels that the log uses."""
+    ends = "SELECT subject AS term FROM answers UNION SELECT object FROM answers"
+    return {term for (term,) in connection.execute(f"SELECT * FROM ({ends}) WHERE term GLOB '_:*'")}
+
+
+def relabel(connection: sqlite3.Connection, labels: Mapping[str, str]) -> None:
+    """Give blank nodes the labels that a new dump has for them. No other edit is ever made."""
+    query = "SELECT subject, object, id FROM answers WHERE subject GLOB '_:*' OR object GLOB '_:*'"
+    rows = [(labels.get(s, s), labels.get(o, o), id) for s, o, id in connection.execute(query)]
+    connection.executemany("UPDATE answers SET subject = ?, object = ? WHERE id = ?", rows)
+
+
+def _lines(connection: sqlite3.Connection, after: int) -> list[Answer]:
+    query = f"SELECT id, {', '.join(_COLUMNS)} FROM answers WHERE id > ? ORDER BY id"
+    return [_answer(*row) for row in connection.execute(query, (after,))]
+
+
+def _answer(
+    id: int, subject: str, relation: str, object_: str, true: int | None, *rest: Any
+) -> Answer:
+    reviewer, time, rule, undoes, load, known, new_terms, error, rechecked = rest
+    context = Context(load, bool(known), bool(new_terms), error, bool(rechecked))
+    verdict = None if true is None else bool(true)
+    return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)
+
+
+def _append(connection: sqlite3.Connection, lines: Sequence[Answer], dump: "Dump") -> None:
+    """A review may still be open on a dump whose terms have since come to mean something else."""
+    loads = connection.execute("SELECT id, blanks FROM loads ORDER BY id").fetchall()
+    has_blanks = any(term.startswith("_:") for line in lines for term in line.fact)
+    if loads and (dump.load < loads[0][0] or (has_blanks and dump.blanks != loads[-1][1])):
+        raise KgvetError("another graph has been loaded meanwhile. Open the review again.")
+    now = timestamp(datetime.now(UTC))
+    connection.executemany(
+        f"INSERT INTO answers ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})",
+        (
+            (*a.fact, a.verdict, a.reviewer, a.time or now, a.rule, a.undoes, *a.context)
+            for a in lines
+        ),
+    )

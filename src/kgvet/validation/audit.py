@@ -1,18 +1,38 @@
 """An audit: finds the graph's errors, and estimates how many there are without bias."""
 
+import math
+from collections.abc import Collection
+from dataclasses import astuple
+from itertools import chain
+
 import numpy as np
 import polars as pl
 from scipy.special import betaincinv
 
 from kgvet.compute import BoolArray, FloatArray
+from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph
+from kgvet.validation import strategies
 from kgvet.validation.evidence.suspicion import Suspicion
-from kgvet.validation.review import Review
+from kgvet.validation.review import Question, Review
 from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.verdicts import Answer, current, settled, standing
 
 
 class Audit(Review):
-    """A review of the graph's own facts."""
+    """A review of the graph's own facts. Its estimate is the same for every reviewer."""
+
+    def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
+        """First come the facts that only other reviewers were unsure of."""
+        self._catch_up()
+        doubted = (at for at, verdict in self._verdicts.items() if verdict is None)
+        for position in doubted:
+            said = current(self._lines[position])
+            if all(answer.verdict is None and answer.reviewer != self._reviewer for answer in said):
+                question = self._question_about(position)
+                if question.fact not in avoid:
+                    return question
+        return super().ask(avoid)
 
     def covers(self, graph: Graph) -> bool:
         return self._task.graph.fingerprint == graph.fingerprint and self.size == len(graph.facts)
@@ -22,6 +42,27 @@ class Audit(Review):
         self._catch_up()
         at = np.flatnonzero((chances := self._validator.probabilities()) <= at_most)
         return self._task.graph.decode(self._task.facts[at]).with_columns(probability=chances[at])
+
+    def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
+        """Anyone's doubt lets the draws go on past the fact."""
+        return settled(answers)
+
+    def _estimate_by(self, validator: Validator) -> Estimate:
+        """If a share e of the answers is wrong, an accuracy a shows as e + a (1 - 2e).
+
+        This undoes that (Rogan and Gladen, 1978), with the e that the answers were given under.
+        """
+        shown, said = validator.estimate(), standing(chain(*self._lines.values()))
+        stated = [answer.context.reviewer_error for answer in said if answer.verdict is not None]
+        if not (error := self._settings.reviewer_error or sum(stated) / max(len(stated), 1)):
+            return shown
+        shown = shown.widened(2 * math.sqrt(error * (1 - error) / self.size))
+        return Estimate(
+            *(
+                None if share is None else min(max((share - error) / (1 - 2 * error), 0.0), 1.0)
+                for share in astuple(shown)
+            )
+        )
 
 
 class UniformDraws(Validator):
@@ -57,19 +98,20 @@ class UniformDraws(Validator):
             self._next += 1
 
     def probabilities(self) -> FloatArray:
-        return np.full(len(self._order), self.estimate().confidence)
+        return np.full(len(self._order), self.estimate().confidence, np.float64)
 
     def estimate(self) -> Estimate:
-        """The share that is true. The interval rests on the draws alone."""
+        """The share that is true. It takes a draw, unless every fact is settled."""
         size = len(self._order)
-        errors = np.array([(size + self._wrong - self._right) / 2, size, 0])
+        errors = np.array([0, size, 0])
         if self._draws:
             found, unsettled, erred = np.array(self._draws).T
             least, most = interval_of_share(erred.sum(), len(erred))
             counted = (unsettled * erred).mean()
             ends = max(most * unsettled.mean(), counted), min(least * unsettled.mean(), counted)
             errors = found.mean() + np.array([counted, *ends])
-        return Estimate(*(1 - errors.clip(self._wrong, size - self._right) / size).tolist())
+        share, low, high = (1 - errors.clip(self._wrong, size - self._right) / size).tolist()
+        return Estimate(share if self._draws or low == high else None, low, high)
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         return int(self._order[self._next])
@@ -101,7 +143,9 @@ class AuditValidator(UniformDraws):
         if self._drawing and unasked[draw]:
             return draw
         suspect = self._suspicion.likeliest_error(unasked)
-        return draw if suspect is None else suspect
+        if suspect is None:
+            return draw if unasked[draw] else strategies.at_random(unasked, rng)
+        return suspect
 
 
 def interval_of_share(hits: int, draws: int) -> tuple[float, float]:

@@ -1,19 +1,30 @@
-"""A sequential test of a finite set's precision, valid whenever it is stopped.
+"""A sequential bound on the number of wrong facts in a finite set, valid whenever it is stopped.
 
 After Waudby-Smith and Ramdas, "Confidence sequences for sampling without replacement" (arXiv
-2006.04347). A gambler bets on each draw at the odds that would be fair if the claim only just
-failed. If it does fail, his capital is a supermartingale, so by Ville's inequality it ever reaches
-1 / α with a probability of at most α.
+2006.04347). If w of a set's N facts are wrong, then n draws without replacement show k wrong ones
+in a given order with the probability
+
+    P_w = (w)_k (N - w)_(n - k) / (N)_n,    where (x)_j = x (x - 1) ... (x - j + 1).
+
+Let Q be that probability under a forecast which is fixed beforehand. Q / P_w is the capital of a
+bet against w. For the true w it is a supermartingale, so by Ville's inequality it ever reaches
+1 / α with a probability of at most α. Above kN / n it rises with w, so it rules out larger w too.
 """
 
 import math
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import betaln, gammaln
+
+from kgvet.compute import FloatArray, IntArray
 
 Status = Literal["open", "certified", "rejected"]
 
-_BOLDEST, _TIMIDEST = 0.95, 0.1
-"""The share of the capital that one bet may lose."""
+SPARE = 0.05
+"""The share of the unsampled facts that may leave a fresh certificate without reopening it."""
 
 _RISK_OF_REJECTION = 0.05
 
@@ -27,40 +38,88 @@ class Outcome(NamedTuple):
     """From 0 to 1: how far the capital has come towards a certificate, on a log scale."""
 
 
+class Draws:
+    """The start of a uniform sample without replacement: whether each fact was confirmed.
+
+    Arrays here have an entry for each length of the sample, from 0.
+    """
+
+    def __init__(
+        self, confirmed: Iterable[bool], size: int, precision: float, alpha: float
+    ) -> None:
+        self._size, self._slack, self._goal = size, 1 - precision, -math.log(alpha)
+        self._wrong = np.cumsum([0, *(not hit for hit in confirmed)])
+        self._drawn = np.arange(len(self._wrong))
+
+    @property
+    def wrong(self) -> int:
+        return int(self._wrong[-1])
+
+    def decision(self) -> Outcome:
+        """The first length at which the facts not drawn are shown to have the precision, or not.
+
+        A set that is drawn to its end is judged whole.
+        """
+        allowed = self._allowed((1 - SPARE) * (self._size - self._drawn)) + self._wrong
+        if self._drawn[-1] == self._size:
+            allowed[-1] = self._allowed(self._size)
+        return self._first_decided(allowed, 0)
+
+    def decision_on(self, left: int) -> Outcome:
+        """Where all the draws leave the claim on any `left` of the facts not drawn."""
+        allowed = np.full(len(self._drawn), self._allowed(left) + self.wrong)
+        result = self._first_decided(allowed, int(self._drawn[-1]))
+        holds = self.most_wrong() <= allowed[-1]
+        return result._replace(status="certified", progress=1.0) if holds else result
+
+    def most_wrong(self) -> int:
+        """The least bound on the wrong facts of the whole set that the draws have ever given."""
+
+        def is_ruled_out(wrong: int) -> bool:
+            return bool(self._against_at_least(np.array(wrong)).max() >= self._goal)
+
+        return bisect_left(range(self._size + 1), True, key=is_ruled_out) - 1
+
+    def _allowed(self, facts: FloatArray | float) -> IntArray:
+        return np.asarray(np.floor(np.round(self._slack * facts, 9)), np.int64)
+
+    def _first_decided(self, allowed: IntArray, start: int) -> Outcome:
+        capital = self._against_at_least(allowed + 1)
+        certified = capital >= self._goal
+        too_many = self._against_at_most(np.maximum(allowed, self._allowed(self._size)))
+        rejected = too_many >= -math.log(_RISK_OF_REJECTION)
+        decided = np.flatnonzero((certified | rejected) & (self._drawn >= start))
+        at = int(decided[0]) if len(decided) else len(capital) - 1
+        status: Status = "certified" if certified[at] else "rejected" if rejected[at] else "open"
+        progress = float(np.clip(capital[at] / self._goal, 0, 1))
+        return Outcome(status, at, at - int(self._wrong[at]), progress)
+
+    def _against_at_least(self, wrong: IntArray) -> FloatArray:
+        """The log capital against so many wrong facts or more. It expects a tenth of the slack."""
+        slack = self._slack + 1 / self._size
+        capital = self._log_capital(wrong, (0.3, 3 / slack - 0.3))
+        rising = wrong * self._drawn >= self._wrong * (self._size + 1)
+        return np.where(rising | (wrong > self._size - self._drawn + self._wrong), capital, -np.inf)
+
+    def _against_at_most(self, wrong: IntArray) -> FloatArray:
+        """The log capital against so many or fewer. It expects three times the slack."""
+        expected = min(3 * (self._slack + 1 / self._size), 0.9)
+        capital = self._log_capital(wrong, (10 * expected, 10 * (1 - expected)))
+        return np.where(wrong * self._drawn < self._wrong * self._size, capital, -np.inf)
+
+    def _log_capital(self, wrong: IntArray, prior: Sequence[float]) -> FloatArray:
+        """The forecast Q has a beta `prior` on the share that is wrong."""
+        drawn, seen, size = self._drawn, self._wrong, self._size
+        forecast = betaln(prior[0] + seen, prior[1] + drawn - seen) - betaln(*prior)
+        likelihood = _log_falling(wrong, seen) + _log_falling(size - wrong, drawn - seen)
+        return np.asarray(forecast - likelihood + _log_falling(np.array(size), drawn))
+
+
+def _log_falling(start: IntArray, steps: IntArray) -> FloatArray:
+    """The log of start (start - 1) ..., with so many factors."""
+    possible, start = start >= steps, np.maximum(start, steps)
+    return np.where(possible, gammaln(start + 1) - gammaln(start - steps + 1), -np.inf)
+
+
 def outcome(draws: Iterable[bool], size: int, precision: float, alpha: float) -> Outcome:
-    """From whether each fact of a uniform sample without replacement was confirmed."""
-    needed = math.ceil(round(precision * size, 9))
-    slack = 1 - needed / size + 1 / size
-    for_it = _Gambler(size, needed - 1, 1 - slack / 10, 3 / slack)
-    against_it = _Gambler(size, size - needed, min(3 * slack, 0.9), 10)
-    drawn = confirmed = 0
-    for drawn, hit in enumerate(draws, start=1):
-        confirmed += hit
-        for_it.bet(hit)
-        against_it.bet(not hit)
-        if for_it.log_capital >= -math.log(alpha):
-            return Outcome("certified", drawn, confirmed, 1.0)
-        if against_it.log_capital >= -math.log(_RISK_OF_REJECTION):
-            return Outcome("rejected", drawn, confirmed, 0.0)
-    return Outcome("open", drawn, confirmed, max(for_it.log_capital / -math.log(alpha), 0.0))
-
-
-class _Gambler:
-    """Bets that more than `most` of `size` facts are hits."""
-
-    def __init__(self, size: int, most: int, hope: float, stubbornness: float) -> None:
-        """He expects the share `hope` of hits, as if he had seen `stubbornness` draws of that."""
-        self._left, self._allowed = size, most
-        self._hits, self._draws = hope * stubbornness, stubbornness
-        self.log_capital = 0.0
-
-    def bet(self, hit: bool) -> None:
-        fair = self._allowed / self._left
-        if hit and not self._allowed:
-            self.log_capital = math.inf
-        elif 0 < fair < 1:
-            kelly = (self._hits / self._draws - fair) / (1 - fair)
-            stake = min(max(kelly, _TIMIDEST), _BOLDEST)
-            self.log_capital += math.log1p(stake * (hit / fair - 1))
-        self._left, self._allowed = self._left - 1, self._allowed - hit
-        self._hits, self._draws = self._hits + hit, self._draws + 1
+    return Draws(draws, size, precision, alpha).decision()

@@ -1,29 +1,32 @@
 """A frozen set of facts, the claim on it, and where the verdicts leave that claim."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
+from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.settings import CertifySettings
-from kgvet.validation.betting import Outcome, outcome
+from kgvet.validation.betting import Draws, Outcome
 
 COLUMNS = pl.Schema(dict.fromkeys(FACT, pl.String) | {"probability": pl.Float64, "rule": pl.String})
+Verdicts = Mapping[Triple, bool | None]
 _WORTH_A_SAMPLE = 10
 """A set that may hold this many errors is over twice as large as a flawless sample of it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """Claims that a reviewer would confirm at least `settings.precision` of `facts`.
+    """Claims that a reviewer would confirm `settings.precision` of the rows that rest on it.
 
-    To confirm is to say yes; for `settings.removals`, no. Unsure and disputed facts count against.
+    Those are what is *left* of `facts`: the ones with no verdict that still change the graph. To
+    confirm is to say yes; for `settings.removals`, no. Unsure and disputed facts count against.
     """
 
     id: str
@@ -32,10 +35,17 @@ class Certificate:
     settings: CertifySettings
     attempt: int
     """One more than the earlier tries that had any of these facts."""
-    proposed: bool
-    """Whether the model chose the set."""
+    listed: str | None
+    """The `list_digest` of the user's list that the set came from. None if the model chose it."""
     graph: str
     """The fingerprint of the graph that it was frozen for."""
+    load: int
+    number: int
+    """Its place among the project's tries."""
+    follows: str | None = None
+    """The try of which too little was left to top it up, and which this one tries anew."""
+    inherited: float | None = None
+    """For a set that format 1 certified whole: the precision which that shows for its rest."""
 
     @classmethod
     def freeze(
@@ -43,9 +53,9 @@ class Certificate:
         facts: pl.DataFrame,
         settings: CertifySettings,
         earlier: Sequence["Certificate"],
-        graph: str,
-        *,
-        proposed: bool,
+        dump: Dump,
+        listed: str | None,
+        follows: str | None = None,
     ) -> "Certificate":
         """The order depends on the set, the seed and the attempt, so each sample is fresh."""
         facts = (
@@ -58,7 +68,8 @@ class Certificate:
         key = f"{settings.seed} {attempt} {settings.removals} {facts.select(FACT).write_csv()}"
         digest = hashlib.blake2s(key.encode(), digest_size=6).hexdigest()
         order = np.random.default_rng(int(digest, 16)).permutation(len(facts))
-        return cls(digest, facts[order], settings, attempt, proposed, graph)
+        frozen_for = dump.graph.fingerprint, dump.load, len(earlier)
+        return cls(digest, facts[order], settings, attempt, listed, *frozen_for, follows)
 
     @property
     def alpha(self) -> float:
@@ -70,30 +81,46 @@ class Certificate:
         """The facts that the budget reaches."""
         return self.facts.select(FACT).head(self.settings.budget).rows()
 
-    def outcome(self, verdicts: Mapping[Triple, bool | None]) -> Outcome:
-        """Follows the sample up to its first fact without a verdict, whenever that was given.
+    def hits(self, verdicts: Verdicts) -> list[bool]:
+        """Whether each fact of the sample was confirmed, up to the first that has no verdict."""
+        answered = takewhile(verdicts.__contains__, self.sample)
+        return [verdicts[fact] == (not self.settings.removals) for fact in answered]
+
+    def draws(self, verdicts: Verdicts) -> Draws:
+        return Draws(self.hits(verdicts), len(self.facts), self.settings.precision, self.alpha)
+
+    def was_shown(self, verdicts: Verdicts) -> bool:
+        """Whether its sample once bore out the claim, whatever has left the set since."""
+        return self.inherited is not None or self.draws(verdicts).decision().status == "certified"
+
+    def bound(self, verdicts: Verdicts, left: int) -> float:
+        """The least precision of any `left` facts outside the sample: they may have every error."""
+        draws = self.draws(verdicts)
+        errors = min(max(draws.most_wrong() - draws.wrong, 0), left)
+        return 1 - errors / left if left else 1.0
+
+    def outcome(self, verdicts: Verdicts, left: Callable[[], int]) -> Outcome:
+        """`left` counts the rows that would rest on it. A set that shrinks may need more draws.
 
         Verdicts outside the sample count only if they alone disprove the claim.
         """
-        answered = takewhile(verdicts.__contains__, self.sample)
-        draws = (verdicts[fact] == (not self.settings.removals) for fact in answered)
-        result = outcome(draws, len(self.facts), self.settings.precision, self.alpha)
+        draws, size, settings = self.draws(verdicts), len(self.facts), self.settings
+        result, most_wrong = draws.decision(), (1 - settings.precision) * size
+        if self.was_shown(verdicts):
+            result, most_wrong = draws.decision_on(rows := left()), draws.most_wrong()
+            if self.bound(verdicts, rows) >= (self.inherited or settings.precision):
+                result = result._replace(status="certified", progress=1.0)
+        denied = fact_table(fact for fact, true in verdicts.items() if true == settings.removals)
+        wrong = max(len(denied.join(self.facts, FACT, "semi")), draws.wrong)
+        disproved = wrong > round(most_wrong, 9)
         spent = result.status == "open" and result.drawn == len(self.sample)
-        denied = fact_table(
-            fact for fact, true in verdicts.items() if true == self.settings.removals
-        )
-        left = len(self.facts) - len(denied.join(self.facts, FACT, "semi"))
-        disproved = left < round(self.settings.precision * len(self.facts), 9)
         return result._replace(status="rejected") if spent or disproved else result
 
-    def resumed(
-        self, settings: CertifySettings, facts: pl.DataFrame | None
-    ) -> "Certificate | None":
-        """This try with the new budget, if its claim is the same. No `facts` means a proposal."""
-        if replace(self.settings, budget=settings.budget) != settings:
-            return None
-        same = self.proposed if facts is None else _rows(facts).equals(_rows(self.facts))
-        return replace(self, settings=settings) if same else None
+
+def list_digest(facts: pl.DataFrame) -> str:
+    """The same for the same facts in any order."""
+    text = facts.select(FACT).unique().sort(FACT).write_csv()
+    return hashlib.blake2s(text.encode(), digest_size=12).hexdigest()
 
 
 def trusted(candidates: pl.DataFrame, settings: CertifySettings, most: int | None) -> pl.DataFrame:
@@ -117,7 +144,3 @@ def least_trusted(settings: CertifySettings) -> float:
 def expected_share(confirmed: int, drawn: int) -> float:
     """Under Jeffreys's prior."""
     return (confirmed + 0.5) / (drawn + 1)
-
-
-def _rows(facts: pl.DataFrame) -> pl.DataFrame:
-    return facts.select(FACT).unique().sort(FACT)

@@ -32,10 +32,12 @@ class Certification(Review):
         log: VerdictLog,
         settings: ReviewSettings,
         predict: Callable[[pl.DataFrame], pl.DataFrame],
+        count_left: Callable[[], int],
     ) -> None:
-        """`predict` gives the model's present predictions for some facts."""
+        """`predict` gives the model's present predictions for some facts, and `count_left` the
+        number of rows that would now enter the patch on this certificate's strength."""
         listed = Task.of_facts(graph, certificate.facts)
-        self.certificate, self._predict = certificate, predict
+        self.certificate, self._predict, self._count_left = certificate, predict, count_left
         self._positions = listed.positions(certificate.facts)
         proposers = certificate.facts["rule"].gather(np.argsort(self._positions))
         task = _FrozenSet(listed.graph, listed.facts, proposers=proposers)
@@ -48,10 +50,13 @@ class Certification(Review):
         return self.certificate.facts.select(FACT).sort(FACT)
 
     @property
+    def left(self) -> int:
+        """How many of them have no verdict and would change the graph. The claim is on those."""
+        return self._count_left()
+
+    @property
     def outcome(self) -> Outcome:
-        self._catch_up()
-        verdicts = {self._lines[at][0].fact: true for at, true in self._verdicts.items()}
-        return self.certificate.outcome(verdicts)
+        return self.certificate.outcome(self._by_fact(), self._count_left)
 
     @property
     def status(self) -> Status:
@@ -75,10 +80,12 @@ class Certification(Review):
 
     def in_words(self) -> str:
         (status, drawn, confirmed, _), settings = self.outcome, self.certificate.settings
-        claim = (
-            f"at least {100 * settings.precision:g}% of these {self.size:,} "
-            f"{'removals' if settings.removals else 'facts'} are right"
-        )
+        noun, left = "removals" if settings.removals else "facts", self.left
+        precision = settings.precision
+        if status == "certified":
+            precision = min(precision, self.certificate.bound(self._by_fact(), left))
+        which = f"the {left:,} unanswered" if left else f"these {self.size:,}"
+        claim = f"at least {100 * precision:.4g}% of {which} {noun} are right"
         seen = f"{confirmed:,} of {drawn:,} sampled were confirmed."
         if status == "certified":
             return f"Certified at the {100 * settings.level:g}% level: {claim}. {seen}"
@@ -95,6 +102,15 @@ class Certification(Review):
         answered = self._task.graph.decode(self._task.facts[list(self._verdicts)])
         rest = self._predict(self.certificate.facts).join(answered, FACT, "anti")
         return trusted(rest, self.certificate.settings, self.size // 2).select(*FACT, "probability")
+
+    def _by_fact(self) -> dict[Triple, bool | None]:
+        self._catch_up()
+        return {self._lines[at][0].fact: true for at, true in self._verdicts.items()}
+
+    def _ask_among(self, allowed: BoolArray) -> Question | None:
+        """The sample has its order, so it waits at the first fact that is not allowed."""
+        question = self.ask()
+        return question if question and allowed[self._position(question.fact)] else None
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
         """The same for every reviewer: a doubt or a dispute counts against the certificate."""
@@ -124,7 +140,8 @@ class _Sample(Validator):
     def reset(self) -> None: ...
 
     def probabilities(self) -> FloatArray:
-        confirmed = self.estimate().confidence
+        _, drawn, hits, _ = self._outcome()
+        confirmed = expected_share(hits, drawn)
         return np.full(len(self._order), 1 - confirmed if self._removals else confirmed)
 
     def estimate(self) -> Estimate:

@@ -1,7 +1,7 @@
 """The review loop: ask, answer, undo, estimate."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from kgvet.compute import BoolArray
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
@@ -57,6 +58,10 @@ class Question:
     """How many such objects there are."""
     rule: Rule | None = None
     """The rule whose `paths` these are."""
+    concern: str | None = None
+    """Why it is asked again, if it is."""
+    clashes_with: Triple | None = None
+    """The other fact of that conflict, if it is one."""
 
     @property
     def fact(self) -> Triple:
@@ -74,6 +79,8 @@ class Review:
     The log is its only state. Every call first catches up with it, so a review that is opened
     later, or beside this one, stands exactly where this one does.
     """
+
+    _rechecks = False
 
     def __init__(
         self, task: Task, validator: Validator, log: VerdictLog, settings: ReviewSettings
@@ -129,15 +136,27 @@ class Review:
         if self.answered == self.size:
             return None
         if self._question is None or self._question.fact in avoid:
-            unasked = np.ones(self.size, np.bool_)
-            unasked[list(self._verdicts)] = False
+            unasked = self._unasked()
             if avoid:
                 taken = self._task.positions(fact_table(avoid))
                 if unasked.sum() > unasked[taken := np.unique(taken[taken >= 0])].sum():
                     unasked[taken] = False
-            rng = np.random.default_rng([self._settings.seed, len(self._verdicts)])
-            self._question = self._question_about(self._validator.choose(unasked, rng))
+            self._question = self._choose(unasked)
         return self._question
+
+    def answer_from(
+        self, table: Mapping[Triple, bool | None]
+    ) -> Iterator[tuple[Question, bool | None]]:
+        """Answer the questions that a table has a verdict for, and yield each with its verdict.
+
+        The reviewer's doubts come first. A fact that the table lacks gets no answer at all.
+        """
+        listed, allowed = self._task.positions(fact_table(table)), np.zeros(self.size, np.bool_)
+        allowed[listed[listed >= 0]] = True
+        doubts = (question for question in self.doubts() if table.get(question.fact) is not None)
+        for question in chain(doubts, iter(lambda: self._ask_among(allowed), None)):
+            self.answer(question, table[question.fact])
+            yield question, table[question.fact]
 
     def answer(self, question: Question, verdict: bool | None) -> None:
         """Record True, False, or None for unsure, in place of this reviewer's earlier verdict.
@@ -153,17 +172,25 @@ class Review:
         verdict = None if verdict is None else bool(verdict)
         self._catch_up()
         earlier = self._own(self._lines.get(position, ()))
-        if not earlier or earlier[-1].verdict != verdict:
+        context = self._log.context(question.fact)._replace(
+            reviewer_error=self._settings.reviewer_error, rechecked=self._rechecks
+        )
+        if not earlier or (earlier[-1].verdict, earlier[-1].context.load) != (
+            verdict,
+            context.load,
+        ):
             grounding = self._task.grounding_of(position)
             rule = str(grounding.rule) if grounding else None
-            self._log.record(question.fact, verdict, self._reviewer, rule)
+            self._log.append(
+                [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
+            )
 
     def undo(self) -> Question | None:
         """Take back this reviewer's last answer, and return its question. None if there is none."""
         self._catch_up()
         if not (own := self._own(sorted(chain(*self._lines.values())))):
             return None
-        self._log.undo(own[-1])
+        self._log.append([own[-1]._replace(verdict=None, time="", rule=None, undoes=own[-1].id)])
         self._catch_up()
         position = self._position(own[-1].fact)
         question = self._question_about(position)
@@ -238,6 +265,20 @@ class Review:
             verdict=pl.Series(verdicts, nan_to_null=True).cast(pl.Boolean),
         )
 
+    def _unasked(self) -> BoolArray:
+        self._catch_up()
+        unasked = np.ones(self.size, np.bool_)
+        unasked[list(self._verdicts)] = False
+        return unasked
+
+    def _choose(self, among: BoolArray) -> Question:
+        rng = np.random.default_rng([self._settings.seed, len(self._verdicts)])
+        return self._question_about(self._validator.choose(among, rng))
+
+    def _ask_among(self, allowed: BoolArray) -> Question | None:
+        among = allowed & self._unasked()
+        return self._choose(among) if among.any() else None
+
     def _position(self, fact: Triple) -> int:
         return int(self._task.positions(fact_table([fact]))[0])
 
@@ -269,13 +310,8 @@ class Review:
 
     def _estimate_by(self, validator: Validator) -> Estimate:
         share = validator.estimate()
-        if self.sampled_from and share.low is not None and share.high is not None:
-            error = (
-                2 * math.sqrt(share.confidence * (1 - share.confidence) / self.size) + 3 / self.size
-            )
-            share = Estimate(
-                share.confidence, max(share.low - error, 0), min(share.high + error, 1)
-            )
+        if self.sampled_from and (mean := share.confidence) is not None:
+            share = share.widened(2 * math.sqrt(mean * (1 - mean) / self.size) + 3 / self.size)
         return share.complement() if self.rule and self.rule.negative else share
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:

@@ -62,13 +62,13 @@ class RuleSet(Task):
         if len(distinct) > MAX_RULES:
             raise KgvetError(f"a review takes up to {MAX_RULES:,} rules, not {len(distinct):,}.")
         groundings = _on_one_graph(distinct, graph)
-        stored = stored.filter(pl.col("rule").is_in([str(each.meant) for each in groundings]))
+        stored = stored.filter(pl.col("rule").is_in([str(each.rule) for each in groundings]))
         counted = stored.select(pl.col("body_size") - KNOWN, KNOWN).to_numpy()
         stored_sizes = dict(zip(stored["rule"], counted, strict=True))
         with Workers() as workers:
 
             def count(grounding: Grounding) -> IntArray:
-                found = stored_sizes.get(str(grounding.meant))
+                found = stored_sizes.get(str(grounding.rule))
                 return grounding.sizes(workers.halt) if found is None else found
 
             counts = workers.map(count, groundings)

@@ -67,6 +67,8 @@ class Task:
 
     def positions(self, table: pl.DataFrame) -> IntArray:
         """Where each fact of a table stands among the task's facts, or -1."""
+        if not len(self.facts):
+            return np.full(len(table), -1)
         row = np.dtype([("", np.int32)] * 3)
         own, wanted = (
             np.ascontiguousarray(facts, np.int32).view(row).ravel()

@@ -13,14 +13,19 @@ from kgvet.compute import BoolArray, FloatArray
 class Estimate:
     """A true confidence, with its 95% interval where the method has one."""
 
-    confidence: float
+    confidence: float | None
+    """None only for an audit that has no uniform draw yet."""
     low: float | None
     high: float | None
 
-    def complement(self) -> "Estimate":
+    def widened(self, error: float) -> "Estimate":
         if self.low is None or self.high is None:
-            return Estimate(1 - self.confidence, None, None)
-        return Estimate(1 - self.confidence, 1 - self.high, 1 - self.low)
+            return self
+        return Estimate(self.confidence, max(self.low - error, 0), min(self.high + error, 1))
+
+    def complement(self) -> "Estimate":
+        ends = (self.confidence, self.high, self.low)
+        return Estimate(*(None if share is None else 1 - share for share in ends))
 
 
 class Validator(Protocol):

@@ -2,11 +2,24 @@
 
 import getpass
 import os
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Protocol
 
 from kgvet.graph.fact import Triple
+
+
+class Context(NamedTuple):
+    """What the graph said of a fact when it got a verdict, and how that was given."""
+
+    load: int = 0
+    """The number of the load whose graph the reviewer had."""
+    known: bool = False
+    new_terms: bool = False
+    """Whether the reviewer vouched for terms that the graph lacked."""
+    reviewer_error: float = 0.0
+    rechecked: bool = False
+    """Whether the fact was asked again because a change was held back."""
 
 
 class Answer(NamedTuple):
@@ -22,16 +35,17 @@ class Answer(NamedTuple):
     """Under which rule the fact was asked. The verdict holds for the fact under every rule."""
     undoes: int | None
     """If set, this line only takes back the line with that id."""
+    context: Context = Context()
 
 
 class VerdictLog(Protocol):
     """Append-only. A line is durable by the time a call returns."""
 
-    def record(
-        self, fact: Triple, verdict: bool | None, reviewer: str, rule: str | None
-    ) -> None: ...
+    def context(self, fact: Triple) -> Context:
+        """That of a verdict which a reviewer gives now, with the fact before them."""
 
-    def undo(self, answer: Answer) -> None: ...
+    def append(self, lines: Sequence[Answer]) -> None:
+        """A line with no time gets the present one."""
 
     def since(self, id: int) -> list[Answer]:
         """The lines after the one with this id, oldest first."""
@@ -73,6 +87,23 @@ def agreed(verdicts: Iterable[Answer]) -> dict[Triple, bool | None]:
 def timestamp(time: datetime) -> str:
     """Such texts sort by time."""
     return time.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def latest_moment(time: str) -> str:
+    """The end of the day, minute or second that a `timestamp` names, if it names no less."""
+    if not time or (moment := datetime.fromisoformat(time)).microsecond:
+        return time
+    seconds = 1 if moment.second else 60 if moment.hour or moment.minute else 24 * 60 * 60
+    return timestamp(moment + timedelta(seconds=seconds, milliseconds=-1))
+
+
+def chance_of_error(backing: Iterable[Answer]) -> float:
+    """That reviewers who agree are all wrong, if each errs on their own, at their stated rate."""
+    wrong = right = 1.0
+    for answer in backing:
+        error = answer.context.reviewer_error
+        wrong, right = wrong * error, right * (1 - error)
+    return wrong / (wrong + right)
 
 
 def default_reviewer() -> str:

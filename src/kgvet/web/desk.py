@@ -16,7 +16,7 @@ from kgvet.project import Project
 from kgvet.validation.review import ESTIMATES, Question, Review
 from kgvet.web.wording import Wording
 
-Kind = Literal["all", "rule", "audit", "certificate"]
+Kind = Literal["all", "rule", "audit", "certificate", "resolve"]
 _MOST_OPEN, _MOST_REVIEWERS, _HELD_FOR = 12, 24, 120
 
 
@@ -68,7 +68,7 @@ class Desk:
 
     @contextmanager
     def open(self, kind: Kind, target: str = "") -> Iterator[Opened]:
-        """`target` is a rule, a relation or a certificate's id, as the kind needs."""
+        """`target` is a rule, a relation or a certificate's id; to resolve, any new word."""
         self._refresh()
         with self._lock:
             opened = self._opened.setdefault((kind, target), Opened())
@@ -109,6 +109,8 @@ class Desk:
     def _start(self, kind: Kind, target: str) -> Review:
         if kind == "audit":
             return self.project.audit(target or None)
+        if kind == "resolve":
+            return self.project.resolve()
         if kind == "certificate":
             return self.project.certification(target)
         return self.project.review(target if kind == "rule" else None)

@@ -7,7 +7,6 @@ import jinja2
 import polars as pl
 from fastapi import APIRouter, Response
 
-from kgvet.formats.output import write_whole
 from kgvet.project import Project
 from kgvet.web import results, rules
 from kgvet.web.common import TheDesk, Window, attachment
@@ -18,8 +17,8 @@ _FOLDER = Path(__file__).parent
 _RULES, _CHANGES = 100, 500
 
 
-def write_report(project: Project, path: str | Path) -> None:
-    write_whole(project.outside(path), report_page(Desk(project)))
+def write_report(project: Project, path: str | Path, *, overwrite: bool = False) -> None:
+    project.write_file(path, report_page(Desk(project)), overwrite=overwrite)
 
 
 @router.get("/report", response_class=Response)
@@ -33,8 +32,8 @@ def report_page(desk: Desk) -> bytes:
     accuracy = None
     if len(verdicts):
         estimate = project.accuracy()
-        # Verdicts from other reviews are no random sample, and leave the interval wide.
-        accuracy = estimate if (estimate.high or 1) - (estimate.low or 0) < 0.5 else None
+        narrow = (estimate.high or 1) - (estimate.low or 0) < 0.5
+        accuracy = estimate if narrow and estimate.confidence is not None else None
     loader = jinja2.FileSystemLoader(_FOLDER)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     pages.filters |= {"count": "{:,}".format, "percent": _percent}

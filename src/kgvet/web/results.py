@@ -8,6 +8,7 @@ import polars as pl
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from kgvet.formats.patches import table_bytes
 from kgvet.graph.fact import FACT
 from kgvet.repair.patch import summary
 from kgvet.rules.parser import parse_rule
@@ -31,7 +32,7 @@ class Change(BaseModel):
 
 class ReasonView(BaseModel):
     rule: RuleView
-    score: float | None
+    score: float
     paths: list[list[Fact]]
 
 
@@ -68,6 +69,8 @@ class Try(BaseModel):
     confirmed: int
     stale: bool
     in_patch: bool
+    left: int
+    lapsed: bool
 
 
 class Claim(BaseModel):
@@ -77,6 +80,9 @@ class Claim(BaseModel):
 
 class PatchView(Page[Change]):
     summary: str
+    notices: list[str]
+    """What is held back, and what a new dump has done to each certificate."""
+    to_resolve: bool
     certificates: list[Try]
 
 
@@ -164,7 +170,13 @@ def patch(desk: TheDesk, window: TheWindow, threshold: float | None = None) -> P
         changes.filter(desk.wording.matches(window.q, *FACT)), partial(_change, desk.wording)
     )
     certificates = [Try(**row) for row in tries.iter_rows(named=True)]
-    return PatchView(**dict(page), summary=summary(changes), certificates=certificates)
+    return PatchView(
+        **dict(page),
+        summary=summary(changes),
+        notices=desk.project.notices(advise=False),
+        to_resolve=desk.project.resolve().size > 0,
+        certificates=certificates,
+    )
 
 
 @router.get("/patch/{format}", response_class=Response)
@@ -174,10 +186,18 @@ def download(
     threshold: float | None = None,
     reverse: bool = False,
     graph: bool = False,
+    base: str | None = None,
+    set_aside: bool = False,
 ) -> Response:
-    """The patch, or the repaired graph, as `kgvet export` writes it."""
-    data, _ = desk.project.rendered(format, threshold=threshold, reverse=reverse, graph=graph)
-    return attachment(data)
+    """The patch, or the repaired graph, as `kgvet export` writes it.
+
+    The header Set-Aside counts the rows that the format cannot hold; `set_aside` gives them as TSV.
+    """
+    settings = {"threshold": threshold, "reverse": reverse, "graph": graph, "base": base}
+    rendered = desk.project.render(format, **settings)
+    response = attachment(table_bytes(rendered.set_aside, "tsv") if set_aside else rendered.data)
+    response.headers["Set-Aside"] = str(len(rendered.set_aside))
+    return response
 
 
 @router.get("/verdicts")

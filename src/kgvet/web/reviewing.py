@@ -23,6 +23,8 @@ class QuestionView(BaseModel):
     paths: list[list[Fact]]
     objects: list[Term]
     object_count: int
+    concern: str | None
+    clashes_with: Fact | None
 
 
 class Point(BaseModel):
@@ -103,6 +105,8 @@ def _screen(desk: Desk, opened: Opened, reviewer: str, question: Question | None
             paths=[[wording.fact(fact) for fact in path] for path in question.paths],
             objects=[wording.term(term) for term in question.objects],
             object_count=question.object_count,
+            concern=question.concern,
+            clashes_with=wording.fact(question.clashes_with) if question.clashes_with else None,
         )
     if isinstance(review, Certification):
         outcome, precision = review.outcome, review.certificate.settings.precision

@@ -6,8 +6,9 @@ import polars as pl
 from fastapi import APIRouter, Body, Request
 from pydantic import BaseModel
 
-from kgvet.mining.table import AT_STAKE, IS_NEGATIVE
+from kgvet.mining.table import AT_STAKE
 from kgvet.rules.parser import parse_rule
+from kgvet.store.rules import Status
 from kgvet.validation.review import ESTIMATES
 from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import default_reviewer
@@ -33,6 +34,8 @@ class Overview(BaseModel):
 class RuleRow(BaseModel):
     rule: RuleView
     negative: bool
+    origin: str
+    status: str
     score: float
     confidence: float
     pca_confidence: float
@@ -87,7 +90,8 @@ def list_rules(
         at_stake=AT_STAKE
     )
     # Negative rules and those that change nothing have the best scores, and the least interest.
-    idle = ((pl.col("at_stake") == 0) * 2 + IS_NEGATIVE) * (sort == "score")
+    idle = (pl.col("status") == "off") * 4 + (pl.col("at_stake") == 0) * 2 + pl.col("negative")
+    idle *= sort == "score"
     table = table.sort(
         idle, sort, descending=[False, descending], nulls_last=True, maintain_order=True
     )
@@ -96,7 +100,6 @@ def list_rules(
         rule, estimate = parse_rule(row["rule"]), (row["reviewed"], row["low"], row["high"])
         given = {
             "rule": wording.rule(rule),
-            "negative": rule.negative,
             "improves": row["improves"] and wording.rule(parse_rule(row["improves"])),
             "reviewed": None if row["reviewed"] is None else Estimate(*estimate),
             "answered": row["answered"] or 0,
@@ -118,3 +121,9 @@ def count_rule(desk: TheDesk, text: RuleText) -> Counted:
 def add_rule(desk: TheDesk, text: RuleText) -> RuleView:
     """Store a rule of your own."""
     return desk.wording.rule(desk.project.add_rule(text))
+
+
+@router.post("/rules/{id}/status")
+def decide(desk: TheDesk, id: str, status: Annotated[Status, Body(embed=True)]) -> RuleView:
+    """Accept a rule, switch it off, or open it again."""
+    return desk.wording.rule(desk.project.decide(id, status))

@@ -27,12 +27,15 @@ export async function post(path, body, query) {
   return response.status === 204 ? null : response.json();
 }
 
+/** Saves a reply as a file, and gives its headers. */
 export async function download(path, query, name) {
+  const response = await request(path, query);
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request(path, query)).blob());
+  link.href = URL.createObjectURL(await response.blob());
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return response.headers;
 }
 
 export function reviewer() {

@@ -10,23 +10,25 @@ const DOWNLOADS = [
   ["TSV", "tsv", "patch.tsv"],
   ["Parquet", "parquet", "patch.parquet"],
   ["N-Triples", "nt", "patch.nt"],
+  ["N-Quads", "nq", "patch.nq"],
   ["SPARQL Update", "sparql", "patch.ru"],
   ["SPARQL Update that undoes it", "sparql", "undo.ru", { reverse: true }],
   ["QuickStatements", "quickstatements", "patch.qs"],
   ["The whole repaired graph, as TSV", "tsv", "graph.tsv", { graph: true }],
   ["The whole repaired graph, as N-Triples", "nt", "graph.nt", { graph: true }],
+  ["The whole repaired graph, as N-Quads", "nq", "graph.nq", { graph: true }],
 ];
 
 function certificate(each) {
   const exactly = (share) => `${+(100 * share).toFixed(4)}%`;
-  const claim = `That at least ${exactly(each.precision)} of ${counted(each.facts, "fact")} to ${each.action} are right`;
+  const claim = `That at least ${exactly(each.precision)} of ${counted(each.left || each.facts, "fact")} to ${each.action} are right`;
   const seen = `${each.confirmed} of ${each.asked} sampled were confirmed. The level is ${exactly(each.level)}.`;
   return h(
     "div",
     { class: "bar" },
     tag(each.status),
-    h("span", { class: "grow" }, claim, h("small", {}, seen, each.stale && " It was for an earlier graph, and is not used.")),
-    each.status === "open" && !each.stale && h("a", { class: "button", href: `#/review/certificate/${each.id}` }, "Go on"),
+    h("span", { class: "grow" }, claim, h("small", {}, seen, each.lapsed && " Its set has shrunk, so it needs a few more answers.")),
+    each.status === "open" && h("a", { class: "button", href: `#/review/certificate/${each.id}` }, each.lapsed ? "Top up" : "Go on"),
   );
 }
 
@@ -51,23 +53,31 @@ function certifying(tries) {
 }
 
 export function patchTab(place) {
-  const [summary, tries, note] = [h("p", { id: "summary" }), h("div"), h("div")];
+  const [summary, notices, tries, note] = [h("p", { id: "summary" }), h("div"), h("div"), h("div")];
+  const base = h("input", { type: "text", class: "grow", "aria-label": "Base", placeholder: "For RDF: what goes before plain ids, as in http://example.org/" });
   const format = select("Format", DOWNLOADS.map(([text], at) => [at, text]));
   const scope = select(
     "What the patch holds",
     [["", "Only confirmed and certified"], ...[0.95, 0.9, 0.8].map((share) => [share, `Also what the model is ${percent(share)} sure of`])],
     () => changes.refresh({ threshold: scope.value, offset: 0 }),
   );
-  const save = (...request) => showing(note, "Writing…", () => download(...request));
+  const saveReport = () => showing(note, "Writing…", async () => void (await download("report", {}, "report.html")));
 
   function savePatch() {
     const [, name, file, settings] = DOWNLOADS[format.value];
-    save(`patch/${name}`, { threshold: scope.value, ...settings }, file);
+    const query = { threshold: scope.value, base: base.value.trim(), ...settings };
+    showing(note, "Writing…", async () => {
+      const aside = +(await download(`patch/${name}`, query, file)).get("Set-Aside");
+      const onclick = () => download(`patch/${name}`, { ...query, set_aside: true }, `${file}.set-aside.tsv`);
+      return aside > 0 && h("p", { class: "notice unsure" }, `This format cannot hold ${counted(aside, "change")}. `, h("button", { onclick }, "Download those"));
+    });
   }
 
   async function load(query) {
     const patch = await get("patch", query);
     put(summary, patch.summary);
+    const resolve = patch.to_resolve && h("p", {}, h("a", { class: "button", href: `#/review/resolve/${Date.now()}` }, "Resolve"));
+    put(notices, patch.notices.map((notice) => h("p", { class: "notice unsure" }, notice)), resolve);
     put(tries, patch.certificates.map(certificate));
     return patch;
   }
@@ -86,9 +96,9 @@ export function patchTab(place) {
   });
   const buttons = [
     h("button", { class: "primary", onclick: savePatch }, "Download"),
-    h("button", { onclick: () => save("report", {}, "report.html") }, "Report for a colleague"),
+    h("button", { onclick: saveReport }, "Report for a colleague"),
   ];
-  const saving = h("section", { class: "card" }, h("h2", {}, "Patch"), summary, h("div", { class: "bar" }, format, buttons), note);
+  const saving = h("section", { class: "card" }, h("h2", {}, "Patch"), summary, notices, h("div", { class: "bar" }, format, buttons), h("div", { class: "bar" }, base), note);
   put(place, h("div", { class: "halves" }, saving, certifying(tries)), changes.element);
   return changes.refresh();
 }

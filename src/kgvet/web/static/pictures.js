@@ -2,7 +2,7 @@
 
 import { count, h, percent, svg } from "./dom.js";
 
-export const isBlank = ({ low, high }) => high - low > 0.99;
+export const isBlank = ({ confidence, low, high }) => confidence === null || high - low > 0.99;
 export const intervalWords = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
 
 export function estimateBar(estimate, standing = "") {

@@ -14,6 +14,7 @@ const KINDS = {
   rule: ["Review a rule", "", "How often the rule is right"],
   audit: ["Audit", "Likely errors take turns with facts drawn at random, which give the estimate.", "How much of the graph is true"],
   certificate: ["Certify a set", "The set is frozen, and these questions are a random sample of it.", "The share that you confirm"],
+  resolve: ["Resolve", "These changes are in conflict, or held back. What you confirm here enters the patch."],
 };
 
 function about(question) {
@@ -27,6 +28,7 @@ function about(question) {
   return h(
     "dl",
     { class: "about" },
+    question.concern && row("Asked because", question.concern, question.clashes_with && h("div", {}, "Against: ", sentence(question.clashes_with))),
     described.length > 0 && row("About", described.map((each) => h("div", {}, h("b", {}, each.name), `: ${each.description}`))),
     paths.length > 0 && row("Because", paths.slice(0, 3).map((path, at) => h("div", { class: at ? "muted" : null }, at ? "or " : "", pathWords(path)))),
     row("The graph says", fact.subject.name, " ", h("span", { class: "relation" }, fact.verb), ": ", has,
@@ -76,7 +78,7 @@ export async function reviewPage({ place, project, signal }, kind, target, contr
   function draw() {
     const { question, reason_to_stop: reason } = screen;
     put(lead, screen.rule ? ruleWords(screen.rule) : purpose);
-    put(status, standing(screen, measure));
+    put(status, measure && standing(screen, measure)).hidden = !measure;
     const onward = h("a", { href: `#/results/${kind === "all" || kind === "rule" ? "predictions" : "patch"}` }, "See the results");
     const tone = screen.certificate?.status === "rejected" ? "unsure" : "good";
     put(stop, reason && h("p", { class: `notice ${tone}` }, h("b", {}, "You can stop now: "), reason, " ", onward));

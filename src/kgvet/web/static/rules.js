@@ -1,7 +1,7 @@
 // The table of rules, and the box to write one.
 
 import { get, post } from "./api.js";
-import { capital, count, counted, empty, h, percent, put, ruleWords, showing } from "./dom.js";
+import { capital, count, counted, empty, h, percent, put, ruleWords, showing, tag } from "./dom.js";
 import { estimateBar, intervalWords } from "./pictures.js";
 import { table } from "./table.js";
 
@@ -17,7 +17,7 @@ const COLUMNS = [
     meaning: "A pattern in the graph. A, B and C stand for any entities. The best scored come first.",
     sort: "score",
     kind: "main",
-    cell: (row) => [ruleWords(row.rule), row.improves && h("small", {}, "Improves on: ", ruleWords(row.improves))],
+    cell: (row) => [ruleWords(row.rule), row.status !== "open" && [" ", tag(row.status)], row.improves && h("small", {}, "Improves on: ", ruleWords(row.improves))],
   },
   {
     title: "Mined",
@@ -39,7 +39,7 @@ const COLUMNS = [
     kind: "number",
     cell: (row) => (row.at_stake ? (row.negative ? "−" : "+") : "") + count(row.at_stake),
   },
-  { cell: (row) => h("a", { class: "button", href: `#/review/rule/${row.rule.id}` }, "Review") },
+  { cell: (row) => row.status !== "off" && h("a", { class: "button", href: `#/review/rule/${row.rule.id}` }, "Review") },
 ];
 
 function writer(relations) {
@@ -51,16 +51,16 @@ function writer(relations) {
 
   async function check(text) {
     const turn = ++latest;
-    const shown = text.trim() ? await post("rules/count", { text }).then(counts, mistake) : null;
+    const shown = text.trim() ? await post("rules/count", { text }).then((found) => counts(text, found), mistake) : null;
     if (turn === latest) put(result, shown);
   }
 
   const mistake = (error) => h("p", { class: "notice bad code" }, capital(error.message));
 
-  function counts({ rule, instances, known }) {
+  function counts(text, { rule, instances, known }) {
     const onclick = () =>
       showing(result, "Counting…", async () => {
-        location.hash = `#/review/rule/${(await post("rules", { text: rule.text })).id}`;
+        location.hash = `#/review/rule/${(await post("rules", { text })).id}`;
       });
     const words = `${counted(instances, "instance")}: ${count(known)} in the graph, ${count(instances - known)} new.`;
     return h(

@@ -1,0 +1,138 @@
+"""The graph as it was last loaded, with what earlier loads had and this one lacks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, IntArray
+from kgvet.graph.fact import FACT
+from kgvet.graph.graph import Graph, fact_table
+
+DROPPED = pl.Schema(dict.fromkeys(FACT, pl.String) | {"dropped_by": pl.Int64})
+HAS_BLANK = pl.any_horizontal(pl.col("subject", "object").str.starts_with("_:"))
+_BLOCK = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Dump:
+    graph: Graph
+    load: int = 1
+    """The number of the load that brought it."""
+    texts: pl.LazyFrame = field(default_factory=lambda: fact_table([]).lazy())
+    """The statements that give names and descriptions. They are no facts to mine."""
+    text_relations: Sequence[str] = ()
+    dropped: pl.LazyFrame = field(default_factory=lambda: DROPPED.to_frame().lazy())
+    """The statements that an earlier load had, each with the load that it was `dropped_by`."""
+    blanks: str | None = None
+    """Equal for two dumps in which each blank node's label means the same node."""
+
+    def holds(self, facts: pl.DataFrame) -> BoolArray:
+        """Whether each row is a fact of the graph, or one of its texts."""
+        held = self.graph.knows(self.graph.encode(facts))
+        if self.text_relations and facts["relation"].is_in(self.text_relations).any():
+            found = facts.lazy().with_row_index("row").join(self.texts, FACT, "semi")
+            held[found.collect()["row"]] = True
+        return held
+
+    def has_entities(self, terms: pl.Series) -> BoolArray:
+        """Whether each term is the subject or the object of some statement."""
+        has = self.graph.entities.numbers(terms) >= 0
+        if self.text_relations and not has.all():
+            wanted = terms.filter(~has).implode()
+            ends = self.texts.unpivot(["subject", "object"]).select("value")
+            found = ends.filter(pl.col("value").is_in(wanted)).collect()["value"]
+            has |= terms.is_in(found.implode()).to_numpy()
+        return has
+
+    def has_relations(self, terms: pl.Series) -> BoolArray:
+        has = self.graph.relations.numbers(terms) >= 0
+        return has | terms.is_in(self.text_relations).to_numpy() if self.text_relations else has
+
+    def unknown_terms(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """The `row` and `term` of each term that the dump lacks. A literal needs no precedent."""
+        places = []
+        for terms in facts.select(FACT):
+            has = (
+                self.has_relations(terms) if terms.name == "relation" else self.has_entities(terms)
+            )
+            if terms.name == "object":
+                has = has | terms.str.starts_with('"').to_numpy()
+            places.append(terms.to_frame("term").with_row_index("row").filter(~has))
+        return pl.concat(places)
+
+    def dropped_by(self, facts: pl.DataFrame) -> pl.Series:
+        """For each row, the load that dropped it; or 0."""
+        found = facts.lazy().select(FACT).join(self.dropped, FACT, "left", maintain_order="left")
+        return found.collect()["dropped_by"].fill_null(0)
+
+    def last_mentioned(self, terms: pl.Series) -> pl.Series:
+        """For each term, the latest load that dropped a statement with it; or 0."""
+        mentions = self.dropped.unpivot(FACT, index="dropped_by", value_name="term")
+        latest = mentions.filter(pl.col("term").is_in(terms.implode())).group_by("term").max()
+        found = terms.to_frame("term").join(latest.collect(), "term", "left", maintain_order="left")
+        return found["dropped_by"].fill_null(0)
+
+    def blank_statements(self) -> pl.DataFrame:
+        """The facts and texts that have a blank node."""
+        graph, texts = self.graph, self.texts.filter(HAS_BLANK).collect().unique()
+        is_blank = graph.entities.table["term"].str.starts_with("_:").to_numpy()
+        if not is_blank.any():
+            return texts
+        facts = graph.facts[is_blank[graph.facts[:, 0]] | is_blank[graph.facts[:, 2]]]
+        return pl.concat([graph.decode(facts), texts])
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """How a dump differs from the one before it."""
+
+    old: Dump
+    new: Dump
+    lost: IntArray
+    """The old graph's facts that the new one lacks, by the old graph's numbers."""
+    shared_entities: int
+    shared_relations: int
+
+    @classmethod
+    def between(cls, old: Dump, new: Dump) -> "Difference":
+        before, after = old.graph, new.graph
+        if before.fingerprint == after.fingerprint:
+            return cls(old, new, before.facts[:0], len(before.entities), len(before.relations))
+        entities = after.entities.numbers(before.entities.table["term"])
+        relations = after.relations.numbers(before.relations.table["term"])
+        lost = []
+        for start in range(0, len(before.facts), _BLOCK):
+            s, r, o = (facts := before.facts[start : start + _BLOCK]).T
+            lost.append(
+                facts[~after.knows(np.column_stack([entities[s], relations[r], entities[o]]))]
+            )
+        shared = (int((numbers >= 0).sum()) for numbers in (entities, relations))
+        return cls(old, new, np.concatenate(lost), *shared)
+
+    @property
+    def shared_facts(self) -> int:
+        return len(self.old.graph.facts) - len(self.lost)
+
+    def is_one_graph(self) -> bool:
+        """Whether they share a tenth of the smaller one's facts, or most of their relations.
+
+        One relation alone says little, so it takes a tenth of the entities too.
+        """
+        before, after = self.old.graph, self.new.graph
+        if 10 * self.shared_facts >= min(len(before.facts), len(after.facts)):
+            return True
+        all_relations = len(before.relations) + len(after.relations) - self.shared_relations
+        return 2 * self.shared_relations > all_relations and (
+            self.shared_relations > 1
+            or 10 * self.shared_entities >= min(len(before.entities), len(after.entities))
+        )
+
+    def dropped(self) -> pl.DataFrame:
+        """The new dump's `dropped`. A blank node's label means nothing in another dump."""
+        texts = self.old.texts.join(self.new.texts, FACT, "anti").unique().collect()
+        now = pl.concat([self.old.graph.decode(self.lost), texts]).filter(~HAS_BLANK)
+        earlier = self.old.dropped.collect()
+        still = earlier.filter(~self.new.holds(earlier))
+        return pl.concat([still, now.with_columns(dropped_by=pl.lit(self.new.load, pl.Int64))])

@@ -1,0 +1,153 @@
+"""From what a person typed to the graph's term that it stands for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import Literal
+
+import polars as pl
+
+from kgvet.errors import KgvetError
+from kgvet.graph.dump import Dump
+from kgvet.graph.fact import FACT
+from kgvet.graph.names import Names
+from kgvet.graph.spellings import PREFIXED, PREFIXES, equivalents, quoted, wikidata_id
+from kgvet.graph.terms import NUMBER, NUMBERS
+from kgvet.graph.vocabulary import Vocabulary
+
+Kind = Literal["entity", "relation"]
+
+_LOCAL_NAME = r"^(?:[A-Za-z][\w+.-]*:|/)(?:\S*[/#:])?([^\s/#:]+)$"
+_SHOWN, _MOST_COMPARED = 3, 20_000
+
+
+class UnknownTermError(KgvetError):
+    """Nothing in the graph goes by what was typed."""
+
+
+class Lexicon:
+    """A term stands for itself. Next come its other spellings, and last names and local names."""
+
+    def __init__(self, dump: Dump, names: Names, prefixes: Mapping[str, str] | None = None) -> None:
+        """`prefixes` are those that the graph's files declare."""
+        self._dump, self._names, self._prefixes = dump, names, PREFIXES | dict(prefixes or {})
+
+    def of_facts(self) -> "Lexicon":
+        """Without the terms that only names and descriptions have, which no rule can use."""
+        return Lexicon(Dump(self._dump.graph), self._names, self._prefixes)
+
+    def term(self, kind: Kind, typed: str) -> str:
+        """The one term that fits. Anything else is refused."""
+        fitting = self.fitting(kind, [typed])[typed]
+        if len(fitting) != 1:
+            raise self.refusal(kind, typed, fitting)
+        return fitting[0]
+
+    def term_or_new(self, kind: Kind, typed: str) -> str:
+        """Like `term`, but what fits no term stays as it is."""
+        return self.term(kind, typed) if self.fitting(kind, [typed])[typed] else typed
+
+    def fitting(self, kind: Kind, typed: Iterable[str]) -> dict[str, list[str]]:
+        """The terms that each text could stand for."""
+        texts = pl.Series(list(dict.fromkeys(typed)), dtype=pl.String)
+        found = {text: [term] for text, term in self._respellings(kind, texts).items()}
+        found |= {text: [text] for text in texts.filter(self._has(kind, texts))}
+        others = [text for text in texts if text not in found]
+        return found | (self._named(kind, others) if others else {})
+
+    def respelt(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Facts with each term as the graph spells it.
+
+        Names do not count here, since a table may have been through a spreadsheet unread.
+        """
+        for place in FACT:
+            kind: Kind = "relation" if place == "relation" else "entity"
+            terms = facts[place].unique()
+            spelt = self._respellings(kind, terms, texts_too=place == "object")
+            facts = facts.with_columns(pl.col(place).replace(spelt)) if spelt else facts
+        return facts
+
+    def refusal(self, kind: Kind, typed: str, fitting: list[str]) -> KgvetError:
+        if fitting:
+            return KgvetError(
+                f"{typed} fits {len(fitting):,} terms, such as "
+                f"{' and '.join(map(self._shown, fitting[:_SHOWN]))}. Give the term itself."
+            )
+        nearest = " or ".join(map(self._shown, self._nearest(kind, typed)))
+        advice = f" Did you mean {nearest}?" if nearest else ""
+        return UnknownTermError(f"the graph has no {kind} {typed}.{advice}")
+
+    def _vocabulary(self, kind: Kind) -> Vocabulary:
+        return self._dump.graph.relations if kind == "relation" else self._dump.graph.entities
+
+    def _has(self, kind: Kind, terms: pl.Series) -> pl.Series:
+        has = self._dump.has_relations if kind == "relation" else self._dump.has_entities
+        return pl.Series(has(terms))
+
+    def _respellings(self, kind: Kind, terms: pl.Series, texts_too: bool = False) -> dict[str, str]:
+        """For the terms that the graph has only in another spelling.
+
+        With `texts_too`, a bare text is a spelling of its literal, as it is in a spreadsheet.
+        """
+        pairs = []
+        for term in terms.filter(~self._has(kind, terms)):
+            spellings = equivalents(term, self._prefixes)[1:]
+            if entity := wikidata_id(spellings[0] if spellings else term):
+                spellings += equivalents(f"wdt:{entity}" if kind == "relation" else f"wd:{entity}")
+                spellings.append(entity)
+            if texts_too:
+                spellings += equivalents(quoted(term))
+            pairs += [(term, spelling) for spelling in spellings]
+        table = pl.DataFrame(pairs, {"typed": pl.String, "term": pl.String}, orient="row")
+        found = table.filter(self._has(kind, table["term"]))
+        return dict(found.unique("typed", keep="first").rows())
+
+    def _named(self, kind: Kind, typed: list[str]) -> dict[str, list[str]]:
+        """By name, by local name, or as a literal's text or value."""
+        terms, by_text = self._vocabulary(kind).table, defaultdict(set)
+        named = self._names.table.filter(pl.col("name").is_in(typed))
+        for name, term in (
+            named.filter(self._has(kind, named["term"])).select("name", "term").rows()
+        ):
+            by_text[name].add(term)
+
+        # Where a prefix is declared nowhere, as in N-Triples, only the local name can tell.
+        prefixed = ((text, re.match(PREFIXED, text)) for text in typed)
+        local = {t: p[2] if p and p[1] not in self._prefixes else t for t, p in prefixed}
+        ends = terms.select(text=pl.col("term").str.extract(_LOCAL_NAME), term="term")
+        by_local_name = defaultdict(set)
+        for text, term in ends.filter(pl.col("text").is_in(list(local.values()))).rows():
+            by_local_name[text].add(term)
+
+        if kind == "entity":
+            literals = self._respellings(kind, pl.Series(typed), texts_too=True)
+            for text in typed:
+                if text in literals:
+                    by_text[text].add(literals[text])
+                elif re.fullmatch(NUMBER, text):
+                    equal = terms.filter(kind="literal", scale=NUMBERS, value=float(text))
+                    by_text[text].update(equal["term"][:1])
+        return {text: sorted(by_text[text] | by_local_name[local[text]]) for text in typed}
+
+    def _nearest(self, kind: Kind, typed: str) -> list[str]:
+        terms = self._vocabulary(kind).table.select("term")
+        local = pl.coalesce(pl.col("term").str.extract(_LOCAL_NAME), "term")
+        texts = pl.concat(
+            [
+                terms.with_columns(text=local),
+                self._names.table.join(terms, "term", "semi").select("term", text="name"),
+            ]
+        ).with_columns(text := pl.col("text").str.to_lowercase())
+        word = re.sub(_LOCAL_NAME, r"\1", typed).lower()
+        if len(texts) > _MOST_COMPARED:  # A slip seldom changes both ends, or the length by much.
+            apart = (text.str.len_chars().cast(pl.Int64) - len(word)).abs()
+            ends = text.str.starts_with(word[:2]) | text.str.ends_with(word[-2:])
+            texts = texts.filter(ends).sort(apart).head(_MOST_COMPARED)
+        meant = dict(texts.drop_nulls().select("text", "term").rows())
+        close = get_close_matches(word, meant, n=_SHOWN, cutoff=0.55)
+        return list(dict.fromkeys(meant[each] for each in ([word] if word in meant else close)))
+
+    def _shown(self, term: str) -> str:
+        name = self._names.name(term)
+        return term if name in term else f"{term} ({name})"

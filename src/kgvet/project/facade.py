@@ -1,0 +1,469 @@
+"""Every call of the Python API. Each checks its settings, and hands on to one object."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from kgvet.compute import FloatArray
+from kgvet.embedding.evaluation import LinkPrediction
+from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.patches import Rendered
+from kgvet.formats.rules_in import Skipped
+from kgvet.formats.sources import Source, TextSource
+from kgvet.formats.vectors import Matrix, Terms
+from kgvet.formats.verdicts import VerdictTable, disagreements, read_verdicts, verdict_table
+from kgvet.graph.fact import Triple
+from kgvet.graph.names import Names
+from kgvet.project import loading
+from kgvet.project.embeddings import Embeddings
+from kgvet.project.exports import Exports
+from kgvet.project.mining import Mining, Scorers
+from kgvet.project.paths import PathLike, as_path
+from kgvet.project.repairs import Repairs
+from kgvet.project.reviews import Reviews
+from kgvet.project.rules import ImportedRules, Rulebook, RuleLike
+from kgvet.project.verdicts import Verdicts
+from kgvet.repair.explanation import Explanation, Reason
+from kgvet.repair.notices import notices
+from kgvet.repair.refinement import Refinement
+from kgvet.repair.suspects import suspects
+from kgvet.repair.tries import tries_table
+from kgvet.rules.rule import Rule
+from kgvet.settings import (
+    PRESETS,
+    CertifySettings,
+    EmbeddingSettings,
+    ExportSettings,
+    MiningSettings,
+    ReviewSettings,
+)
+from kgvet.store.contents import Contents
+from kgvet.store.folder import Folder
+from kgvet.store.rules import RuleStore, Status
+from kgvet.validation.certification import Certification
+from kgvet.validation.review import Review
+from kgvet.validation.validator import Estimate
+from kgvet.validation.verdicts import default_reviewer
+
+if TYPE_CHECKING:
+    from kgvet.embedding.trainer import Training
+
+
+class Project:
+    """A graph, what was learned from it, and the verdicts on its facts, kept in one folder.
+
+    Further `settings` of a call are the fields of its class in `kgvet.settings`. A call that
+    writes a file replaces only an unchanged export of this project, unless told to `overwrite`.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        """Use `Project.create` or `Project.open`."""
+        self._folder, self._contents = folder, (contents := Contents(folder))
+        self._rules = rules = RuleStore(folder, contents)
+        self._loader = loading.Loader(folder, contents, rules)
+        self._embeddings = Embeddings(folder, contents)
+        self._mining = Mining(folder, contents, rules)
+        self._rulebook = Rulebook(contents, rules)
+        self._verdicts = Verdicts(folder, contents, rules)
+        self._reviews = Reviews(folder, contents, rules, self._rulebook)
+        self._repairs = Repairs(folder, contents, rules, self._reviews)
+        self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
+
+    # The graph
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        *sources: Source,
+        names: TextSource | None = None,
+        descriptions: TextSource | None = None,
+        type_relation: str | None = None,
+        **settings: object,
+    ) -> Self:
+        """Start a project from files, frames or lists of triples. Never overwrites one."""
+        inputs = loading.Inputs(sources, names, descriptions, type_relation, settings)
+        return cls(loading.create(as_path(path), inputs))
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        """The project in a folder. One of an earlier format is upgraded."""
+        return cls(Folder.open(as_path(path)))
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def __repr__(self) -> str:
+        return f"Project.open({str(self.path)!r})"
+
+    def load(
+        self,
+        *sources: Source,
+        names: TextSource | None = None,
+        descriptions: TextSource | None = None,
+        type_relation: str | None = None,
+        replace: bool = False,
+        **settings: object,
+    ) -> None:
+        """Take in the graph's next dump, read as the last one was; or only names.
+
+        Rules, verdicts and certificates are kept. Another graph altogether is refused, unless it
+        is to `replace` the project's: that starts afresh, and moves the old work to a subfolder.
+        """
+        inputs = loading.Inputs(sources, names, descriptions, type_relation, settings)
+        self._loader.load(inputs, afresh=replace)
+
+    def prepare(self, embed: bool | None = None) -> list[str]:
+        """Embed and mine as last time, unless that is done for this dump. `embed` is remembered.
+
+        It gives the steps that it took, of "embed" and "mine".
+        """
+        if embed is not None:
+            self._folder.memory.remember(embed=embed)
+        due = self._embeddings.due() if self._folder.memory.settings().get("embed", True) else []
+        for settings in due:
+            self._embeddings.train(settings)
+        if mines := self._mining.is_due():
+            self._mining.mine_as_before()
+        return ["embed"] * bool(due) + ["mine"] * mines
+
+    def status(self) -> dict[str, Any]:
+        """What the project holds, as `kgvet status --json` prints it."""
+        return self._folder.status()
+
+    def revision(self) -> object:
+        """Changes whenever the graph, its names, its embeddings or its rules do."""
+        return self._reviews.revision()
+
+    def names(self) -> Names:
+        """Gives each term's `name(term)` and `description(term)`."""
+        return self._contents.names()
+
+    def facts(self) -> pl.DataFrame:
+        graph = self._contents.graph()
+        return graph.decode(graph.facts)
+
+    def relations(self) -> pl.DataFrame:
+        """Each `relation` and its number of `facts`, the largest first."""
+        graph = self._contents.graph()
+        table = graph.relations.table.select(relation="term", facts=graph.relation_sizes)
+        return table.sort("facts", descending=True, maintain_order=True)
+
+    # Embeddings
+
+    def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> "Training":
+        """Train an embedding, which then guides mining and reviews. Other models' are kept."""
+        return self._embeddings.train(
+            EmbeddingSettings.of({"model": model, "seed": seed}, settings)
+        )
+
+    def link_prediction(
+        self, test: Source, known: PathLike | Sequence[Source] = (), model: str | None = None
+    ) -> LinkPrediction:
+        """Score the embedding on `test`, filtering by the graph, `test` and the `known` sources."""
+        return self._embeddings.link_prediction(test, known, model)
+
+    def vectors(self, model: str | None = None) -> tuple[list[str], FloatArray]:
+        """The entities' terms, and a matrix with a row for each: a model's, or else the latest."""
+        return self._embeddings.vectors(model)
+
+    def load_vectors(self, terms: Terms, matrix: Matrix) -> None:
+        """Review with entity vectors from elsewhere, until the next `embed`.
+
+        `terms` names the rows: a list, a dict from term to row, or a file. `matrix` is an array, a
+        tensor or a .npy file, and may be complex.
+        """
+        self._embeddings.load_vectors(terms, matrix)
+
+    def export_vectors(
+        self,
+        terms: PathLike,
+        matrix: PathLike,
+        model: str | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> None:
+        """Write `vectors(model)` as a table of row numbers and terms, and a .npy file."""
+        self._exports.vectors(terms, matrix, model, overwrite)
+
+    # Rules
+
+    def mine(
+        self,
+        preset: str | None = None,
+        max_atoms: int | None = None,
+        constants: bool | None = None,
+        exceptions: bool | None = None,
+        negative: bool | None = None,
+        embedding_weight: float | None = None,
+        cluster: str | None = None,
+        *,
+        scorers: Scorers = (),
+        **settings: object,
+    ) -> pl.DataFrame:
+        """Mine the rules, store them in place of the earlier ones, and return them, best first.
+
+        With no setting, a new dump is mined as the last one was. A setting that is given overrides
+        the preset. `scorers` are trained models by name, or models of your own; μ2 is their mean.
+        `cluster` is the address of a Dask scheduler, whose workers then do the counting. If the
+        result is partial or empty, the logger "kgvet" warns of it, and `status()["rules"]` says so.
+        """
+        if preset is not None:
+            require_choice("preset", preset, PRESETS)
+        named: dict[str, object] = {"max_atoms": max_atoms, "embedding_weight": embedding_weight}
+        named |= {"constants": constants, "exceptions": exceptions, "negative": negative}
+        chosen = MiningSettings.of(PRESETS.get(preset or "", {}), named, settings)
+        given = (preset, scorers or None, *named.values(), *settings.values())
+        if all(each is None for each in given) and self._mining.is_due():
+            return self._mining.mine_as_before(cluster)
+        return self._mining.mine(chosen, scorers, cluster)
+
+    def why_not(self, rule: RuleLike) -> list[str]:
+        """Why the last mining did not give a rule, in sentences. Empty if it did."""
+        return self._mining.why_not(self.rule(rule))
+
+    def rules(self, *, tried: bool = False) -> pl.DataFrame:
+        """The stored rules, best first, with their counts on the present graph.
+
+        With `tried`, also the unstored ones that propose facts because an answer bore them out.
+        """
+        return self._rules.table(tried=tried)
+
+    def rule(self, rule: RuleLike) -> Rule:
+        """The rule that a text stands for, in the graph's own terms; or the one with an id."""
+        return self._rulebook.rule(rule)
+
+    def add_rule(self, rule: RuleLike) -> Rule:
+        """Store a rule of your own, which mining again keeps."""
+        return self._rulebook.add(rule)
+
+    def decide(self, rule: RuleLike, status: Status) -> Rule:
+        """Mark a rule as "accepted", "off" or "open". The decision outlives mining and loading.
+
+        A rule that is off asks nothing, proposes nothing and is not exported.
+        """
+        return self._rulebook.decide(rule, status)
+
+    def import_rules(self, path: PathLike, *, new_terms: bool = False) -> ImportedRules:
+        """Store the rules of another tool's file, counted on this graph."""
+        return self._rulebook.import_file(as_path(path), new_terms=new_terms)
+
+    def export_rules(
+        self,
+        path: PathLike,
+        format: str | None = None,
+        base: str | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> list[Skipped]:
+        """Write the rules that are not off, and return those that the format cannot hold."""
+        return self._exports.rules(path, format, base, overwrite)
+
+    def count(self, rule: RuleLike, time_limit: float | None = None) -> tuple[int, int]:
+        """How many instances a rule has, and how many of them are known, without listing them.
+
+        Above 20 million, the first is an estimate.
+        """
+        return self._rulebook.count(rule, time_limit)
+
+    def instances(self, rule: RuleLike) -> pl.DataFrame:
+        """The distinct head facts that the rule yields, and whether each is `known`."""
+        return self._rulebook.instances(rule)
+
+    def suspects(self) -> pl.DataFrame:
+        """The known facts that stored negative rules contradict, each with its rule and score."""
+        return suspects(self._contents.graph(), self._rules.active())
+
+    def refine(self, rule: RuleLike, *, store: bool = True) -> Refinement | None:
+        """The exception or further condition that best mends a rule, if one clearly does."""
+        return self._reviews.refine(rule, store=store)
+
+    # Reviews
+
+    def review(
+        self,
+        rule: RuleLike | Iterable[RuleLike] | None = None,
+        method: str = "evidence",
+        strategy: str | None = None,
+        reviewer_error: float = 0,
+        seed: int = 0,
+        persist: bool = True,
+        *,
+        facts: Source | None = None,
+        **settings: object,
+    ) -> Review:
+        """Review one rule's instances, or `facts`; or a list of rules, or all, on one budget.
+
+        With `persist=False`, verdicts are neither read nor written.
+        """
+        named = {"method": method, "strategy": strategy, "reviewer_error": reviewer_error}
+        chosen = ReviewSettings.of(named, {"seed": seed}, settings)
+        if facts is not None:
+            if rule is not None:
+                raise KgvetError("review either rules, or a list given as facts=.")
+            return self._reviews.of_facts(self._verdicts.listed(facts), chosen, persist)
+        if isinstance(rule, str | Rule) or not isinstance(rule, Iterable | None):
+            return self._reviews.of_rule(rule, chosen, persist)
+        return self._reviews.of_rules(rule, chosen, persist)
+
+    def audit(
+        self,
+        relation: str | None = None,
+        reviewer_error: float = 0,
+        seed: int = 0,
+        persist: bool = True,
+        *,
+        reviewer: str | None = None,
+    ) -> Review:
+        """Review the graph's own facts, or one relation's. `estimate()` is their accuracy."""
+        settings = {"reviewer_error": reviewer_error, "seed": seed, "reviewer": reviewer}
+        return self._reviews.audit(relation, ReviewSettings.of(settings), persist)
+
+    def accuracy(self, seed: int = 0) -> Estimate:
+        """What `audit(seed=seed).estimate()` gives, without preparing the search for errors."""
+        with self._reviews.beliefs(ReviewSettings(seed=seed)) as beliefs:
+            return beliefs.accuracy()
+
+    def last_reviewed(self) -> Rule | None:
+        """The rule of the latest answer, if it is not off and the graph still has its relations."""
+        return self._reviews.last_reviewed()
+
+    def explain(self, subject: str, relation: str, object: str) -> Explanation:
+        """The rules for and against a fact, their witnesses, the verdicts and the probability."""
+        return self._reviews.explain((str(subject), str(relation), str(object)))
+
+    def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
+        """Only the rules of `explain`, which is much quicker."""
+        return self._reviews.reasons((str(subject), str(relation), str(object)))
+
+    # Verdicts
+
+    def verdicts(self) -> pl.DataFrame:
+        """Each reviewer's verdict on each fact (null for unsure), with its reviewer and time."""
+        return verdict_table(self._verdicts.current())
+
+    def disagreements(self) -> pl.DataFrame:
+        """The facts that got both a `yes` and a `no`, from whom, and the majority's `verdict`."""
+        return disagreements(self._verdicts.current())
+
+    def import_verdicts(
+        self, source: Source, reviewer: str | None = None, *, new_terms: bool = False
+    ) -> int:
+        """Add a table's verdicts, all or none, and say how many were news to the project.
+
+        A fact with a term that the graph lacks enters the patch only with `new_terms`.
+        """
+        name = ReviewSettings(reviewer=reviewer).reviewer or default_reviewer()
+        return self._verdicts.import_table(read_verdicts(source, name), new_terms=new_terms)
+
+    def answer_key(self, source: Source | VerdictTable) -> dict[Triple, bool | None]:
+        """A table's verdicts in the graph's own terms, for a review's `answer_from`."""
+        table = source if isinstance(source, VerdictTable) else read_verdicts(source, "")
+        return self._verdicts.answer_key(table)
+
+    def export_verdicts(
+        self, path: PathLike, format: str | None = None, *, overwrite: bool = False
+    ) -> None:
+        """Write every verdict, with its reviewer, its time, and whether its fact was known."""
+        self._exports.verdicts(path, format, overwrite)
+
+    # The patch
+
+    def certify(
+        self,
+        facts: Source | None = None,
+        precision: float = 0.9,
+        level: float = 0.95,
+        budget: int = 300,
+        seed: int = 0,
+        persist: bool = True,
+        *,
+        removals: bool = False,
+        reviewer: str | None = None,
+        reviewer_error: float = 0,
+        review: Review | None = None,
+    ) -> Certification:
+        """Freeze `facts`, or the changes that the model trusts, and test them on a fresh sample.
+
+        An open try at the same claim goes on, or is topped up. `review` is as in `changes`.
+        """
+        chosen = CertifySettings(precision, level, budget, seed, removals)
+        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
+        listed = None if facts is None else self._verdicts.listed(facts)
+        return self._repairs.certify(listed, chosen, asking, persist, review)
+
+    def certification(
+        self, id: str, *, reviewer: str | None = None, reviewer_error: float = 0
+    ) -> Certification:
+        """Go on with a try of `certificates()`, or top up one that has `lapsed`."""
+        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
+        return self._repairs.certification(id, asking)
+
+    def certificates(self) -> pl.DataFrame:
+        """Every try at a certificate, with its `status` and whether it is `in_patch`."""
+        return tries_table(self._repairs.changes())
+
+    def changes(
+        self, threshold: float = 0.5, *, removals: bool = False, review: Review | None = None
+    ) -> pl.DataFrame:
+        """The unanswered facts that the model would add, or remove, with this probability or more.
+
+        An open `review()` of all rules, or for removals an `audit()`, spares gathering the
+        evidence again.
+        """
+        return self._repairs.proposals(threshold, removals=removals, review=review)
+
+    def patch(self, threshold: float | None = None) -> pl.DataFrame:
+        """The changes that reviewers confirmed or a certificate covers, less those held back.
+
+        With a `threshold`, also those of which only the model is that sure. The sum of the column
+        `risk` is the expected number of errors.
+        """
+        return self._repairs.patch(self._repairs.changes(), threshold, None)
+
+    def held_back(self) -> pl.DataFrame:
+        """The changes that reviewers called for and the patch lacks, each with its `reason`."""
+        return self._repairs.changes().held_back
+
+    def conflicts(self) -> pl.DataFrame:
+        """The confirmed changes that clash with another fact. The `blocking` ones are held back."""
+        return self._repairs.changes().conflicts
+
+    def notices(self, *, advise: bool = True) -> list[str]:
+        """What is held back, and what a new dump did to each certificate; and what to run."""
+        return list(notices(self._repairs.changes(), self.names(), advise=advise))
+
+    def resolve(self, *, reviewer: str | None = None, reviewer_error: float = 0) -> Review:
+        """Ask about the conflicts and the held-back changes. What is confirmed again goes in."""
+        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
+        return self._repairs.resolution(asking)
+
+    def export(
+        self,
+        path: PathLike,
+        format: str | None = None,
+        *,
+        overwrite: bool = False,
+        **settings: object,
+    ) -> pl.DataFrame:
+        """Write the patch, or the repaired graph, in a format or by extension.
+
+        It returns the rows written. Those that the format cannot hold go to a table beside it.
+        """
+        return self._exports.patch_file(path, format, ExportSettings.of(settings), overwrite)
+
+    def render(self, format: str | None, **settings: object) -> Rendered:
+        """What `export` would write: its `data`, its `patch`, and the rows that are `set_aside`."""
+        return self._exports.render(format, ExportSettings.of(settings))
+
+    def rendered(self, format: str | None, **settings: object) -> tuple[bytes, pl.DataFrame]:
+        """The `data` and the `patch` of `render`."""
+        data, patch, _ = self.render(format, **settings)
+        return data, patch
+
+    def write_file(self, path: PathLike, data: bytes, *, overwrite: bool = False) -> None:
+        """Write a file of your own making as an export: whole, and over no one else's file."""
+        self._exports.outputs.write(path, data, overwrite)

@@ -1,0 +1,118 @@
+"""Mining a project's graph."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
+from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph
+from kgvet.mining.crew import Crew
+from kgvet.mining.search import mine
+from kgvet.mining.why_not import why_not
+from kgvet.progress import progress_bar
+from kgvet.rules.rule import Rule
+from kgvet.settings import MiningSettings, as_options
+from kgvet.store.contents import Contents
+from kgvet.store.folder import Folder
+from kgvet.store.rules import RuleStore
+
+Scorers = str | Scorer | FactScorer | Sequence[str | Scorer | FactScorer]
+_log = logging.getLogger("kgvet")
+
+
+class Mining:
+    def __init__(self, folder: Folder, contents: Contents, rules: RuleStore) -> None:
+        self._folder, self._contents, self._rules = folder, contents, rules
+
+    def mine(self, settings: MiningSettings, scorers: Scorers, cluster: str | None) -> pl.DataFrame:
+        graph, lexicon = self._contents.graph(), self._contents.lexicon().of_facts()
+        settings = replace(
+            settings,
+            heads=[lexicon.term("relation", typed) for typed in settings.heads],
+            exclude_heads=[lexicon.term("relation", typed) for typed in settings.exclude_heads],
+        )
+        return self._mine(graph, settings, settings, scorers, cluster)
+
+    def is_due(self) -> bool:
+        """Whether the rules were mined on another dump, or not at all."""
+        part = self._folder.parts().get("rules")
+        return not part or part.details["mined_on"] != self._contents.graph().fingerprint
+
+    def mine_as_before(self, cluster: str | None = None) -> pl.DataFrame:
+        """With the last mining's settings, as far as the present graph and embeddings allow."""
+        graph, part = self._contents.graph(), self._folder.parts().get("rules")
+        before = MiningSettings.of(part.details["settings"] if part else {})
+        if options := as_options(replace(before, scorers=()).beyond_defaults()):
+            _log.info(f"Mining as last time, with {options}.")
+
+        def present(relations: Sequence[str]) -> list[str]:
+            return [term for term in relations if graph.relations.numbers([term])[0] >= 0]
+
+        trained = self._contents.trained_models(graph)
+        now = replace(
+            before,
+            heads=present(before.heads),
+            exclude_heads=present(before.exclude_heads),
+            embedding_weight=before.embedding_weight if trained else 0,
+        )
+        if before.heads and not now.heads:
+            raise KgvetError("the graph no longer has the relations of --heads. Give others.")
+        return self._mine(graph, now, before, [m for m in before.scorers if m in trained], cluster)
+
+    def why_not(self, rule: Rule) -> list[str]:
+        if not (part := self._folder.parts().get("rules")):
+            raise KgvetError("the project has not been mined yet. Run mine first.")
+        contents, settings = self._contents, MiningSettings.of(part.details["settings"])
+        mined = self._rules.table().filter(origin="mined")
+        return why_not(rule, contents.graph(), mined, settings, contents.type_relation())
+
+    def _mine(
+        self,
+        graph: Graph,
+        settings: MiningSettings,
+        to_remember: MiningSettings,
+        scorers: Scorers,
+        cluster: str | None,
+    ) -> pl.DataFrame:
+        with progress_bar("Mining") as report:
+            judge, used = self._judge(graph, scorers, settings.embedding_weight)
+            hire = self._cluster(cluster) if cluster else Crew
+            mined = mine(graph, settings, self._contents.type_relation(), judge, report, hire)
+        remembered = asdict(replace(to_remember, scorers=used * mined.judged))
+        details = {"settings": remembered, "partial": mined.partial, "remark": mined.remark}
+        self._rules.save_mined(mined.rules, graph, details)
+        if mined.remark:
+            _log.warning(mined.remark)
+        return self._rules.table().join(mined.rules, "id", "semi", maintain_order="left")
+
+    def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Crew]:
+        from kgvet.mining.cluster import Cluster
+
+        return partial(Cluster, address=str(address), map_graph=self._contents.graph_mapper())
+
+    def _judge(
+        self, graph: Graph, scorers: Scorers, weight: float | None
+    ) -> tuple[Judge | None, list[str]]:
+        """What gives μ2, if anything does; and the names of its parts."""
+        several: list[Any] = [scorers]
+        if isinstance(scorers, list | tuple | None):
+            several = [*(scorers or self._contents.trained_models(graph)[-1:])]
+        if weight == 0 or not several:
+            if weight:
+                raise KgvetError(
+                    f"embedding_weight={weight:g} needs a trained embedding of the present graph.\n"
+                    "Run embed first, or set embedding_weight to 0."
+                )
+            return None, []
+        judges = [
+            by_rank(self._contents.embedding(graph, s), graph)
+            if isinstance(s, str)
+            else by_user(s, graph)
+            for s in several
+        ]
+        return portfolio(judges), [s if isinstance(s, str) else "own scorer" for s in several]

@@ -1,0 +1,102 @@
+"""Verdicts, and lists of facts, that come from outside a review."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import polars as pl
+
+from kgvet.formats.sources import Source, read_facts
+from kgvet.formats.verdicts import VerdictTable
+from kgvet.graph.dump import HAS_BLANK
+from kgvet.graph.fact import Triple
+from kgvet.graph.graph import fact_table
+from kgvet.rules.parser import parse_rule
+from kgvet.store.contents import Contents
+from kgvet.store.folder import Folder
+from kgvet.store.rules import RuleStore
+from kgvet.validation.verdicts import Answer, Context, agreed, current
+
+_EXAMPLES = 3
+_log = logging.getLogger("kgvet")
+
+
+class Verdicts:
+    def __init__(self, folder: Folder, contents: Contents, rules: RuleStore) -> None:
+        self._folder, self._contents, self._rules = folder, contents, rules
+
+    def current(self) -> list[Answer]:
+        return current(self._folder.log.since(0))
+
+    def import_table(self, table: VerdictTable, *, new_terms: bool) -> int:
+        dump, answers = self._contents.dump(), self._in_our_terms(table)
+        facts = fact_table(answer.fact for answer in answers)
+        unknown = dump.unknown_terms(facts)
+        doubtful = unknown.clear() if new_terms else self._undeclared(unknown)
+        vouched, loads = set(unknown["row"]) - set(doubtful["row"]), self._folder.memory.loads()
+        times, lines = [load.time for load in loads], []
+        for row, (answer, held) in enumerate(zip(answers, dump.holds(facts).tolist(), strict=True)):
+            load = loads[max(bisect_right(times, answer.time) - 1, 0) if answer.time else -1]
+            context = Context(load.id, held or answer.context.known, row in vouched)
+            lines.append(answer._replace(context=context))
+        news, outdated = self._folder.log.merge(lines, dump)
+
+        if outdated:
+            _log.warning(
+                f"Left out {len(outdated):,} that the reviewer has since changed or undone, "
+                f"such as {table.place} {outdated[0].id}. To make one count, clear its time."
+            )
+        if len(doubtful):
+            _log.warning(
+                f"{_unknown(doubtful, 'verdict')} They stay out of the patch, unless you import "
+                "them again with --new-terms."
+            )
+        return len(news)
+
+    def answer_key(self, table: VerdictTable) -> dict[Triple, bool | None]:
+        """What a table says of each fact. Where its reviewers disagree, it says nothing."""
+        answers = self._in_our_terms(table)
+        decided = {answer.fact for answer in answers if answer.verdict is not None}
+        return {f: v for f, v in agreed(answers).items() if v is not None or f not in decided}
+
+    def listed(self, source: Source) -> pl.DataFrame:
+        """A list of facts to review or to certify, spelt as the graph spells them."""
+        facts = self._contents.lexicon().respelt(read_facts([source]))
+        if len(unknown := self._undeclared(self._contents.dump().unknown_terms(facts))):
+            _log.warning(_unknown(unknown, "fact"))
+        return facts
+
+    def _in_our_terms(self, table: VerdictTable) -> list[Answer]:
+        """Less those on a blank node of another dump, whose label may mean another node now."""
+        rows, loads = self._contents.lexicon().respelt(table.rows), self._folder.memory.loads()
+        changed = [b.time for a, b in pairwise(loads) if a.blanks != b.blanks]
+        time, stated = pl.col("time"), pl.col("dump")
+        elsewhere = (
+            pl.when(stated != "")
+            .then(stated != f"dump-{loads[-1].blanks}")
+            .otherwise((time != "") & (time < max(changed, default="")))
+        )
+        kept = rows.filter(~(HAS_BLANK & elsewhere))
+        if left_out := len(rows) - len(kept):
+            _log.warning(f"Left out {left_out:,} on the blank nodes of another dump.")
+        return replace(table, rows=kept).answers()
+
+    def _undeclared(self, unknown: pl.DataFrame) -> pl.DataFrame:
+        """Less the terms that the head of one of the user's own rules brings."""
+        texts: Sequence[str] = self._rules.own_rules() if len(unknown) else ()
+        heads = (parse_rule(text).head for text in texts)
+        declared = {term for head in heads for term in (head.relation, *head.constants)}
+        return unknown.filter(~pl.col("term").is_in(list(declared)))
+
+
+def _unknown(unknown: pl.DataFrame, noun: str) -> str:
+    terms, count = (
+        unknown.sort("row")["term"].unique(maintain_order=True),
+        unknown["row"].n_unique(),
+    )
+    return (
+        f"{count:,} {noun}{' has' if count == 1 else 's have'} an unknown term, which the graph "
+        f"lacks: {', '.join(terms[:_EXAMPLES])}{', ...' if len(terms) > _EXAMPLES else '.'}"
+    )

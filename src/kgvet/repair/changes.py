@@ -1,0 +1,241 @@
+"""The changes that the verdicts and the certificates call for, and those that are held back."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from kgvet.graph.blanks import LOST
+from kgvet.graph.dump import Dump
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
+from kgvet.repair.conflicts import ADDS, OTHER, Constraints
+from kgvet.validation.betting import Outcome
+from kgvet.validation.certificate import Certificate
+from kgvet.validation.resolution import Concerns
+from kgvet.validation.verdicts import Answer, agreed, chance_of_error
+
+DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
+    "dropped upstream",
+    "unknown term",
+    "blank node changed",
+    "conflict",
+)
+"""Why a change that a reviewer called for is held back."""
+
+_CONCERNS = {
+    DROPPED: "An earlier dump had this fact or one of its terms, and the present one does not.",
+    UNKNOWN: "The graph lacks one of its terms.",
+}
+_ANSWERED = pl.Schema(
+    dict.fromkeys((*FACT, "action", "reviewer", "rule"), pl.String)
+    | {"risk": pl.Float64, "load": pl.Int64, "new_terms": pl.Boolean, "known": pl.Boolean}
+)
+_IS_LOST = pl.any_horizontal(pl.col("subject", "object").str.starts_with(LOST))
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where a try at a certificate stands."""
+
+    certificate: Certificate
+    outcome: Outcome
+    left: pl.DataFrame
+    """The rows that rest on it if it is certified, with their `action`."""
+    lapsed: bool
+    """Whether its set has shrunk since it was certified, so that it needs topping up."""
+
+    @property
+    def in_patch(self) -> bool:
+        return self.outcome.status == "certified" and len(self.left) > 0
+
+
+class Changes:
+    """A fact that has a verdict goes by that alone. Any other goes by one certificate at most."""
+
+    def __init__(
+        self,
+        dump: Dump,
+        answers: Sequence[Answer],
+        certificates: Sequence[Certificate],
+        constraints: Constraints,
+    ) -> None:
+        """`answers` are the reviewers' current ones."""
+        self.dump, self.certificates, self._constraints = dump, certificates, constraints
+        self.verdicts = agreed(answers)
+        self.said: dict[Triple, list[Answer]] = defaultdict(list)
+        for answer in answers:
+            self.said[answer.fact].append(answer)
+
+    @cached_property
+    def confirmed(self) -> pl.DataFrame:
+        """The changes that reviewers agree on, less those that are held back."""
+        return self._called_for.join(self.held_back, FACT, "anti")
+
+    @cached_property
+    def held_back(self) -> pl.DataFrame:
+        """Each with its `action`, its `reason`, and the `other_` fact of a conflict."""
+        conflicts = self.conflicts.filter("blocking").unique(FACT, keep="first")
+        table = self._called_for.join(conflicts, FACT, "left", maintain_order="left")
+        reason = pl.when(pl.col("blocking")).then(pl.lit(CONFLICT)).otherwise("reason")
+        return table.select(*FACT, "action", reason.alias("reason"), *OTHER).drop_nulls("reason")
+
+    @cached_property
+    def conflicts(self) -> pl.DataFrame:
+        """Those of the confirmed changes that no reviewer has settled yet."""
+        everything = pl.concat(
+            [self._sound, *(each.left for each in self._in_patch)], how="diagonal"
+        )
+        found = self._constraints.conflicts(everything, self.verdicts).join(
+            self._sound, FACT, "semi"
+        )
+
+        def is_open(fact: Triple, other: Triple, blocking: bool) -> bool:
+            if blocking:
+                return not (self._is_rechecked(fact) and self._is_rechecked(other))
+            return other not in self.verdicts
+
+        rows = found.select(*FACT, *OTHER, "blocking").iter_rows()
+        return found.filter(
+            pl.Series([is_open(r[:3], r[3:6], r[6]) for r in rows], dtype=pl.Boolean)
+        )
+
+    def concerns(self) -> Concerns:
+        """The questions that would settle the conflicts, and the other held-back changes."""
+        concerns: dict[Triple, tuple[str, Triple | None]] = {}
+        for *terms, concern, blocking in self.conflicts.iter_rows():
+            fact, other = tuple(terms[:3]), tuple(terms[3:])
+            for asked, beside in [(other, fact), (fact, other)][: 1 + blocking]:
+                if not self._is_rechecked(asked):
+                    concerns.setdefault(asked, (concern, beside if beside != asked else None))
+        for *terms, reason in self.held_back.select(*FACT, "reason").iter_rows():
+            if reason in _CONCERNS:
+                concerns.setdefault(tuple(terms), (_CONCERNS[reason], None))
+        return concerns
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """In the order of the tries."""
+        holding = {each.certificate.id: each for each in self._in_patch}
+        followed = {each.follows for each in self.certificates}
+        return [
+            holding.get(each.id) or self._standing(each, self._in_patch, each.id in followed)
+            for each in self.certificates
+        ]
+
+    def standing(self, certificate: Certificate) -> Standing:
+        holding = (each for each in self._in_patch if each.certificate.id == certificate.id)
+        return next(holding, None) or self._standing(certificate, self._in_patch)
+
+    def unsettled(
+        self, facts: pl.DataFrame, *, removals: bool, precision: float = 0, since: int = 0
+    ) -> pl.DataFrame:
+        """Those of `facts` that a new certificate, or the model, could bring into the patch.
+
+        A certificate of this `precision` or more has taken its own. What the loads after number
+        `since` dropped is not brought back.
+        """
+        taken = [
+            each for each in self._in_patch if each.certificate.settings.precision >= precision
+        ]
+        return self._left(facts, removals, since, taken)
+
+    def changing(self, facts: pl.DataFrame, *, removals: bool) -> pl.DataFrame:
+        return facts.filter(self.dump.holds(facts) == removals)
+
+    def unanswered(self, facts: pl.DataFrame) -> pl.DataFrame:
+        return facts.join(fact_table(self.verdicts), FACT, "anti", maintain_order="left")
+
+    @cached_property
+    def _in_patch(self) -> list[Standing]:
+        """The stricter certificates take their rows first, and then the older ones."""
+        holding: list[Standing] = []
+        for each in sorted(self.certificates, key=lambda each: -each.settings.precision):
+            if each.was_shown(self.verdicts) and (own := self._standing(each, holding)).in_patch:
+                holding.append(own)
+        return holding
+
+    def _standing(
+        self, certificate: Certificate, holding: Sequence[Standing], followed: bool = False
+    ) -> Standing:
+        settings = certificate.settings
+        taken = [
+            each for each in holding if each.certificate.settings.precision >= settings.precision
+        ]
+        left = self._left(certificate.facts, settings.removals, certificate.load, taken)
+        outcome = certificate.outcome(self.verdicts, left.__len__)
+        lapsed = outcome.status == "open" and certificate.was_shown(self.verdicts) and not followed
+        return Standing(certificate, outcome, left, lapsed)
+
+    def _left(
+        self, facts: pl.DataFrame, removals: bool, since: int, taken: Sequence[Standing]
+    ) -> pl.DataFrame:
+        """A row that conflicts with a confirmed change or with another row gives way."""
+        others = pl.concat(
+            each.select(*FACT, "action") for each in (self._sound, *(t.left for t in taken))
+        )
+        rows = self.changing(self.unanswered(facts), removals=removals).join(others, FACT, "anti")
+        rows = rows.with_columns(action=pl.lit("remove" if removals else "add"))
+        if not removals:
+            reasons = self._reasons(rows.with_columns(load=since, new_terms=True))
+            rows = rows.filter(reasons.is_null())
+        together = pl.concat([others, rows.select(*FACT, "action")])
+        clashing = self._constraints.conflicts(together, self.verdicts).filter("blocking")
+        return rows.join(clashing, FACT, "anti", maintain_order="left")
+
+    @cached_property
+    def _sound(self) -> pl.DataFrame:
+        """The confirmed changes that only a conflict could hold back."""
+        return self._called_for.filter(pl.col("reason").is_null())
+
+    @cached_property
+    def _called_for(self) -> pl.DataFrame:
+        """Each change that the verdicts agree on, with any `reason` to hold it back."""
+        rows = (self._row(fact, true) for fact, true in self.verdicts.items() if true is not None)
+        table = pl.DataFrame(list(rows), _ANSWERED, orient="row")
+        held, was_change = pl.Series(self.dump.holds(table)), pl.col("known") != ADDS
+        table = table.filter(pl.when(_IS_LOST).then(was_change).otherwise(held != ADDS))
+        reason = pl.when(ADDS | _IS_LOST).then(self._reasons(table))
+        return table.with_columns(reason=reason).sort("action", "relation", "subject", "object")
+
+    def _row(self, fact: Triple, true: bool) -> tuple[object, ...]:
+        """A yes on a known fact said that it should stay, not that it should be put back."""
+        backing = [answer for answer in self.said[fact] if answer.verdict == true]
+        as_change = [answer for answer in backing if answer.context.known != true]
+        backing = as_change or backing if true else backing
+        latest = max(backing, key=lambda answer: answer.context.load).context
+        return (
+            *fact,
+            "add" if true else "remove",
+            ", ".join(answer.reviewer for answer in backing),
+            next((answer.rule for answer in reversed(backing) if answer.rule), None),
+            chance_of_error(backing),
+            latest.load,
+            any(answer.context.new_terms for answer in backing),
+            true != bool(as_change),
+        )
+
+    def _reasons(self, additions: pl.DataFrame) -> pl.Series:
+        """Why each may not be made, given the `load` that it was vouched for in; or null."""
+        rows = additions.with_row_index("row")
+        unknown = self.dump.unknown_terms(additions)
+        unknown = unknown.with_columns(gone=self.dump.last_mentioned(unknown["term"]))
+        rows = rows.join(
+            unknown.group_by("row").agg(pl.max("gone")), "row", "left", maintain_order="left"
+        )
+        dropped_by = pl.max_horizontal(self.dump.dropped_by(additions), "gone")
+        was_known = pl.col("known") if "known" in rows else pl.lit(False)
+        reason = (
+            pl.when(_IS_LOST)
+            .then(pl.lit(LOST_NODE))
+            .when(was_known | (dropped_by > pl.col("load")))
+            .then(pl.lit(DROPPED))
+            .when(pl.col("gone").is_not_null() & ~pl.col("new_terms"))
+            .then(pl.lit(UNKNOWN))
+        )
+        return rows.select(reason).to_series()
+
+    def _is_rechecked(self, fact: Triple) -> bool:
+        return any(answer.context.rechecked for answer in self.said.get(fact, ()))

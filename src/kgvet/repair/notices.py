@@ -1,0 +1,63 @@
+"""What a person should know before applying a patch, in sentences."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from kgvet.graph.fact import FACT
+from kgvet.graph.names import Names
+from kgvet.repair.changes import CONFLICT, DROPPED, LOST_NODE, UNKNOWN, Changes, Standing
+
+_EXAMPLES = 2
+_HELD_BACK = {
+    DROPPED: "dropped upstream after a yes",
+    UNKNOWN: "with an unknown term",
+    LOST_NODE: "on a blank node that this dump has changed",
+    CONFLICT: "in conflict",
+}
+
+
+def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[str]:
+    """To `advise` is to name the commands that help."""
+
+    def examples(facts: pl.DataFrame) -> str:
+        shown = facts.select(FACT).unique(maintain_order=True)
+        words = [
+            f"{s} –{r}→ {o}" for s, r, o in (map(names.name, f) for f in shown[:_EXAMPLES].rows())
+        ]
+        return "; ".join(words) + ("; ..." if len(shown) > _EXAMPLES else ".")
+
+    for reason, words in _HELD_BACK.items():
+        if len(held := changes.held_back.filter(reason=reason)):
+            yield f"Held back: {_facts(len(held))} {words}: {examples(held)}"
+    if len(
+        doubts := changes.conflicts.filter(~pl.col("blocking")).unique(FACT, maintain_order=True)
+    ):
+        yield (
+            f"Possible conflict: the patch adds {_facts(len(doubts))} beside a value that the "
+            f"graph has, where one value is usual: {examples(doubts)}"
+        )
+    if advise and changes.concerns():
+        yield "`kgvet held-back` lists these, and `kgvet resolve` asks about them."
+    for standing in changes.standings:
+        if notice := _of_certificate(standing, changes):
+            yield notice
+    if advise and any(standing.lapsed for standing in changes.standings):
+        yield "`kgvet certify --top-up` asks the further questions."
+
+
+def _of_certificate(standing: Standing, changes: Changes) -> str | None:
+    certificate, left = standing.certificate, _facts(len(standing.left))
+    if standing.lapsed:
+        return (
+            f"Certificate {certificate.id} needs topping up: its sample no longer shows "
+            f"{100 * certificate.settings.precision:g}% for the {left} left of it, so they are out "
+            "of the patch."
+        )
+    if standing.in_patch and certificate.graph != changes.dump.graph.fingerprint:
+        return f"Certificate {certificate.id} is kept: it still holds for the {left} left of it."
+    return None
+
+
+def _facts(count: int) -> str:
+    return f"{count:,} fact{'s' * (count != 1)}"

@@ -1,0 +1,87 @@
+"""The questions that let held-back changes into the patch, or keep them out for good."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from kgvet.compute import BoolArray, FloatArray
+from kgvet.graph.fact import Triple
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.settings import ReviewSettings
+from kgvet.validation import strategies
+from kgvet.validation.review import Question, Review
+from kgvet.validation.task import Task
+from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.verdicts import VerdictLog
+
+Concerns = Mapping[Triple, tuple[str, Triple | None]]
+"""For each fact to ask about next: what is the matter, and any fact that it clashes with."""
+
+
+class Resolution(Review):
+    """Asks again, whatever was answered before. It sees only the answers given since it opened."""
+
+    _rechecks = True
+
+    def __init__(
+        self,
+        concerns: Callable[[], Concerns],
+        graph: Graph,
+        log: VerdictLog,
+        settings: ReviewSettings,
+    ) -> None:
+        self._concerns = concerns
+        facts = (each for fact, (_, other) in concerns().items() for each in (fact, other) if each)
+        table = fact_table(facts)
+        task = Task.of_facts(graph, table) if len(table) else Task(graph, graph.facts[:0])
+        super().__init__(task, _Unlearning(len(task.facts)), log, settings)
+
+    def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
+        self._catch_up()
+        waiting = [
+            (fact in avoid, at, position)
+            for at, fact in enumerate(self._concerns() if self.size else ())
+            if (position := self._position(fact)) >= 0 and position not in self._verdicts
+        ]
+        return self._question_about(min(waiting)[2]) if waiting else None
+
+    def probability(self, fact: Triple) -> float | None:
+        return None
+
+    def reason_to_stop(self) -> str | None:
+        return None if self.ask() else "nothing is left to resolve."
+
+    def _start(self) -> None:
+        super()._start()
+        self._last_line = max((line.id for line in self._log.since(0)), default=0)
+
+    def _ask_among(self, allowed: BoolArray) -> Question | None:
+        others = set(self._task.graph.decode(self._task.facts[~allowed]).rows())
+        question = self.ask(avoid=others)
+        return None if question is None or question.fact in others else question
+
+    def _question_about(self, position: int) -> Question:
+        fact = self._task.graph.triple(self._task.facts[position])
+        concern, other = self._concerns().get(fact, (None, None))
+        return replace(super()._question_about(position), concern=concern, clashes_with=other)
+
+
+class _Unlearning(Validator):
+    """Has no model: the facts in doubt have nothing to teach about each other."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def observe(self, fact: int, true: bool) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def probabilities(self) -> FloatArray:
+        return np.full(self._size, np.nan)
+
+    def estimate(self) -> Estimate:
+        return Estimate(None, 0.0, 1.0)
+
+    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
+        return strategies.at_random(unasked, rng)
