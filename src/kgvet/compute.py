@@ -1,9 +1,12 @@
 """Array types, compiled kernels, and the threads that run them."""
 
+import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import numba.extending
@@ -30,7 +33,15 @@ def kernel(function: _Function) -> _Function:
     compiled = numba.njit(nogil=True, _nrt=False)(function)
     with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
         compiled.enable_caching()
+        # Numba stamps the cache by the kernel's own file, yet compiles other files' code into it.
+        compiled._cache._cache_file._source_stamp = _source_digest()
     return cast(_Function, compiled)
+
+
+@cache
+def _source_digest() -> bytes:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def inline(function: _Function) -> _Function:

@@ -9,6 +9,7 @@ import pytest
 
 import kgvet
 from kgvet.cli import main
+from tests.conftest import Town
 
 
 @pytest.fixture
@@ -48,15 +49,20 @@ def test_run_reviews_resumes_and_exports(cli, town):
     assert added <= town.true - set(town.shown)
 
 
-def test_a_later_table_settles_what_an_earlier_one_left_unsure(cli, town, tmp_path):
-    (tmp_path / "few.csv").write_text("nobody,livesIn,city1,no\n")
+def test_a_table_records_only_what_it_says_and_a_later_one_settles_its_doubts(cli, town, tmp_path):
     cli("load", "graph.tsv")
+    project = kgvet.Project.open("kgvet-project")
+    instances = project.instances(town.RULE)
+    (tmp_path / "few.csv").write_text(
+        f"nobody,livesIn,city1,no\n{','.join(instances.row(0)[:3])},?"
+    )
     cli("review", town.RULE, "--answers", "few.csv")
+    assert project.verdicts()[:, :4].rows() == [(*instances.row(0)[:3], None)]
     review = json.loads(cli("review", town.RULE, "--answers", "answers.csv", "--json")[1])
-    instances = kgvet.Project.open("kgvet-project").instances(town.RULE)
     assert review["low"] == review["high"] == town.share_true(instances)
 
 
+@pytest.mark.parametrize("town", [Town(couples=400)])
 def test_from_all_rules_to_a_certified_patch(cli, town, tmp_path):
     firms = {fact[2] for fact in town.true if fact[1] == "worksAt"}
     jobs = {(fact[0], "worksAt", firm) for fact in town.true for firm in firms}
@@ -70,7 +76,7 @@ def test_from_all_rules_to_a_certified_patch(cli, town, tmp_path):
     assert [row["rule"] for row in two] == rules[1::-1]
 
     out = cli("certify", *answers, "--precision", 0.8)[1]
-    assert "Certified at the 95% level: at least 80% of these" in out
+    assert "Certified at the 95% level: at least 80% of the " in out
     assert "in the patch" in cli("certify", "--list")[1]
     _, out, err = cli("export")
     rows = list(csv.DictReader(out.splitlines(), delimiter="\t"))
@@ -140,8 +146,9 @@ def test_settings_are_options_and_rules_print_as_json(cli):
         (["review", "spouse(a b) => p(a, b)"], "character 10"),
         (["review", "spuse(a, b) => p(a, b)"], "Did you mean spouse"),
         (["review", "spouse(a, b) => p(a, z)"], "unsafe"),
-        (["review", "spouse(a, a) => p(a, a)"], "no instances"),
-        (["review", "spouse(a, b) => p(a, b)"], "needs a terminal"),
+        (["review", "spouse(a, a) => p(a, a) [new]"], "no instances"),
+        (["review", "spouse(a, b) => p(a, b) [new]"], "needs a terminal"),
+        (["review", "spouse(a, b) => spuose(b, a)"], "Did you mean spouse"),
         (["review", "7"], "no rule 7"),
         (["run", "graph.tsv", "--answers", "graph.tsv"], "no verdicts"),
         (["review"], "no rules"),

@@ -4,9 +4,10 @@ import pyoxigraph as ox
 import pytest
 
 import kgvet
+from kgvet.formats.sources import read_facts
 from kgvet.graph.terms import XSD
 
-E = "http://example.org/"
+E, WD = "http://example.org/", "http://www.wikidata.org/entity/"
 OBJECTS = [
     f"{E}Zürich#1",
     '"chat"@fr-CA',
@@ -29,17 +30,17 @@ def store_of(path):
 def project_with(path, objects, subject=f"{E}s", relation=f"{E}p"):
     """Each object is to be added for the subject."""
     project = kgvet.Project.create(path / "project", [("Q1", "P1", "Q2")])
-    project.import_verdicts([(subject, relation, term, True) for term in objects])
+    project.import_verdicts([(subject, relation, term, True) for term in objects], new_terms=True)
     return project
 
 
 def test_an_update_repairs_the_graph_once_and_its_reverse_undoes_it(tmp_path):
     old = [(f"{E}{subject}", f"{E}p", term) for subject in ("kept", "gone") for term in OBJECTS]
     project = kgvet.Project.create(tmp_path / "project", old)
-    project.export(tmp_path / "before.nt", graph=True)
+    project.export(tmp_path / "before.nt", graph=True, base=f"{E}id/")
     project.import_verdicts([(*fact, False) for fact in old[len(OBJECTS) :]])
     project.import_verdicts(
-        [("new one", "r", term, True) for term in OBJECTS], reviewer="x\nDROP ALL"
+        [("new one", "r", term, True) for term in OBJECTS], reviewer="x\nDROP ALL", new_terms=True
     )
     for name, settings in (
         ("after.nt", {"graph": True}),
@@ -81,14 +82,41 @@ def test_an_empty_patch_is_a_valid_update(tmp_path):
     ox.Store().update(project_with(tmp_path, []).rendered("sparql")[0].decode())
 
 
+def test_an_iri_of_any_scheme_is_removed_as_it_came_whatever_the_base(tmp_path):
+    objects = ["tel:+1-555", "geo:48.2,16.3", "mailto:a@b.c", "isbn:123", "x-own:thing"]
+    (tmp_path / "g.nt").write_text("".join(f"<{E}s> <{E}p> <{each}> .\n" for each in objects))
+    project = kgvet.Project.create(tmp_path / "p", tmp_path / "g.nt")
+    project.import_verdicts([(*fact, False) for fact in project.facts().rows()])
+    store = store_of(tmp_path / "g.nt")
+    store.update(project.render("sparql", base=f"{E}id/").data.decode())
+    assert len(store) == 0
+
+
+def test_plain_ids_need_a_base_once_unless_they_are_wikidatas(tmp_path):
+    plain = kgvet.Project.create(tmp_path / "plain", [("ann", "knows", "bo")])
+    plain.import_verdicts([("bo", "knows", "ann", True)])
+    with pytest.raises(kgvet.KgvetError, match="--base"):
+        plain.export(tmp_path / "patch.ru")
+    assert not (tmp_path / "patch.ru").exists()
+    first = plain.render("nt", base=E).data
+    assert f"<{E}bo> <{E}knows> <{E}ann> .".encode() in first
+    assert kgvet.Project.open(plain.path).render("nt").data == first
+
+    text = project_with(tmp_path, ["Q5"], "Q42", "P31").render("nt").data.decode()
+    assert f"<{WD}Q42> <http://www.wikidata.org/prop/direct/P31> <{WD}Q5> ." in text
+
+
 def test_quickstatements_has_wikidatas_syntax(tmp_path):
     values = {
-        "http://www.wikidata.org/entity/Q5": "Q5",
+        f"{WD}Q5": "Q5",
+        f"{WD}L7-S2": "L7-S2",
         '"Köln"@de': 'de:"Köln"',
         r'"say \"hi\""': '"say "hi""',
         f'"1967-01-17T00:00:00Z"^^<{XSD}dateTime>': "+1967-01-17T00:00:00Z/11",
-        f'"-0044"^^<{XSD}gYear>': "-0044-00-00T00:00:00Z/9",
-        f'"+1.50"^^<{XSD}decimal>': "+1.50",
+        f'"1066"^^<{XSD}gYear>': "+1066-00-00T00:00:00Z/9",
+        "^1967-00-00T00:00:00Z/9": "+1967-00-00T00:00:00Z/9",
+        "+1.50Q11573": "+1.50U11573",
+        "http://commons.wikimedia.org/wiki/Special:FilePath/A%20cat.jpg": '"A cat.jpg"',
         '"12"': '"12"',
         E: f'"{E}"',
     }
@@ -97,29 +125,37 @@ def test_quickstatements_has_wikidatas_syntax(tmp_path):
     project.export(tmp_path / "patch.qs")
     lines = (tmp_path / "patch.qs").read_text().splitlines()
     assert sorted(lines) == sorted(["-Q1\tP1\tQ2", *(f"Q42\tP31\t{v}" for v in values.values())])
-    assert b"<http://www.wikidata.org/prop/direct/P1>" in project.rendered("nt", base="wikidata")[0]
+    with pytest.raises(kgvet.KgvetError, match="cannot undo"):
+        project.export(tmp_path / "undo.qs", reverse=True)
 
 
 @pytest.mark.parametrize(
-    ("fact", "format", "message"),
+    ("fact", "format", "reason"),
     [
         (("Q1", "P1", "_:b"), "sparql", "blank node"),
         (('"text"', "P1", "Q3"), "nt", "no literal as a subject"),
         (("Q1", "P1", r'"bad \q"'), "nt", "not an RDF literal"),
         (("Q1", "P1", '"x"^^integer'), "sparql", "not an RDF literal"),
-        (("Q1", "P1", '"x||Q1|P2|Q3"'), "quickstatements", "line break"),
-        (("Q1", "P1", r'"x\n-Q1"'), "quickstatements", "line break"),
-        (
-            ("Q1", "P1", f'"true"^^<{XSD}boolean>'),
-            "quickstatements",
-            "it is not a Wikidata id, a text",
-        ),
-        (("Paris", "P1", "Q3"), "quickstatements", "cannot take Paris"),
-        (("Q1", "Q2", "Q3"), "quickstatements", "cannot take Q2"),
+        (("Q1", "P1", '"x||Q1|P2|Q3"'), "qs", "line break"),
+        (("Q1", "P1", r'"x\n-Q1"'), "qs", "line break"),
+        (("Q1", "P1", f'"true"^^<{XSD}boolean>'), "qs", "no Wikidata id, text"),
+        (("Q1", "P1", f'"1967-01-01T00:00:00Z"^^<{XSD}dateTime>'), "qs", "whole month, year"),
+        (("Q1", "P1", f'"-0044"^^<{XSD}gYear>'), "qs", "before the common era"),
+        (("Q1", "P1", f'"1492-10-12"^^<{XSD}date>'), "qs", "Julian"),
+        (("Q1", "P1", f'"+1.50"^^<{XSD}decimal>'), "qs", "unit"),
+        (("Q1", "P1", "http://www.wikidata.org/.well-known/genid/0a"), "qs", "unknown value"),
+        (("Paris", "P1", "Q3"), "qs", "Paris is no Wikidata id"),
+        (("Q1", "Q2", "Q3"), "qs", "Q2 is no Wikidata property"),
     ],
 )
-def test_what_a_format_cannot_hold_is_refused(tmp_path, fact, format, message):
+def test_a_row_that_a_format_cannot_hold_is_set_aside(tmp_path, fact, format, reason):
     project = project_with(tmp_path, fact[2:], *fact[:2])
-    with pytest.raises(kgvet.KgvetError, match=message):
-        project.export(tmp_path / "patch", format)
-    assert not (tmp_path / "patch").exists()
+    project.import_verdicts([("Q2", "P1", "Q1", True)])
+    assert project.export(tmp_path / "patch", format)[:, :3].rows() == [("Q2", "P1", "Q1")]
+    aside = tmp_path / "patch.set-aside.tsv"
+    assert read_facts([aside]).rows() == [fact]
+    assert reason in aside.read_text()
+
+    project.import_verdicts([(*fact, False)])
+    project.export(tmp_path / "patch", format)
+    assert not aside.exists()

@@ -185,3 +185,29 @@ def test_a_huge_or_deep_rule_is_refused(tmp_path, text):
     (path := tmp_path / "rules.txt").write_text(text)
     with pytest.raises(kgvet.KgvetError):
         read_rules(path, None)
+
+
+@pytest.mark.parametrize("operator", ["<", "<=", ">", "=", "!="])
+def test_the_sparql_compares_dates_of_any_type_as_grounding_does(tmp_path, operator):
+    dates = {"gYear": "{}", "date": "{}-01-01", "dateTime": "{}-01-01T00:00:00Z"}
+    facts = [
+        (f"{kind}{year}", "born", f'"{text.format(year)}"^^<{XSD}{kind}>')
+        for kind, text in dates.items()
+        for year in (1949, 1950, 1951)
+    ]
+    project = kgvet.Project.create(tmp_path / "project", facts)
+    rule = project.add_rule(f'born(a, c) & c {operator} "1950-01-01" => born(a, a)')
+    project.export_rules(tmp_path / "rules.rq", base="x:")
+    (store := ox.Store()).load(project.render("nt", graph=True).data, ox.RdfFormat.N_TRIPLES)
+    found = [row["subject"].value[2:] for row in store.query((tmp_path / "rules.rq").read_text())]
+    assert sorted(found) == sorted(project.instances(rule)["subject"])
+    assert len(found) == 3 * len(operator)
+
+
+@pytest.mark.parametrize("spell", ["{}", "<{}>"])
+def test_amie_gets_each_relation_as_the_table_spelt_it(tmp_path, spell):
+    (tmp_path / "g.tsv").write_text("\t".join(map(spell.format, "xpy")) + "\n")
+    project = kgvet.Project.create(tmp_path / "project", tmp_path / "g.tsv")
+    project.add_rule("p(b, a) => p(a, b) [any]")
+    project.export_rules(tmp_path / "rules", "amie")
+    assert f"=> ?a  {spell.format('p')}  ?b" in (tmp_path / "rules").read_text()

@@ -71,3 +71,20 @@ def test_a_bad_table_adds_nothing(other, tmp_path, row, message):
     with pytest.raises(kgvet.KgvetError, match=message):
         imported(other, tmp_path, f"subject,relation,object,verdict,time\na,r,b,yes,\n{row}\n")
     assert other.verdicts().is_empty()
+
+
+def test_an_older_export_does_not_bring_back_what_was_undone(other, tmp_path):
+    review = other.review(facts=[("b", "r", "a")])
+    review.answer(review.ask(), True)
+    other.export_verdicts(tmp_path / "old.csv")
+    review.undo()
+    assert other.import_verdicts(tmp_path / "old.csv") == 0
+    assert other.verdicts().is_empty()
+
+
+def test_a_correction_that_has_only_the_day_counts_on_that_day(other, tmp_path):
+    table = "subject,relation,object,verdict,time\na,r,b,{},2020-01-05{}\n"
+    imported(other, tmp_path, table.format("yes", " 15:00"))
+    assert imported(other, tmp_path, table.format("no", "")) == 1
+    assert imported(other, tmp_path, table.format("yes", " 15:00")) == 0
+    assert other.verdicts()["verdict"].to_list() == [False]

@@ -110,7 +110,7 @@ def test_changes_follow_the_answers_and_gather_the_evidence_once(project, town, 
     assert len(gathered) == 1
     unstored = project.review("worksAt(a, c) & worksAt(b, c) => spouse(a, b)")
     for _ in range(3):
-        town.answer(unstored, 1)
+        unstored.answer(unstored.ask(), True)
         found = project.changes(review=review).sort(FACT)
     assert len(gathered) == 2
     assert_frame_equal(found, afresh(), abs_tol=1e-4)

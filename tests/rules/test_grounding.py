@@ -72,15 +72,16 @@ def test_a_long_path_through_a_dense_graph_is_not_enumerated():
     assert len(instances(f"{body} => q(v0, v9)", facts)) == len(facts)
 
 
-def test_typed_values_compare_by_value_within_a_scale():
+def test_typed_values_compare_by_value_within_a_scale(tmp_path):
     values = {"nine": f'"9"^^<{XSD}int>', "ten": f'"10.0"^^<{XSD}decimal>', "word": '"zzz"'}
     values |= {"old": f'"0900-01-01"^^<{XSD}date>', "new": f'"2001"^^<{XSD}gYear>'}
     facts = [(name, "is", value) for name, value in values.items()]
     below = instances("is(a, c) & is(b, d) & c < d => below(a, b)", facts)
     assert below == [("nine", "below", "ten"), ("old", "below", "new")]
     assert instances('is(a, c) & c > "2000-06-01" => p(a, a)', facts) == [("new", "p", "new")]
-    assert instances("is(a, 10) => p(a, a)", facts) == [("ten", "p", "ten")]
-    assert instances('is(a, "zzz") => p(a, a)', facts) == [("word", "p", "word")]
+    project = kgvet.Project.create(tmp_path, facts)
+    for constant, name in (("10", "ten"), ('"zzz"', "word")):
+        assert project.instances(f"is(a, {constant}) => is(a, a)")["subject"].to_list() == [name]
 
 
 def test_instances_come_in_batches_and_stop_at_the_limit(monkeypatch):
@@ -109,7 +110,7 @@ def test_colts_rules_ground_on_yago_as_table_joins_do(shared, tmp_path):
             )
         distinct = table.filter(pl.concat_list(pl.all()).list.n_unique() == table.width)
         for mode, expected in (("", distinct), (" [any]", table)):
-            found = project.instances(text + mode).select("subject", "object").rows()
+            found = project.instances(parse_rule(text + mode)).select("subject", "object").rows()
             assert sorted(found) == sorted(expected.select("a", "b").unique().rows())
         sizes.append(len(found))
     assert (len(sizes), min(sizes)) == (26, 0)

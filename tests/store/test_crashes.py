@@ -71,7 +71,8 @@ def test_two_hundred_kills_of_two_reviews_at_once_lose_no_acknowledged_answer(pr
     assert len(stored - acknowledged) <= 200
 
 
-def test_a_kill_during_load_embed_or_mine_leaves_one_whole_state(project):
+def test_a_kill_during_load_embed_or_mine_leaves_one_whole_state(tmp_path):
+    project = kgvet.Project.create(tmp_path, [("p0", r, "p1") for r in "qr"])
     project.import_verdicts([("gone", "r", "o", True)])
     for _ in killed(project, CHANGING, 12, 0.15, seed=0):
         again = kgvet.Project.open(project.path)
@@ -91,12 +92,13 @@ def test_a_kill_during_load_embed_or_mine_leaves_one_whole_state(project):
         ["import-verdicts", "said.tsv"],
     ],
 )
-def test_a_full_disk_gives_a_message_and_leaves_the_old_state(project, tmp_path, command):
+def test_a_full_disk_gives_a_message_and_leaves_the_old_state(project, town, tmp_path, command):
     """A limit on the size of files makes writes fail as a full disk does."""
     project.embed(dimensions=4, epochs=1)
     project.mine(constants=True, top_k=5)
     for name, more in (("big.tsv", ""), ("said.tsv", "\tyes")):
-        (tmp_path / name).write_text("".join(f"s{i}\tr\to{i}{more}\n" for i in range(5000)))
+        facts = town.shown + [(f"s{i}", "spouse", f"o{i}") for i in range(5000)]
+        (tmp_path / name).write_text("".join("\t".join(fact) + f"{more}\n" for fact in facts))
     before = project.status(), project.rules().rows(), sorted(project.path.iterdir())
     done = subprocess.run(
         [sys.executable, "-B", "-m", "kgvet", "-p", project.path, *command],

@@ -83,3 +83,22 @@ def test_an_audit_of_a_relation_ends_exact_and_survives_doubts(tmp_path):
         assert (question.relation, question.known) == ("q", True)
         audit.answer(question, question.object != "o0")
     assert audit.estimate() == kgvet.Estimate(*[pytest.approx(2 / 3)] * 3)
+
+
+def test_one_reviewers_doubt_stalls_no_one_and_no_draw_gives_no_figure(project):
+    ann, bo = (project.audit(reviewer=name) for name in ("ann", "bo"))
+    assert ann.estimate().confidence is None
+    ann.answer(ann.ask(), None)
+    for _ in range(21):
+        ann.answer(ann.ask(), True)
+    assert ann.estimate() == bo.estimate() == project.accuracy()
+    assert bo.estimate().confidence == 1
+
+
+def test_a_reviewers_errors_are_taken_out_of_the_estimate_and_put_into_the_risk(tmp_path):
+    project = kgvet.Project.create(tmp_path, [(f"p{i}", "r", f"o{i % 10}") for i in range(100)])
+    audit = project.audit(reviewer_error=0.1)
+    while question := audit.ask():
+        audit.answer(question, question.object > "o2")
+    assert audit.estimate().confidence == pytest.approx((0.7 - 0.1) / 0.8)
+    assert project.patch()["risk"].to_list() == pytest.approx([0.1] * 30)

@@ -34,6 +34,14 @@ def test_over_all_orders_of_a_small_set_the_level_holds_exactly(alpha):
     assert np.mean([outcome(o, 16, 0.8, alpha).status == "certified" for o in orders]) >= 0.95
 
 
+@pytest.mark.parametrize("wrong", [30, 36, 40])
+def test_the_claim_holds_for_the_facts_that_were_not_drawn(wrong):
+    """A lucky sample leaves the errors to the rest, which may then be worse than the whole."""
+    outcomes = simulated(400, 400 - wrong, 0.9, 1000, alpha=0.05)
+    rests = [(wrong - o.drawn + o.confirmed, 400 - o.drawn, o.status) for o in outcomes]
+    assert np.mean([s == "certified" and errors > 0.1 * size for errors, size, s in rests]) <= 0.05
+
+
 def test_a_good_set_passes_quickly_and_a_poor_one_fails_quickly():
     good, poor = simulated(10_000, 9900, 0.9, 300), simulated(10_000, 6000, 0.9, 300)
     assert np.mean([o.status == "certified" for o in good]) >= 0.98
@@ -70,6 +78,37 @@ def test_a_try_goes_on_after_a_break_and_covers_its_frozen_set_only(project, tow
     project.load(town.shown[1:])
     assert set(project.patch()[:, :3].rows()) == set(FACTS[:300]) - {denied}
     assert project.certificates().select("stale", "in_patch").row(0) == (True, True)
+
+
+def test_earlier_yeses_lend_nothing_to_the_rest_of_a_list(project):
+    project.import_verdicts([(*fact, True) for fact in FACTS[20:]], new_terms=True)
+    certification = project.certify(FACTS)
+    assert certification.size == 20
+    assert play(certification, lambda _: False) == "rejected"
+    assert set(project.patch()[:, :3].rows()) == set(FACTS[20:])
+
+
+@pytest.mark.parametrize("taken_up", [5, 150, 230])
+def test_a_certificate_outlives_a_dump_or_is_topped_up(project, town, taken_up):
+    certification = project.certify(FACTS)
+    assert play(certification, lambda _: True) == "certified"
+    applied = certification.certificate.facts[-taken_up:, :3].rows()
+    project.load(town.shown, applied)
+    if taken_up == 5:
+        assert "is kept" in project.notices()[0]
+    else:
+        assert "needs topping up" in project.notices()[0]
+        assert "certified" not in project.patch()["basis"]
+        assert play(project.certification(certification.certificate.id), bool) == "certified"
+    assert set(project.patch()[:, :3].rows()) == set(FACTS) - set(applied)
+    assert "certified" in project.patch()["basis"]
+    assert not project.certificates()["lapsed"].any()
+
+
+def test_a_table_with_no_answer_to_the_sample_leaves_the_try_open(project):
+    certification = project.certify(FACTS)
+    assert list(certification.answer_from({certification.certificate.sample[9]: True})) == []
+    assert (certification.status, len(project.verdicts())) == ("open", 0)
 
 
 def test_a_dispute_in_the_sample_takes_the_certificate_back(project):

@@ -100,7 +100,7 @@ def test_answers_overrule_a_graph_that_says_nothing_of_the_truth(tmp_path):
         project = kgvet.Project.create(tmp_path / str(turn), born, lives)
         for true_share in np.linspace(0.05, 0.95, 10):
             true = {person for person in people if rng.random() < true_share}
-            review = project.review("bornIn(a, b) => livesIn(a, b)", persist=False)
+            review = project.review("bornIn(a, b) => livesIn(a, b) [new]", persist=False)
             for _ in range(30):
                 review.answer(review.ask(), review.ask().subject in true)
             estimate = review.estimate()

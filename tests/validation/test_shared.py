@@ -55,6 +55,8 @@ class World:
                 shown += [(s, f"q{k}", o)] * (rng.random() < (kept if true else wrong))
         self.rules = [f"p{k}(a, b) => q{k}(a, b)" for k in range(len(shares))]
         self.project = kgvet.Project.create(path, shown)
+        for rule in self.rules:
+            self.project.add_rule(f"{rule} [new]")
         self.shares = [sum(f[1] == f"q{k}" for f in self.true) / size for k in range(len(shares))]
 
     def answer(self, review, count):
@@ -148,8 +150,8 @@ def test_a_shared_review_refuses_what_it_cannot_do(project, town, monkeypatch):
         "no rules": lambda: project.review(),
         "is empty": lambda: project.review([]),
         "takes one rule": lambda: project.review([town.RULE], method="svm"),
-        "no rule has an instance": lambda: project.review(["spouse(a, a) => p(a, a)"]),
-        "up to 1 rules": lambda: project.review([town.RULE, "spouse(a, b) => p(a, b)"]),
+        "no rule has an instance": lambda: project.review(["spouse(a, a) => p(a, a) [new]"]),
+        "up to 1 rules": lambda: project.review([town.RULE, "spouse(a, b) => p(a, b) [new]"]),
     }
     for message, mistake in mistakes.items():
         with pytest.raises(kgvet.KgvetError, match=message):

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 import kgvet
 from kgvet.web.report import write_report
+from tests.conftest import Town
 
 expect.set_options(timeout=90_000)
 
@@ -117,6 +118,7 @@ def test_a_rule_is_checked_as_it_is_typed_and_then_reviewed(page, serve, project
     assert project.rules()["rule"].to_list() == [town.RULE]
 
 
+@pytest.mark.parametrize("town", [Town(couples=400)])
 def test_results_are_overruled_certified_corrected_and_downloaded(page, serve, project, town):
     project.mine()
     town.answer(project.review(), 60)
@@ -157,7 +159,9 @@ def test_results_are_overruled_certified_corrected_and_downloaded(page, serve, p
     assert fact in [[row["subject"], row["relation"], row["object"]] for row in rows]
     page.get_by_label("Format").select_option(label="QuickStatements")
     page.get_by_role("button", name="Download").click()
-    expect(page.get_by_role("alert")).to_contain_text("not a Wikidata id")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download those").click()
+    assert Path(download.value.path()).read_text().count("no Wikidata id") == len(rows)
 
 
 @pytest.fixture

@@ -19,7 +19,8 @@ _ZONE = "(Z|[+-][0-9]{2}:[0-9]{2}|)$"
 _COMPLETIONS = (
     ("^(-?[0-9]+)" + _ZONE, "$1-01$2"),
     ("^(-?[0-9]+-[0-9]{2})" + _ZONE, "$1-01$2"),
-    ("^(-?[0-9]+-[0-9]{2}-[0-9]{2})" + _ZONE, "$1T00:00:00$2"),
+    ("^(-?[0-9]+-[0-9]{2}-[0-9]{2})" + _ZONE, "$1 00:00:00$2"),
+    (" ", "T"),  # Some engines would read $1T as the name of a group.
     ("(T[0-9:.]+)$", "$1Z"),
 )
 """In turn, these complete a year, a month or a day to its first instant, by default in UTC."""
@@ -35,7 +36,7 @@ def rule_pattern(rule: Rule, spell: Spelling) -> str:
 
     def compared(end: Argument) -> str:
         if isinstance(end, Constant) and re.match(DAY, end.term):
-            return f"{quoted(end.term.replace(' ', 'T'))}^^<{XSD}dateTimeStamp>"
+            return f"{quoted(end.term)}^^<{XSD}dateTimeStamp>"
         is_number = isinstance(end, Constant) and re.fullmatch(NUMBER, end.term)
         return str(end).strip('"') if is_number else term(end)
 
