@@ -12,6 +12,13 @@ TABLE = Path(__file__).parents[1] / "src/kgvet/demo/geography.tsv"
 LARGE_COUNTRY, LARGE_CITY = 1_000_000, 2_000_000
 WITHHELD, PLANTED = 0.3, 0.03
 
+ACCENTED_CAPITALS = [
+    ("Brazil", "capital", "Brasília"),
+    ("Colombia", "capital", "Bogotá"),
+    ("Togo", "capital", "Lomé"),
+]
+"""GeoNames spells these with accents as cities, and without as capitals."""
+
 Fact = tuple[str, str, str]
 
 
@@ -56,6 +63,7 @@ def main() -> None:
     for subject, relation, _ in rng.sample(facts, round(PLANTED * len(facts))):
         others = [o for _, r, o in facts if r == relation and o != subject]
         status.setdefault((subject, relation, rng.choice(others)), "planted")
+    status |= dict.fromkeys(ACCENTED_CAPITALS, "withheld")
     rows = [("subject", "relation", "object", "status"), *((*f, status[f]) for f in sorted(status))]
     TABLE.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
 

@@ -62,7 +62,7 @@ def test_a_table_records_only_what_it_says_and_a_later_one_settles_its_doubts(cl
     assert review["low"] == review["high"] == town.share_true(instances)
 
 
-@pytest.mark.parametrize("town", [Town(couples=400)])
+@pytest.mark.parametrize("town", [Town(couples=400, together=0.95)])
 def test_from_all_rules_to_a_certified_patch(cli, town, tmp_path):
     firms = {fact[2] for fact in town.true if fact[1] == "worksAt"}
     jobs = {(fact[0], "worksAt", firm) for fact in town.true for firm in firms}

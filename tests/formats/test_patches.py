@@ -92,6 +92,13 @@ def test_an_iri_of_any_scheme_is_removed_as_it_came_whatever_the_base(tmp_path):
     assert len(store) == 0
 
 
+def test_an_iri_that_a_table_has_in_brackets_gets_no_base(tmp_path):
+    (tmp_path / "g.tsv").write_text("ann\twrote\t<doi:10.1/x>\nann\twrote\tbook:7\n")
+    project = kgvet.Project.create(tmp_path / "p", tmp_path / "g.tsv")
+    text = project.render("nt", graph=True, base=E).data.decode()
+    assert [line.split()[2] for line in text.splitlines()] == [f"<{E}book:7>", "<doi:10.1/x>"]
+
+
 def test_plain_ids_need_a_base_once_unless_they_are_wikidatas(tmp_path):
     plain = kgvet.Project.create(tmp_path / "plain", [("ann", "knows", "bo")])
     plain.import_verdicts([("bo", "knows", "ann", True)])

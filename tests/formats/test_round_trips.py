@@ -112,3 +112,16 @@ def test_each_change_is_made_in_its_named_graphs(tmp_path, format):
 
     store.update(project.render("sparql", into=f"{E}inbox").data.decode())
     assert set(store) - before == {quad("bo has flu inbox"), quad("bo knows ann inbox")}
+
+
+def test_an_addition_does_not_bring_a_private_term_into_another_graph(tmp_path):
+    (tmp_path / "g.trig").write_text(f"{TRIG} :private {{ :spy :knows :ann }}")
+    project = kgvet.Project.create(tmp_path / "p", tmp_path / "g.trig")
+    project.import_verdicts([(":ann", ":knows", ":spy", True)])
+    assert project.patch()["graphs"].to_list() == [[f"{E}private"]]
+
+
+def test_a_property_graphs_bare_edge_table_goes_back_as_it_came(tmp_path):
+    (tmp_path / "g.csv").write_text(text := ":START_ID,:END_ID,:TYPE\na,b,PAID\na,b,PAID\n")
+    project = kgvet.Project.create(tmp_path / "p", tmp_path / "g.csv")
+    assert project.render("csv", graph=True).data.decode() == text

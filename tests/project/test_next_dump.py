@@ -5,6 +5,7 @@ import random
 import pytest
 
 import kgvet
+from kgvet.store.folder import Folder
 
 FIRMS = [(f"firm{i}", relation, f"{relation}{i}") for i in range(20) for relation in ("ceo", "in")]
 FIRMS += [(name, "in", "in0") for name in ("acme", "alice", "carol")]
@@ -28,6 +29,9 @@ def test_a_yes_on_a_known_fact_does_not_put_it_back(tmp_path):
     project.load([*FIRMS, CAROL])
     assert changes(project) == []
     assert project.held_back()["object", "reason"].rows() == [("alice", "dropped upstream")]
+
+    project.import_verdicts([(*ALICE, True)], reviewer="undated")
+    assert changes(project) == []
 
     project.export_verdicts(tmp_path / "verdicts.tsv")
     colleague = kgvet.Project.create(tmp_path / "q", [*FIRMS, CAROL])
@@ -60,6 +64,20 @@ def test_another_graph_is_refused_and_replacing_leaks_nothing(tmp_path):
     left = project.patch(), project.held_back(), project.verdicts(), project.rules(tried=True)
     assert [len(table) for table in left] == [0] * 4
     assert project.names().name("alice") == "alice"
+    assert changes(kgvet.Project.open(tmp_path / "replaced-1")) == [(*ALICE, "add")]
+
+
+def test_of_two_replacements_at_once_one_gives_way(tmp_path, monkeypatch):
+    say(project := kgvet.Project.create(tmp_path, FIRMS), ALICE, True)
+
+    def overtaken(*given, **more):
+        monkeypatch.undo()
+        kgvet.Project.open(tmp_path).load(PARTS, replace=True)
+        Folder.save(*given, **more)
+
+    monkeypatch.setattr(Folder, "save", overtaken)
+    with pytest.raises(kgvet.KgvetError, match="meanwhile"):
+        project.load(PARTS, replace=True)
     assert changes(kgvet.Project.open(tmp_path / "replaced-1")) == [(*ALICE, "add")]
 
 

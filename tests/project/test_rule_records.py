@@ -30,8 +30,12 @@ def test_a_rule_that_is_off_asks_and_proposes_nothing_after_any_mining(project, 
 def test_a_rule_that_was_only_tried_proposes_facts_while_a_yes_bears_it_out(project):
     review = project.review(AD_HOC)
     for verdict, tried in ((None, []), (False, []), (True, [AD_HOC])):
-        review.answer(review.ask(), verdict)
+        review.answer(question := review.ask(), verdict)
         assert project.rules(tried=True)["rule"].to_list() == tried
+    review.answer(question, False)
+    assert project.rules(tried=True).is_empty()
+    review.undo()
+    assert len(project.rules(tried=True)) == 1
     review.undo()
     assert project.rules(tried=True).is_empty()
     assert project.changes().is_empty()
@@ -63,3 +67,16 @@ def test_importing_the_mined_rules_changes_none(project, tmp_path):
     project.export_rules(tmp_path / "rules.txt")
     project.import_rules(tmp_path / "rules.txt")
     assert project.rules().equals(mined)
+
+
+def test_a_certificates_rows_leave_the_patch_while_their_rule_is_off(tmp_path):
+    pairs = [(f"a{i}", f"b{i}") for i in range(1500)]
+    facts = [(a, "r", b) for a, b in pairs] + [(a, "s", b) for a, b in pairs[:900]]
+    rule = (project := kgvet.Project.create(tmp_path, facts)).add_rule("r(a, b) => s(a, b)")
+    for opened in (project.review, project.certify):
+        review = opened()
+        while review.answered < 60 and (question := review.ask()):
+            review.answer(question, True)
+    for status, bases in (("off", {"confirmed"}), ("open", {"confirmed", "certified"})):
+        project.decide(rule, status)
+        assert set(project.patch()["basis"]) == bases

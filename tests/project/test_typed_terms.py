@@ -71,3 +71,18 @@ def test_mangled_terms_stay_out_of_the_patch_unless_asked(tmp_path, caplog):
     assert project.held_back()["reason"].to_list() == ["unknown term"] * 2
     project.import_verdicts(said, new_terms=True)
     assert project.patch()["subject"].to_list() == ["7", "8", "9"]
+
+
+def test_a_new_term_of_an_rdf_graph_is_an_iri_in_full(named):
+    review = named.review("spouse(a, b) => ex:partner(a, b) [new]")
+    review.answer(review.ask(), True)
+    named.import_verdicts([(f"<{E}eve>", "foaf:knows", "ex:dan", True)], new_terms=True)
+    assert named.patch()[:, :3].rows() == [
+        (f"{E}Q1", f"{E}partner", f"{E}Q2"),
+        (f"{E}eve", "http://xmlns.com/foaf/0.1/knows", f"{E}dan"),
+    ]
+
+
+def test_a_bare_text_is_a_literal_only_where_the_relation_has_literals(named):
+    named.import_verdicts([("ex:Q2", "ex:code", "X", True), ("ex:Q2", "ex:P27", "X", True)])
+    assert named.patch()["relation", "object"].rows() == [(f"{E}code", '"X"')]

@@ -64,3 +64,12 @@ def test_a_certificate_brings_in_no_second_value_of_a_functional_relation(people
     while question := certification.ask():
         certification.answer(question, True)
     assert set(people.patch()[:, :3].rows()) == set(homes)
+
+
+def test_an_addition_waits_for_the_removal_that_makes_room_and_a_doubt_settles_nothing(people):
+    people.load(PEOPLE, [("parent", "rdf:type", "owl:FunctionalProperty")])
+    people.import_verdicts([("ann", "parent", "p0", False), ("ann", "parent", "p1", True)])
+    assert people.patch().is_empty()
+    resolve(people, lambda fact: True if "p1" in fact else None)
+    assert people.patch().is_empty()
+    assert people.held_back()["object"].to_list() == ["p1"]

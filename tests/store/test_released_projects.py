@@ -114,3 +114,11 @@ def test_a_failed_upgrade_leaves_the_old_format(copied, monkeypatch):
             kgvet.Project.open(folder)
     assert {path: path.read_bytes() for path in folder.rglob("*.*") if path.is_file()} == before
     assert len(kgvet.Project.open(folder).patch()) == 600
+
+
+def test_what_an_earlier_release_let_in_from_another_graph_or_a_spreadsheet_is_held_back(opened):
+    """It certified 400 facts on patients, loaded a graph of genes, and imported three yeses."""
+    project = opened("format-1-mixed-from-0.3")
+    assert len(project.verdicts()) == 38
+    assert project.patch()[:, :4].rows() == [("008", "codes", "SEPT2", "add")]
+    assert project.held_back()["reason"].to_list() == ["unknown term"] * 36

@@ -90,12 +90,14 @@ def test_earlier_yeses_lend_nothing_to_the_rest_of_a_list(project):
 
 @pytest.mark.parametrize("taken_up", [5, 150, 230])
 def test_a_certificate_outlives_a_dump_or_is_topped_up(project, town, taken_up):
-    certification = project.certify(FACTS)
+    certification = project.certify(FACTS, budget=45)
     assert play(certification, lambda _: True) == "certified"
+    errors = project.patch()["risk"].sum()
     applied = certification.certificate.facts[-taken_up:, :3].rows()
     project.load(town.shown, applied)
     if taken_up == 5:
         assert "is kept" in project.notices()[0]
+        assert project.patch()["risk"].sum() == pytest.approx(errors)
     else:
         assert "needs topping up" in project.notices()[0]
         assert "certified" not in project.patch()["basis"]
@@ -127,6 +129,7 @@ def test_verdicts_outside_the_sample_can_disprove_a_certificate(project):
     for denied, status in ((unasked[:5], "certified"), (unasked, "rejected")):
         project.import_verdicts([(*fact, False) for fact in denied])
         assert certification.status == project.certificates()["status"].item() == status
+    assert "no longer holds" in project.notices()[0]
 
 
 def test_unsure_counts_against_and_a_spent_budget_rejects(project):

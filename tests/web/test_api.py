@@ -126,7 +126,7 @@ def test_the_command_line_and_a_server_work_on_one_project(serve, project, town,
 def test_pages_are_empty_once_no_rule_has_an_instance(project, town):
     project.mine()
     town.answer(project.review(), 1)
-    project.load([(f"a{i}", r, f"b{i}") for i, r in enumerate(project.relations()["relation"])])
+    project.load([(f"x{i}", r, f"b{i}") for i, r in enumerate(project.relations()["relation"])])
     for path in ("report", "rules?wait=true", "predictions", "refinements", "patch?threshold=0.9"):
         assert client_of(project).get(f"/api/{path}").status_code == 200
 

@@ -159,8 +159,9 @@ def test_results_are_overruled_certified_corrected_and_downloaded(page, serve, p
     assert fact in [[row["subject"], row["relation"], row["object"]] for row in rows]
     page.get_by_label("Format").select_option(label="QuickStatements")
     page.get_by_role("button", name="Download").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download those").click()
+    (those := page.get_by_role("button", name="Download those")).wait_for()
+    with page.expect_download(lambda each: "set-aside" in each.suggested_filename) as download:
+        those.click()
     assert Path(download.value.path()).read_text().count("no Wikidata id") == len(rows)
 
 

@@ -14,6 +14,7 @@ from kgvet.formats.opening import first_block
 from kgvet.formats.property_graphs import (
     are_directions,
     edge_facts,
+    edge_headings,
     keeps_terms,
     node_facts,
     node_id_column,
@@ -23,6 +24,7 @@ from kgvet.formats.spreadsheets import DOTTED, unguarded
 from kgvet.formats.tables import Block, table_blocks
 from kgvet.graph.fact import FACT
 from kgvet.graph.spellings import BRACKETED
+from kgvet.graph.terms import SCHEME
 from kgvet.settings import ReadSettings
 
 FACT_ROLES = {
@@ -54,13 +56,17 @@ def table_facts(
     again = table_blocks(path, row_blocks(path), FACT_ROLES, 3, settings)
     has_dots = foreign and top.cells["object"].str.ends_with(".").all() and _has_final_dots(again)
     notes.bracketed = top.cells["relation"].str.contains(BRACKETED).any()
-    notes.may_hold_more = len(top.header) > 3 or bool(chosen)
+    notes.has_edges = list(edge_headings(top.header)) != top.header
+    notes.may_hold_more = len(top.header) > 3 or bool(chosen) or notes.has_edges
     for block in chain([top], blocks):
         notes.skipped += block.skipped
         only_directions = only_directions and are_directions(block.cells["relation"])
         cells = block.cells.select(FACT)
         if has_dots:
             cells = cells.with_columns(_undotted(cells["object"]))
+        for terms in cells:
+            bracketed = terms.filter(terms.str.starts_with("<") & ~terms.str.starts_with("<http"))
+            notes.schemes.update(bracketed.str.slice(1).str.extract(SCHEME).drop_nulls().unique())
         facts = edge_facts(as_terms(cells, FACT), block.headings)
         yield facts.with_columns(_other_columns(block, notes)) if notes.may_hold_more else facts
     if only_directions and len(top.cells):

@@ -51,10 +51,12 @@ def load_dump(
         "skipped": len(skipped),
         "first_skipped": skipped[:_SKIPPED_LISTED],
         "named_graphs": len(reader.graphs),
-        "layout": dict(*layouts) if len(layouts) == 1 and reader.more else {},
+        "layout": dict(*layouts) if len(layouts) == 1 and reader.keeps_rows else {},
         "prefixes": {prefix: iri for each in notes for prefix, iri in each.prefixes.items()},
         "bracketed": any(each.is_rdf or each.bracketed for each in notes),
-        "iri_schemes": sorted(reader.schemes) if reader.has_plain_ids else None,
+        "iri_schemes": sorted(reader.schemes.union(*(each.schemes for each in notes)))
+        if reader.has_plain_ids
+        else None,
     }
     return Loaded(replace(dump, blanks=labelling(dump.blank_statements())), reader.rows(), details)
 
@@ -73,7 +75,7 @@ class _Reader:
         self.notes: list[SourceNotes] = []
         self.texts, self.count = [fact_table([])], 0
         self.graphs: set[str] = set()
-        self.more: set[str] = set()
+        self._more: set[str] = set()
         """The columns beyond the facts that have something in them."""
         self.schemes: set[str] = set()
         """Those of the IRIs in RDF. They tell IRIs from plain ids, if the graph has both."""
@@ -93,8 +95,12 @@ class _Reader:
             raise KgvetError(f"the graph has no facts{only}.")
         report(None, f"indexing {self.count:,} facts")
 
+    @property
+    def keeps_rows(self) -> bool:
+        return bool(self._more) or any(each.has_edges for each in self.notes)
+
     def rows(self) -> pl.LazyFrame | None:
-        if not self.more:
+        if not self.keeps_rows:
             return None
         rows = pl.concat(map(pl.scan_ipc, self._spilt), how="diagonal_relaxed")
         return rows if self.graphs else rows.drop(GRAPH, strict=False)
@@ -117,7 +123,7 @@ class _Reader:
         return facts
 
     def _spill(self, block: pl.DataFrame) -> None:
-        self.more.update(column.name for column in block.drop(FACT) if column.count())
+        self._more.update(column.name for column in block.drop(FACT) if column.count())
         if GRAPH in block:
             self.graphs.update(block[GRAPH].drop_nulls().unique())
         self._spilt.append(self._scratch / str(len(self._spilt)))

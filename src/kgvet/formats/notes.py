@@ -19,6 +19,10 @@ class SourceNotes:
     is_rdf: bool = False
     bracketed: bool = False
     """Whether a table has its relations in angle brackets."""
+    schemes: set[str] = field(default_factory=set)
+    """Those of the IRIs that a table has in angle brackets."""
+    has_edges: bool = False
+    """Whether it is a property graph's table, in which a repeated row is a parallel edge."""
     may_hold_more: bool = False
     """Whether its blocks can have columns beyond the facts."""
     layout: dict[str, str] = field(default_factory=dict)

@@ -21,7 +21,7 @@ _COMPLETIONS = (
     ("^(-?[0-9]+-[0-9]{2})" + _ZONE, "$1-01$2"),
     ("^(-?[0-9]+-[0-9]{2}-[0-9]{2})" + _ZONE, "$1 00:00:00$2"),
     (" ", "T"),  # Some engines would read $1T as the name of a group.
-    ("(T[0-9:.]+)$", "$1Z"),
+    ("(T[0-9:.]+)$", "$1+00:00"),
 )
 """In turn, these complete a year, a month or a day to its first instant, by default in UTC."""
 

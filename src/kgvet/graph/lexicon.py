@@ -12,7 +12,15 @@ from kgvet.errors import KgvetError
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.graph.spellings import PREFIXED, PREFIXES, equivalents, quoted, wikidata_id
+from kgvet.graph.spellings import (
+    BRACKETED,
+    PREFIXED,
+    PREFIXES,
+    equivalents,
+    expanded,
+    quoted,
+    wikidata_id,
+)
 from kgvet.graph.terms import NUMBER, NUMBERS
 from kgvet.graph.vocabulary import Vocabulary
 
@@ -29,13 +37,16 @@ class UnknownTermError(KgvetError):
 class Lexicon:
     """A term stands for itself. Next come its other spellings, and last names and local names."""
 
-    def __init__(self, dump: Dump, names: Names, prefixes: Mapping[str, str] | None = None) -> None:
-        """`prefixes` are those that the graph's files declare."""
-        self._dump, self._names, self._prefixes = dump, names, PREFIXES | dict(prefixes or {})
+    def __init__(
+        self, dump: Dump, names: Names, prefixes: Mapping[str, str], is_rdf: bool = False
+    ) -> None:
+        """`prefixes` are those that its files declare. A graph that `is_rdf` has no plain ids."""
+        self._dump, self._names, self._prefixes = dump, names, PREFIXES | dict(prefixes)
+        self._is_rdf = is_rdf
 
     def of_facts(self) -> "Lexicon":
         """Without the terms that only names and descriptions have, which no rule can use."""
-        return Lexicon(Dump(self._dump.graph), self._names, self._prefixes)
+        return Lexicon(Dump(self._dump.graph), self._names, self._prefixes, self._is_rdf)
 
     def term(self, kind: Kind, typed: str) -> str:
         """The one term that fits. Anything else is refused."""
@@ -45,8 +56,18 @@ class Lexicon:
         return fitting[0]
 
     def term_or_new(self, kind: Kind, typed: str) -> str:
-        """Like `term`, but what fits no term stays as it is."""
-        return self.term(kind, typed) if self.fitting(kind, [typed])[typed] else typed
+        """Like `term`, but what fits no term is a `new_term`."""
+        return (
+            self.term(kind, typed) if self.fitting(kind, [typed])[typed] else self.new_term(typed)
+        )
+
+    def new_term(self, typed: str) -> str:
+        """A term that the graph lacks, spelt as the next dump would have it."""
+        if not self._is_rdf:
+            return typed
+        if typed.startswith('"'):
+            return next(iter(equivalents(typed)[1:]), typed)
+        return expanded(re.sub(BRACKETED, r"\1", typed), self._prefixes)
 
     def fitting(self, kind: Kind, typed: Iterable[str]) -> dict[str, list[str]]:
         """The terms that each text could stand for."""
@@ -64,7 +85,11 @@ class Lexicon:
         for place in FACT:
             kind: Kind = "relation" if place == "relation" else "entity"
             terms = facts[place].unique()
-            spelt = self._respellings(kind, terms, texts_too=place == "object")
+            lacking = terms.filter(~self._has(kind, terms))
+            spelt = self._respellings(kind, lacking)
+            if place == "object" and len(lacking):
+                facts = self._with_literals(facts, lacking.filter(~lacking.is_in(list(spelt))))
+            spelt = {term: self.new_term(term) for term in lacking if self._is_rdf} | spelt
             facts = facts.with_columns(pl.col(place).replace(spelt)) if spelt else facts
         return facts
 
@@ -77,6 +102,21 @@ class Lexicon:
         nearest = " or ".join(map(self._shown, self._nearest(kind, typed)))
         advice = f" Did you mean {nearest}?" if nearest else ""
         return UnknownTermError(f"the graph has no {kind} {typed}.{advice}")
+
+    def _with_literals(self, facts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+        """A spreadsheet takes a literal's quotes. They go back on, if the relation has literals."""
+        if not (literals := self._respellings("entity", texts, texts_too=True)):
+            return facts
+        graph, relations = self._dump.graph, list(self._dump.text_relations)
+        is_literal = (graph.entities.table["kind"] == "literal").to_numpy()
+        used = facts["relation"].unique()
+        for relation, number in zip(used, graph.relations.numbers(used).tolist(), strict=True):
+            if number >= 0 and is_literal[graph.facts_of(number)[:, 2]].any():
+                relations.append(relation)
+        quoted_again = pl.when(pl.col("relation").is_in(relations)).then(
+            pl.col("object").replace(literals)
+        )
+        return facts.with_columns(quoted_again.otherwise("object"))
 
     def _vocabulary(self, kind: Kind) -> Vocabulary:
         return self._dump.graph.relations if kind == "relation" else self._dump.graph.entities

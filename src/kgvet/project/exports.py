@@ -114,6 +114,14 @@ class Exports:
         patch = self._repairs.patch(changes, settings.threshold, self._graph_name(settings.into))
         for notice in notices(changes, contents.names()):
             _log.warning(notice)
+        if contents.details()["named_graphs"] is None and format not in (
+            *TABLES,
+            "quickstatements",
+        ):
+            _log.warning(
+                "An earlier kgvet loaded this graph, and merged any named graphs. If it has some, "
+                "`kgvet load` it again before you apply this."
+            )
         if settings.graph:
             layout = contents.details()["layout"]
             pieces = graph_pieces(changes.dump, contents.rows(), layout, patch, format, spelling)

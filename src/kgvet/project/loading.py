@@ -133,9 +133,7 @@ class Loader:
         self._folder.save(parts, also=commit)
 
     def _replace(self, parts: dict[str, NewPart | None], note_load: Edit) -> None:
-        keep = self._holds_work()
-        archive = self._folder.start_afresh(parts, note_load, keep=keep)
-        if keep:
+        if archive := self._folder.start_afresh(parts, note_load, keep=self._holds_work()):
             _log.warning(
                 f"The earlier graph, with its rules and verdicts, is now the project {archive}."
             )

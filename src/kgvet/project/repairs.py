@@ -6,7 +6,6 @@ from functools import lru_cache
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.graph.dump import Dump
 from kgvet.project.reviews import Reviews
 from kgvet.repair.changes import Changes
 from kgvet.repair.conflicts import Constraints
@@ -15,6 +14,7 @@ from kgvet.repair.tries import going_on, try_of_list, try_of_model
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
 from kgvet.store.folder import Folder
+from kgvet.store.log import SqliteLog
 from kgvet.store.rules import RuleStore
 from kgvet.validation.certificate import Certificate
 from kgvet.validation.certification import Certification
@@ -30,8 +30,7 @@ class Repairs:
         self._folder, self._contents, self._rules, self._reviews = folder, contents, rules, reviews
 
     def changes(self) -> Changes:
-        dump, answers = self._contents.dump(), current(self._folder.log.since(0))
-        return Changes(dump, answers, self._contents.certificates(), self._constraints(dump))
+        return self._following(self._folder.log, self._contents.certificates)()
 
     def proposals(self, threshold: float, *, removals: bool, review: Review | None) -> pl.DataFrame:
         """The model's changes, less the facts that someone has dropped from a dump."""
@@ -58,16 +57,14 @@ class Repairs:
         persist: bool,
         review: Review | None,
     ) -> Certification:
-        dump = self._contents.dump()
-        changes = self.changes() if persist else Changes(dump, [], [], self._constraints(dump))
+        changes = self.changes() if persist else self._following(SqliteLog.in_memory(), list)()
 
         def propose(at_least: float) -> pl.DataFrame:
             with self._reviews.beliefs(asking, persist) as beliefs:
                 return beliefs.changes(at_least, removals=settings.removals, review=review)
 
         if facts is None:
-            off = self._rules.with_status("off")["rule"]
-            certificate = try_of_model(propose, settings, changes, set(off))
+            certificate = try_of_model(propose, settings, changes)
         else:
             certificate = try_of_list(facts, settings, changes)
         return self._opened(certificate, asking, persist)
@@ -96,13 +93,14 @@ class Repairs:
             )
 
     def _following(
-        self, log: VerdictLog, certificates: Callable[[], Sequence[Certificate]]
+        self, log: VerdictLog | SqliteLog, certificates: Callable[[], Sequence[Certificate]]
     ) -> Callable[[], Changes]:
         """Gives the changes on the present dump, worked out anew only when the log has grown."""
         dump, lines = self._contents.dump(), log.since(0)
-        constraints = self._constraints(dump)
+        constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
+        off = self._rules.with_status("off")["rule"].to_list()
         at_length = lru_cache(1)(
-            lambda _: Changes(dump, current(lines), certificates(), constraints)
+            lambda _: Changes(dump, current(lines), certificates(), constraints, off)
         )
 
         def changes() -> Changes:
@@ -110,6 +108,3 @@ class Repairs:
             return at_length(len(lines))
 
         return changes
-
-    def _constraints(self, dump: Dump) -> Constraints:
-        return Constraints(dump.graph, self._rules.with_status("accepted"))

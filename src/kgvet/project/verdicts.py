@@ -2,7 +2,6 @@
 
 import logging
 from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,10 +12,9 @@ from kgvet.formats.verdicts import VerdictTable
 from kgvet.graph.dump import HAS_BLANK
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
-from kgvet.rules.parser import parse_rule
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder
-from kgvet.store.rules import RuleStore
+from kgvet.store.rules import RuleStore, undeclared
 from kgvet.validation.verdicts import Answer, Context, agreed, current
 
 _EXAMPLES = 3
@@ -37,9 +35,13 @@ class Verdicts:
         doubtful = unknown.clear() if new_terms else self._undeclared(unknown)
         vouched, loads = set(unknown["row"]) - set(doubtful["row"]), self._folder.memory.loads()
         times, lines = [load.time for load in loads], []
-        for row, (answer, held) in enumerate(zip(answers, dump.holds(facts).tolist(), strict=True)):
-            load = loads[max(bisect_right(times, answer.time) - 1, 0) if answer.time else -1]
-            context = Context(load.id, held or answer.context.known, row in vouched)
+        held, dropped_by = dump.holds(facts).tolist(), dump.dropped_by(facts).to_list()
+        for row, answer in enumerate(answers):
+            if answer.time:
+                load = loads[max(bisect_right(times, answer.time) - 1, 0)].id
+            else:  # It may be older than the load that dropped its fact.
+                load = dropped_by[row] - 1 if dropped_by[row] else dump.load
+            context = Context(load, held[row] or answer.context.known, row in vouched)
             lines.append(answer._replace(context=context))
         news, outdated = self._folder.log.merge(lines, dump)
 
@@ -84,11 +86,7 @@ class Verdicts:
         return replace(table, rows=kept).answers()
 
     def _undeclared(self, unknown: pl.DataFrame) -> pl.DataFrame:
-        """Less the terms that the head of one of the user's own rules brings."""
-        texts: Sequence[str] = self._rules.own_rules() if len(unknown) else ()
-        heads = (parse_rule(text).head for text in texts)
-        declared = {term for head in heads for term in (head.relation, *head.constants)}
-        return unknown.filter(~pl.col("term").is_in(list(declared)))
+        return undeclared(unknown, self._rules.own_rules() if len(unknown) else ())
 
 
 def _unknown(unknown: pl.DataFrame, noun: str) -> str:

@@ -1,7 +1,7 @@
 """The changes that the verdicts and the certificates call for, and those that are held back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,8 +61,10 @@ class Changes:
         answers: Sequence[Answer],
         certificates: Sequence[Certificate],
         constraints: Constraints,
+        rules_off: Collection[str],
     ) -> None:
-        """`answers` are the reviewers' current ones."""
+        """`answers` are the reviewers' current ones. No row rests on one of `rules_off`."""
+        self.rules_off = list(rules_off)
         self.dump, self.certificates, self._constraints = dump, certificates, constraints
         self.verdicts = agreed(answers)
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
@@ -85,22 +87,7 @@ class Changes:
     @cached_property
     def conflicts(self) -> pl.DataFrame:
         """Those of the confirmed changes that no reviewer has settled yet."""
-        everything = pl.concat(
-            [self._sound, *(each.left for each in self._in_patch)], how="diagonal"
-        )
-        found = self._constraints.conflicts(everything, self.verdicts).join(
-            self._sound, FACT, "semi"
-        )
-
-        def is_open(fact: Triple, other: Triple, blocking: bool) -> bool:
-            if blocking:
-                return not (self._is_rechecked(fact) and self._is_rechecked(other))
-            return other not in self.verdicts
-
-        rows = found.select(*FACT, *OTHER, "blocking").iter_rows()
-        return found.filter(
-            pl.Series([is_open(r[:3], r[3:6], r[6]) for r in rows], dtype=pl.Boolean)
-        )
+        return self._open_conflicts([each.left for each in self._in_patch])
 
     def concerns(self) -> Concerns:
         """The questions that would settle the conflicts, and the other held-back changes."""
@@ -140,13 +127,33 @@ class Changes:
         taken = [
             each for each in self._in_patch if each.certificate.settings.precision >= precision
         ]
-        return self._left(facts, removals, since, taken)
+        return self._left(facts, removals, taken, since=since, new_terms=True)
 
     def changing(self, facts: pl.DataFrame, *, removals: bool) -> pl.DataFrame:
         return facts.filter(self.dump.holds(facts) == removals)
 
     def unanswered(self, facts: pl.DataFrame) -> pl.DataFrame:
         return facts.join(fact_table(self.verdicts), FACT, "anti", maintain_order="left")
+
+    def _open_conflicts(self, certified: Sequence[pl.DataFrame]) -> pl.DataFrame:
+        """Holding one change back may bring another into conflict, so this goes on to the end."""
+
+        def is_open(fact: Triple, other: Triple, blocking: bool) -> bool:
+            if blocking:
+                return not (self._is_rechecked(fact) and self._is_rechecked(other))
+            return self.verdicts.get(other) is None
+
+        going_in, rounds = self._sound, list[pl.DataFrame]()
+        while True:
+            everything = pl.concat([going_in, *certified], how="diagonal")
+            found = self._constraints.conflicts(everything, self.verdicts)
+            found = found.join(going_in, FACT, "semi", maintain_order="left")
+            rows = found.select(*FACT, *OTHER, "blocking").iter_rows()
+            still_open = pl.Series([is_open(r[:3], r[3:6], r[6]) for r in rows], dtype=pl.Boolean)
+            rounds.append(found := found.filter(still_open))
+            if (blocked := found.filter("blocking")).is_empty():
+                return pl.concat(rounds).unique(maintain_order=True)
+            going_in = going_in.join(blocked, FACT, "anti")
 
     @cached_property
     def _in_patch(self) -> list[Standing]:
@@ -164,26 +171,39 @@ class Changes:
         taken = [
             each for each in holding if each.certificate.settings.precision >= settings.precision
         ]
-        left = self._left(certificate.facts, settings.removals, certificate.load, taken)
+        facts = certificate.facts.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
+        left = self._left(facts, settings.removals, taken, certificate.load, certificate.new_terms)
         outcome = certificate.outcome(self.verdicts, left.__len__)
         lapsed = outcome.status == "open" and certificate.was_shown(self.verdicts) and not followed
         return Standing(certificate, outcome, left, lapsed)
 
     def _left(
-        self, facts: pl.DataFrame, removals: bool, since: int, taken: Sequence[Standing]
+        self,
+        facts: pl.DataFrame,
+        removals: bool,
+        taken: Sequence[Standing],
+        since: int,
+        new_terms: bool,
     ) -> pl.DataFrame:
         """A row that conflicts with a confirmed change or with another row gives way."""
         others = pl.concat(
-            each.select(*FACT, "action") for each in (self._sound, *(t.left for t in taken))
+            each.select(*FACT, "action") for each in (self._to_heed, *(t.left for t in taken))
         )
         rows = self.changing(self.unanswered(facts), removals=removals).join(others, FACT, "anti")
         rows = rows.with_columns(action=pl.lit("remove" if removals else "add"))
         if not removals:
-            reasons = self._reasons(rows.with_columns(load=since, new_terms=True))
+            reasons = self._reasons(rows.with_columns(load=since, new_terms=new_terms))
             rows = rows.filter(reasons.is_null())
         together = pl.concat([others, rows.select(*FACT, "action")])
         clashing = self._constraints.conflicts(together, self.verdicts).filter("blocking")
         return rows.join(clashing, FACT, "anti", maintain_order="left")
+
+    @cached_property
+    def _to_heed(self) -> pl.DataFrame:
+        """The confirmed additions, and those of the removals that will really make room."""
+        blocked = self._open_conflicts([]).filter("blocking")
+        removals = self._sound.filter(~ADDS).join(blocked, FACT, "anti")
+        return pl.concat([self._sound.filter(ADDS), removals])
 
     @cached_property
     def _sound(self) -> pl.DataFrame:
@@ -238,4 +258,5 @@ class Changes:
         return rows.select(reason).to_series()
 
     def _is_rechecked(self, fact: Triple) -> bool:
-        return any(answer.context.rechecked for answer in self.said.get(fact, ()))
+        said = self.said.get(fact, ())
+        return any(answer.context.rechecked and answer.verdict is not None for answer in said)

@@ -56,6 +56,15 @@ def _of_certificate(standing: Standing, changes: Changes) -> str | None:
         )
     if standing.in_patch and certificate.graph != changes.dump.graph.fingerprint:
         return f"Certificate {certificate.id} is kept: it still holds for the {left} left of it."
+    if standing.in_patch or standing.left.is_empty():
+        return None
+    if standing.outcome.status == "rejected" and certificate.was_shown(changes.verdicts):
+        return (
+            f"Certificate {certificate.id} no longer holds: later answers speak against it, so "
+            f"the {left} left of it are out of the patch."
+        )
+    if standing.outcome.status == "open" and certificate is changes.certificates[-1]:
+        return f"Certificate {certificate.id} is still open, so its {left} are not in the patch."
     return None
 
 

@@ -84,14 +84,20 @@ def _flipped(column: str) -> pl.Expr:
 def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
     """A row's risk is the model's, scaled by how the sample did against the model's forecast.
 
-    Where the model did not choose the set, it is the sample's share of errors.
+    Where the model did not choose the set, it is the sample's share of errors. The facts that left
+    the set without a no are taken to be right, so their share of the errors falls on the rest.
     """
     certificate, (_, drawn, confirmed, _) = standing.certificate, standing.outcome
-    sample = certificate.facts.head(drawn).with_columns(action=pl.lit(standing.left["action"][0]))
+    facts = certificate.facts.with_columns(action=pl.lit(standing.left["action"][0]))
+    sample, undrawn = facts[:drawn], facts[drawn:]
     forecast = sample.select(_flipped("probability").sum()).item()
     scaled = (_flipped("probability") * (drawn - confirmed + 1) / (forecast + 1)).clip(0, 1)
     doubt = scaled.fill_null(1 - expected_share(confirmed, drawn))
-    answers = [answer for fact in certificate.sample[:drawn] for answer in changes.said[fact]]
+    removals = certificate.settings.removals
+    denied = fact_table(fact for fact, true in changes.verdicts.items() if true == removals)
+    errors = undrawn.select(doubt.sum()).item() - len(undrawn.join(denied, FACT, "semi"))
+    doubt = (doubt * (errors / doubt.sum()).fill_nan(1).clip(1, 1e9)).clip(0, 1)
+    answers = [answer for fact in sample.select(FACT).rows() for answer in changes.said[fact]]
     error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
     return standing.left.with_columns(
         risk=error + (1 - 2 * error) * doubt,

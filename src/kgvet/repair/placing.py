@@ -6,7 +6,10 @@ from kgvet.graph.fact import FACT
 from kgvet.repair.conflicts import ADDS
 
 DEFAULT_GRAPH = "DEFAULT"
-_FIT = ("has_both", "witnesses", "only_home", "of_subject", "of_object", "of_slot", "of_relation")
+_FIT = (
+    *("has_all", "only_home", "has_both", "witnesses"),
+    *("of_subject", "of_object", "of_slot", "of_relation"),
+)
 
 
 def graphs_of(
@@ -36,9 +39,9 @@ def _best_fits(
 ) -> pl.LazyFrame:
     """The graph that learns least from an addition, so that what is private to one stays there.
 
-    Best is one that has both its subject and its relation. After that count, in turn: its
-    witnesses; being the only graph with the relation; and facts with its subject, its object, its
-    subject and relation, and its relation.
+    Best is one that has all three of its terms; next, the only graph with its relation; next, one
+    with its subject and its relation. After that count, in turn: its witnesses, and facts with its
+    subject, its object, its subject and relation, and its relation.
     """
 
     def count(name: str, *places: str) -> pl.LazyFrame:
@@ -46,9 +49,15 @@ def _best_fits(
         alike = quads.join(additions, places, "semi").group_by(*places, "graph").len(name)
         return additions.join(alike, places).select("row", "graph", name)
 
+    def mentions(end: str) -> pl.LazyFrame:
+        """For each row, the graphs that have this end of the addition at either end of a fact."""
+        ends = pl.concat(quads.select(pl.col(e).alias(end), "graph") for e in ("subject", "object"))
+        homes = ends.join(additions, end, "semi").unique()
+        return additions.join(homes, end).select("row", "graph", pl.lit(1).alias(f"of_{end}"))
+
     counts = [
-        count("of_subject", "subject"),
-        count("of_object", "object"),
+        mentions("subject"),
+        mentions("object"),
         count("of_slot", "subject", "relation"),
         count("of_relation", "relation").with_columns(only_home=pl.len().over("row") == 1),
         witnesses.join(additions, "row", "semi")
@@ -59,7 +68,7 @@ def _best_fits(
     ]
     fits = pl.concat(counts, how="diagonal").group_by("row", "graph").sum()
     fits = fits.with_columns(
-        pl.col("of_subject", "of_object").clip(upper_bound=1),
+        has_all=pl.all_horizontal(pl.col("of_subject", "of_object", "of_relation") > 0),
         has_both=(pl.col("of_subject") > 0) & (pl.col("of_relation") > 0),
     )
     return fits.group_by("row").agg(pl.col("graph").sort_by(*_FIT, "graph").last())

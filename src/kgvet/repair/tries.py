@@ -1,7 +1,7 @@
 """The tries at a certificate: which comes next, and where each stands."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
@@ -66,12 +66,11 @@ def try_of_model(
     propose: Callable[[float], pl.DataFrame],
     settings: CertifySettings,
     changes: Changes,
-    rules_off: Collection[str],
 ) -> Certificate:
     """`propose` gives the model's changes that are at least so likely to be right."""
     same = _at_this_claim(settings, None, changes)
     for standing in (each for each in same if each.outcome.status == "open" and len(each.left)):
-        if standing.lapsed or not standing.left["rule"].is_in(list(rules_off)).any():
+        if standing.lapsed or not standing.certificate.facts["rule"].is_in(changes.rules_off).any():
             return going_on(standing, changes)
 
     most, graph = None, changes.dump.graph.fingerprint
@@ -106,8 +105,9 @@ def going_on(standing: Standing, changes: Changes) -> Certificate:
         return going_on(other, changes)
     if status != "open" or not 0 < 2 * len(standing.left) < len(old.facts) - drawn:
         return old
+    settings = replace(old.settings, budget=max(old.settings.budget, CertifySettings().budget))
     return Certificate.freeze(
-        standing.left, old.settings, changes.certificates, changes.dump, old.listed, old.id
+        standing.left, settings, changes.certificates, changes.dump, old.listed, old.id
     )
 
 

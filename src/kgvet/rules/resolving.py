@@ -26,13 +26,13 @@ class Resolver:
         }
 
     def resolved(self, rule: Rule) -> Rule:
-        """With each term that fits one of the graph's replaced by that. Others stay as they are."""
+        """With each term that fits one of the graph's replaced by that. Others are new terms."""
         meant: dict[tuple[str, str], str] = {}
         for kind, text in _terms(rule):
             if len(fitting := self._fitting[kind][text]) > 1:
                 raise self._lexicon.refusal(kind, text, fitting)
-            if fitting and fitting != [text]:
-                meant[kind, text] = fitting[0]
+            if (term := fitting[0] if fitting else self._lexicon.new_term(text)) != text:
+                meant[kind, text] = term
         return rule.with_terms(lambda *term: meant.get(term, term[1])) if meant else rule
 
     def unknown(self, rule: Rule) -> list[tuple[Kind, str]]:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _Value = TypeVar("_Value")
 
-_OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited")
+_OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited", "new_terms")
 
 
 def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, object]) -> NewPart:
@@ -105,7 +105,9 @@ class Contents:
         return self.read(name, part, lambda p: Names(files.read_terms(p))) if part else Names()
 
     def lexicon(self) -> Lexicon:
-        return Lexicon(self.dump(), self.names(), self.details()["prefixes"])
+        details = self.details()
+        is_rdf = details["iri_schemes"] is None
+        return Lexicon(self.dump(), self.names(), details["prefixes"], is_rdf)
 
     def vectors(self, graph: Graph, model: str | None = None) -> Vectors:
         """Those of a model, or else the latest, without the model and so without PyTorch."""

@@ -22,7 +22,12 @@ COUNTED = (
 
 IN_FORCE = """(NOT tentative OR EXISTS (
     SELECT 1 FROM answers AS said WHERE said.rule = rules.rule AND verdict != rules.negative
-    AND NOT EXISTS (SELECT 1 FROM answers WHERE undoes = said.id)))"""
+    AND NOT EXISTS (SELECT 1 FROM answers WHERE undoes = said.id)
+    AND NOT EXISTS (
+        SELECT 1 FROM answers AS later WHERE id > said.id AND undoes IS NULL
+        AND (subject, relation, object, reviewer)
+            = (said.subject, said.relation, said.object, said.reviewer)
+        AND NOT EXISTS (SELECT 1 FROM answers WHERE undoes = later.id))))"""
 """Whether a row of `rules` counts. A rule that was only reviewed needs a verdict in its favour."""
 
 SINCE_FORMAT_2 = (

@@ -152,14 +152,20 @@ class Folder:
         finally:
             self._sweep({*before, *(path.name for path in paths.values())})
 
-    def start_afresh(self, parts: Mapping[str, NewPart | None], also: Edit, *, keep: bool) -> Path:
+    def start_afresh(
+        self, parts: Mapping[str, NewPart | None], also: Edit, *, keep: bool
+    ) -> Path | None:
         """Leave only these parts. To `keep` all else, it moves to the folder that is returned."""
-        names = (self.path / f"replaced-{number}" for number in count(1))
-        archive, old = next(path for path in names if not path.exists()), self.parts()
+        old, archive = self.parts(), None
 
         def move_out(connection: sqlite3.Connection) -> None:
-            if keep:
-                archive.mkdir()
+            nonlocal archive
+            present = {folder for (folder,) in connection.execute("SELECT folder FROM parts")}
+            if present != {part.path.name for part in old.values()}:
+                raise KgvetError("another process has changed the project meanwhile. Try again.")
+            if keep or connection.execute("SELECT 1 FROM answers").fetchone():
+                names = (self.path / f"replaced-{number}" for number in count(1))
+                (archive := next(path for path in names if not path.exists())).mkdir()
                 for part in old.values():
                     shutil.copytree(part.path, archive / part.path.name)
                 self.database.copy_to(archive / _DATABASE)
@@ -173,7 +179,8 @@ class Folder:
         try:
             self.save(dict.fromkeys(old) | dict(parts), also=move_out)
         except KgvetError:
-            shutil.rmtree(archive, ignore_errors=True)
+            if archive:
+                shutil.rmtree(archive, ignore_errors=True)
             raise
         return archive
 

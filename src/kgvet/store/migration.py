@@ -1,6 +1,7 @@
 """Brings a project of format 1 to format 2, in one commit.
 
-Format 1 kept no context with a verdict, so each is taken as given on the present graph.
+Format 1 kept no context with a verdict, so each is taken as given on the present graph. A fact
+with neither end in that graph may be another graph's, so it is held back until it is asked again.
 """
 
 import math
@@ -17,6 +18,7 @@ from kgvet.graph.blanks import labelling
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
+from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
 from kgvet.graph.terms import IRI_START, literal_text
 from kgvet.graph.vocabulary import TermTable
@@ -29,7 +31,7 @@ from kgvet.store.contents import certificate_parts, names_part
 from kgvet.store.database import CONTEXT_COLUMNS, FORMAT, SINCE_FORMAT_2
 from kgvet.store.folder import Folder, NewPart, Part, update_details
 from kgvet.store.memory import Load, save_load
-from kgvet.store.rules import Origin, add_records, mined_part
+from kgvet.store.rules import Origin, add_records, mined_part, undeclared
 from kgvet.validation.betting import SPARE
 from kgvet.validation.certificate import Certificate, Verdicts, list_digest
 from kgvet.validation.verdicts import Answer, agreed, current
@@ -59,8 +61,8 @@ def migrate(folder: Folder) -> None:
             raise _OvertakenError
         for statement in SINCE_FORMAT_2:
             connection.execute(statement)
-        _add_context(connection, dump)
         _add_rules(connection, old.get("added"), mined)
+        _add_context(connection, dump)
         save_load(connection, Load(1, _BEFORE_ANY_VERDICT, dump.blanks if dump else None, [], {}))
         update_details(connection, "graph", _graph_details(dump))
 
@@ -68,7 +70,9 @@ def migrate(folder: Folder) -> None:
         verdicts = _verdicts(folder)
         tries = (item for item in old.items() if item[0].startswith("certificate"))
         for number, (name, part) in enumerate(tries):
-            parts |= certificate_parts(_certificate(name, part, number, verdicts))
+            each = _certificate(name, part, number, verdicts)
+            facts, is_current = _respelt(each.facts, dump), part.graph == old["graph"].graph
+            parts |= certificate_parts(replace(each, facts=facts, new_terms=is_current))
         folder.save(parts, also=upgrade)
     except (_OvertakenError, KgvetError) as error:
         if folder.database.format() != FORMAT:
@@ -85,13 +89,13 @@ def _dump(part: Part) -> Dump:
 
 
 def _graph_details(dump: Dump | None) -> dict[str, Any]:
-    """A graph whose relations are all IRIs came as RDF."""
+    """A graph whose relations are all IRIs came as RDF, whose named graphs format 1 forgot."""
     is_rdf = bool(dump and dump.graph.relations.table["term"].str.contains(IRI_START).all())
     return {
         "load": 1,
         "blanks": dump.blanks if dump else None,
         "text_relations": dump.text_relations if dump else [],
-        "named_graphs": 0,
+        "named_graphs": None if is_rdf else 0,
         "layout": {},
         "prefixes": {},
         "bracketed": is_rdf,
@@ -125,13 +129,28 @@ def _add_context(connection: sqlite3.Connection, dump: Dump | None) -> None:
     for column in CONTEXT_COLUMNS:
         connection.execute(f"ALTER TABLE answers ADD COLUMN {column}")
     rows = connection.execute(f"SELECT id, {', '.join(FACT)} FROM answers").fetchall()
-    facts = fact_table(row[1:] for row in rows)
-    known = dump.holds(facts).tolist() if dump else [False] * len(rows)
-    new = set(dump.unknown_terms(facts)["row"]) if dump else set()
+    facts = _respelt(fact_table(row[1:] for row in rows), dump)
+    known, vouched = [False] * len(rows), set()
+    if dump:
+        known, unknown = dump.holds(facts).tolist(), dump.unknown_terms(facts)
+        own_rules = (text for (text,) in connection.execute("SELECT rule FROM rules"))
+        lacking = undeclared(unknown, own_rules).join(facts.with_row_index("row"), "row")
+        ends = lacking.filter(pl.col("term") != pl.col("relation")).group_by("row").len()
+        vouched = set(unknown["row"]) - set(ends.filter(len=2)["row"])
     connection.executemany(
-        "UPDATE answers SET load = 1, known = ?, new_terms = ? WHERE id = ?",
-        ((known[at], at in new, row[0]) for at, row in enumerate(rows)),
+        f"UPDATE answers SET load = 1, {' = ?, '.join(FACT)} = ?, known = ?, new_terms = ? "
+        "WHERE id = ?",
+        ((*fact, known[at], at in vouched, rows[at][0]) for at, fact in enumerate(facts.rows())),
     )
+
+
+def _respelt(facts: pl.DataFrame, dump: Dump | None) -> pl.DataFrame:
+    """With the facts that the graph holds in another spelling put in the graph's."""
+    if dump is None:
+        return facts
+    spelt = Lexicon(dump, Names(), {}).respelt(facts)
+    held = pl.Series(dump.holds(spelt))
+    return facts.with_columns(spelt[place].zip_with(held, facts[place]) for place in FACT)
 
 
 def _add_rules(connection: sqlite3.Connection, added: Part | None, mined: pl.Series) -> None:
@@ -166,7 +185,7 @@ def _certificate(name: str, part: Part, number: int, verdicts: Verdicts) -> Cert
     listed = None if details["proposed"] else list_digest(facts)
     id = name.removeprefix("certificate")
     new = Certificate(id, facts, settings, details["attempt"], listed, str(part.graph), 1, number)
-    hits = new.hits(verdicts)
+    hits = new.hits(verdicts)[: settings.budget]
     if not _passed_format_1(hits, len(facts), settings.precision, new.alpha):
         return new
     shown = new.bound(verdicts, int((1 - SPARE) * (len(facts) - len(hits))))

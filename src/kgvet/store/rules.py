@@ -195,3 +195,10 @@ def relabel_records(connection: sqlite3.Connection, labels: Mapping[str, str]) -
         rule = parse_rule(text).with_terms(lambda _, term: labels.get(term, term))
         row = rule.id, str(rule), *rest
         connection.execute(f"REPLACE INTO rules VALUES ({', '.join('?' * len(row))})", row)
+
+
+def undeclared(unknown: pl.DataFrame, own_rules: Iterable[str]) -> pl.DataFrame:
+    """Those of the unknown `term`s that the head of none of a person's own rules brings."""
+    heads = (parse_rule(text).head for text in own_rules)
+    declared = {term for head in heads for term in (head.relation, *head.constants)}
+    return unknown.filter(~pl.col("term").is_in(list(declared)))

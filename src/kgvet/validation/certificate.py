@@ -46,6 +46,8 @@ class Certificate:
     """The try of which too little was left to top it up, and which this one tries anew."""
     inherited: float | None = None
     """For a set that format 1 certified whole: the precision which that shows for its rest."""
+    new_terms: bool = True
+    """Whether it vouches for terms that the graph lacks. Format 1's on another graph do not."""
 
     @classmethod
     def freeze(
@@ -78,20 +80,22 @@ class Certificate:
 
     @cached_property
     def sample(self) -> list[Triple]:
-        """The facts that the budget reaches."""
+        """The facts that the budget reaches. Only topping up goes beyond them."""
         return self.facts.select(FACT).head(self.settings.budget).rows()
 
     def hits(self, verdicts: Verdicts) -> list[bool]:
         """Whether each fact of the sample was confirmed, up to the first that has no verdict."""
-        answered = takewhile(verdicts.__contains__, self.sample)
+        answered = takewhile(verdicts.__contains__, self.facts.select(FACT).iter_rows())
         return [verdicts[fact] == (not self.settings.removals) for fact in answered]
 
-    def draws(self, verdicts: Verdicts) -> Draws:
-        return Draws(self.hits(verdicts), len(self.facts), self.settings.precision, self.alpha)
+    def draws(self, verdicts: Verdicts, most: int | None = None) -> Draws:
+        hits = self.hits(verdicts)[:most]
+        return Draws(hits, len(self.facts), self.settings.precision, self.alpha)
 
     def was_shown(self, verdicts: Verdicts) -> bool:
         """Whether its sample once bore out the claim, whatever has left the set since."""
-        return self.inherited is not None or self.draws(verdicts).decision().status == "certified"
+        first = self.draws(verdicts, self.settings.budget).decision()
+        return self.inherited is not None or first.status == "certified"
 
     def bound(self, verdicts: Verdicts, left: int) -> float:
         """The least precision of any `left` facts outside the sample: they may have every error."""
@@ -104,16 +108,18 @@ class Certificate:
 
         Verdicts outside the sample count only if they alone disprove the claim.
         """
-        draws, size, settings = self.draws(verdicts), len(self.facts), self.settings
-        result, most_wrong = draws.decision(), (1 - settings.precision) * size
-        if self.was_shown(verdicts):
-            result, most_wrong = draws.decision_on(rows := left()), draws.most_wrong()
+        settings, shown = self.settings, self.was_shown(verdicts)
+        draws = self.draws(verdicts, None if shown else settings.budget)
+        if shown:
+            result, most_wrong = draws.decision_on(rows := left()), float(draws.most_wrong())
             if self.bound(verdicts, rows) >= (self.inherited or settings.precision):
                 result = result._replace(status="certified", progress=1.0)
+        else:
+            result, most_wrong = draws.decision(), (1 - settings.precision) * len(self.facts)
         denied = fact_table(fact for fact, true in verdicts.items() if true == settings.removals)
         wrong = max(len(denied.join(self.facts, FACT, "semi")), draws.wrong)
         disproved = wrong > round(most_wrong, 9)
-        spent = result.status == "open" and result.drawn == len(self.sample)
+        spent = not shown and result.status == "open" and result.drawn == len(self.sample)
         return result._replace(status="rejected") if spent or disproved else result
 
 
