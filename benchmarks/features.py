@@ -53,6 +53,8 @@ Steps = Iterator[tuple[str, Callable[[], object]]]
 class Case:
     files: dict[str, Path]
     """The same graph in each format."""
+    next_dump: Path
+    """It lacks one fact in a thousand."""
     rule: kgvet.Rule
     fact: tuple[str, str, str]
     """A new instance of the rule, which is a confident one with many of them."""
@@ -68,7 +70,8 @@ class Case:
 def through_api(case: Case, path: Path) -> Steps:
     project, out = kgvet.Project.open(path), path.parent
     for name, file in case.files.items():
-        yield f"load {name}", lambda file=file: project.load(file)
+        yield f"load {name}", lambda file=file: project.load(file, replace=True)
+    yield "load the next dump", lambda: project.load(case.next_dump)
     yield "status", project.status
     yield "embed", lambda: project.embed(**EMBEDDING)
     for name, settings in case.mining():
@@ -135,7 +138,8 @@ def through_cli(case: Case, path: Path) -> Steps:
             screen.close()
 
     for name, file in case.files.items():
-        yield f"load {name}", command("load", file)
+        yield f"load {name}", command("load", file, replace=True)
+    yield "load the next dump", command("load", case.next_dump)
     yield "status", command("status")
     yield "embed", command("embed", **EMBEDDING)
     for name, settings in case.mining():
@@ -147,8 +151,8 @@ def through_cli(case: Case, path: Path) -> Steps:
     yield "refine", command("refine", case.rule, "--no-store")
     yield "explain", command("explain", "--", *case.fact)
     yield from sitting("certify", "certify", "--precision=0.8")
-    yield "export the patch", command("export", out / "patch.ru")
-    yield "export the graph", command("export", out / "graph.nt", graph=True)
+    yield "export the patch", command("export", out / "cli.ru", base=BASE)
+    yield "export the graph", command("export", out / "cli.nt", graph=True)
     yield "report", command("report", out / "report.html")
 
 
@@ -183,7 +187,7 @@ def through_app(case: Case, path: Path) -> Steps:
         yield "refine", call("POST", "refinements", json={"rule": case.rule.id})
         yield "explain", call("GET", "reasons", params=fact)
         yield from sitting("certify", lambda: f"review/certificate/{certify().json()['id']}")
-        yield "export the patch", call("GET", "patch/sparql")
+        yield "export the patch", call("GET", "patch/sparql", params={"base": BASE})
         yield "export the graph", call("GET", "patch/nt", params={"graph": True})
         yield "report", call("GET", "report")
 
@@ -209,7 +213,7 @@ def in_each_format(facts: pl.DataFrame, folder: Path) -> dict[str, Path]:
     """TSV comes last, since RDF gives the terms another spelling."""
     names = ("nt", "nt.gz", "ttl", "csv", "parquet", "tsv")
     files = {name: folder / f"given.{name}" for name in names}
-    kgvet.Project.create(folder / "start", facts).export(files["nt"], graph=True, base="wikidata")
+    kgvet.Project.create(folder / "start", facts).export(files["nt"], graph=True, base=BASE)
     with files["nt"].open("rb") as plain, gzip.open(files["nt.gz"], "wb", 1) as packed:
         shutil.copyfileobj(plain, packed)
     files["ttl"].hardlink_to(files["nt"])
@@ -226,7 +230,10 @@ def prepare(graph: str, seed: int, folder: Path) -> Case:
     project = kgvet.Project.open(folder / "start")
     rules = project.mine().filter(~pl.col("negative"), NEW > 0)
     rule = project.rule(rules.sort(NEW * pl.col("confidence") ** 3)["rule"][-1])
-    return Case(files, rule, project.instances(rule).filter(known=False).row(0)[:3])
+    dump = folder / "next.tsv"
+    kept = facts.filter(pl.int_range(pl.len()) % 1000 > 0)
+    kept.write_csv(dump, separator="\t", quote_style="never")
+    return Case(files, dump, rule, project.instances(rule).filter(known=False).row(0)[:3])
 
 
 def main() -> None:

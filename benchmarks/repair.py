@@ -114,12 +114,13 @@ def certify(project: kgvet.Project, _: list[Task], graph: Incomplete, seed: int)
             began, certification = time.perf_counter(), copy.certify(seed=seed)
             row.setdefault("seconds to freeze", time.perf_counter() - began)
             asked, tries = asked + len(answer(certification, is_true, 300)), tries + 1
+        certified = copy.patch().filter(basis="certified")[:, :3]
         yield row | {
             "tries": tries,
             "answers": asked,
             "certified": certification.status == "certified",
-            "facts": certification.size,
-            "true precision": np.mean([is_true(fact) for fact in certification.facts.iter_rows()]),
+            "facts": len(certified),
+            "true precision": np.mean([is_true(fact) for fact in certified.iter_rows()]),
         }
 
 

@@ -38,6 +38,7 @@ def test_the_tutorial_ends_in_a_patch_as_precise_as_it_certifies(tmp_path):
     assert {row["basis"] for row in rows} == {"confirmed", "certified"}
     assert sum(right) >= 0.9 * len(rows) > 50
     assert "INSERT DATA" in (tmp_path / "patch.ru").read_text()
+    assert len((tmp_path / "next.tsv").read_text().splitlines()) == 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
