@@ -18,8 +18,8 @@ class BaseNeededError(KgvetError):
     def __init__(self, term: str) -> None:
         super().__init__(
             f"RDF needs an IRI for the plain id {term}.\n"
-            "Say what your store puts in front of such ids, as in --base http://example.org/. "
-            "The project remembers it."
+            "Say what your store puts in front of such ids, as in --base http://example.org/ or "
+            "--base wikidata. The project remembers it."
         )
         self.term = term
 

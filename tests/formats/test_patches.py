@@ -104,6 +104,8 @@ def test_plain_ids_need_a_base_once_unless_they_are_wikidatas(tmp_path):
     plain.import_verdicts([("bo", "knows", "ann", True)])
     with pytest.raises(kgvet.KgvetError, match="--base"):
         plain.export(tmp_path / "patch.ru")
+    with pytest.raises(kgvet.KgvetError, match=f"Did you mean {E}"):
+        plain.export(tmp_path / "patch.ru", base=E[:-1])
     assert not (tmp_path / "patch.ru").exists()
     first = plain.render("nt", base=E).data
     assert f"<{E}bo> <{E}knows> <{E}ann> .".encode() in first

@@ -56,8 +56,9 @@ def test_another_graph_is_refused_and_replacing_leaks_nothing(tmp_path):
     project.add_rule("ceo(a, b) => in(b, a)")
     say(project, ALICE, True)
     before = project.status()
-    with pytest.raises(kgvet.KgvetError, match="--replace"):
-        project.load(PARTS)
+    for other in (PARTS, [(o, r, s) for s, r, o in FIRMS]):
+        with pytest.raises(kgvet.KgvetError, match="--replace"):
+            project.load(other)
     assert project.status() == before
 
     project.load(PARTS, replace=True)
@@ -103,6 +104,7 @@ def test_a_verdict_follows_its_blank_node_or_is_held_back(tmp_path):
         nodes = addresses(dump, ["Oslo"] * 12, seed)
         project.load(dump)
         assert project.import_verdicts(tmp_path / "old.tsv") == 0
+        assert project.import_verdicts([("_:b0", f"{E}city", f"{E}Oslo", False)]) == 0
         assert changes(project) == [(nodes[3], f"{E}city", f"{E}Oslo", "remove")]
 
     addresses(dump, ["Rome" if i == 3 else "Oslo" for i in range(12)], seed=3)

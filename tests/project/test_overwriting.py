@@ -45,3 +45,12 @@ def test_an_export_that_was_loaded_since_is_a_source(loaded, tmp_path):
     loaded.load(repaired)
     with pytest.raises(kgvet.KgvetError, match="loaded from"):
         loaded.export(repaired)
+
+
+def test_an_undo_is_not_replaced_by_an_empty_one(loaded, tmp_path):
+    loaded.import_verdicts([("b", "r", "a", True)])
+    loaded.export(undo := tmp_path / "undo.csv", reverse=True)
+    loaded.load([("a", "r", "b"), ("b", "r", "a")])
+    with pytest.raises(kgvet.KgvetError, match="undoes an earlier patch"):
+        loaded.export(undo, reverse=True)
+    assert "b,r,a,remove" in undo.read_text()

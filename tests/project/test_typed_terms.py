@@ -86,3 +86,12 @@ def test_a_new_term_of_an_rdf_graph_is_an_iri_in_full(named):
 def test_a_bare_text_is_a_literal_only_where_the_relation_has_literals(named):
     named.import_verdicts([("ex:Q2", "ex:code", "X", True), ("ex:Q2", "ex:P27", "X", True)])
     assert named.patch()["relation", "object"].rows() == [(f"{E}code", '"X"')]
+
+
+def test_a_bare_number_is_the_relations_typed_literal_though_a_node_is_spelt_so(tmp_path):
+    five, six = (f'"{n}"^^<{XSD}integer>' for n in (5, 6))
+    project = kgvet.Project.create(tmp_path, [("1", "runways", five), ("1", "route", "5")])
+    said = [("1", "runways", "5", False), ("5", "runways", "6", True)]
+    for new_terms, objects in ((False, [five]), (True, [six, five])):
+        project.import_verdicts(said, new_terms=new_terms)
+        assert project.patch()["object"].to_list() == objects

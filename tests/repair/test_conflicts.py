@@ -72,4 +72,4 @@ def test_an_addition_waits_for_the_removal_that_makes_room_and_a_doubt_settles_n
     assert people.patch().is_empty()
     resolve(people, lambda fact: True if "p1" in fact else None)
     assert people.patch().is_empty()
-    assert people.held_back()["object"].to_list() == ["p1"]
+    assert people.held_back()["object"].to_list() == ["p1", "p0"]

@@ -122,3 +122,13 @@ def test_what_an_earlier_release_let_in_from_another_graph_or_a_spreadsheet_is_h
     assert len(project.verdicts()) == 38
     assert project.patch()[:, :4].rows() == [("008", "codes", "SEPT2", "add")]
     assert project.held_back()["reason"].to_list() == ["unknown term"] * 36
+
+
+def test_a_project_of_format_2_opens_with_all_that_it_remembers(opened):
+    project = opened("format-2-from-0.4")
+    patch = project.patch()
+    assert Counter(patch["basis"]) == {"certified": 155, "confirmed": 46}
+    assert patch.filter(action="remove")["graphs"].to_list() == [[f"{E}g1"]]
+    assert project.held_back()["object", "reason"].rows() == [(f"{E}p7", "dropped upstream")]
+    assert project.rules()["status"].to_list() == ["open", "off"]
+    assert project.status()["remembered"] == {"language": "es"}

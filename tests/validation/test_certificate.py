@@ -105,6 +105,9 @@ def test_a_certificate_outlives_a_dump_or_is_topped_up(project, town, taken_up):
     assert set(project.patch()[:, :3].rows()) == set(FACTS) - set(applied)
     assert "certified" in project.patch()["basis"]
     assert not project.certificates()["lapsed"].any()
+    project.load(town.shown)
+    assert not set(project.patch()[:, :3].rows()) & set(applied)
+    assert any("certified, but dropped upstream" in each for each in project.notices())
 
 
 def test_a_table_with_no_answer_to_the_sample_leaves_the_try_open(project):

@@ -108,7 +108,8 @@ def print_tries(project: Project, as_json: bool) -> None:
                 f"{row['precision']:g}",
                 f"{row['confirmed']} of {row['asked']}",
             )
-            table.add_row(row["id"], row["status"], row["action"], *counts, use)
+            status = "lapsed" if row["lapsed"] else row["status"]
+            table.add_row(row["id"], status, row["action"], *counts, use)
         out.print(table)
 
 

@@ -158,3 +158,5 @@ def _decide(project: "Project", named: list[str], status: "Status") -> None:
             f"The patch keeps {counted(int(kept), 'change')} from them, since those rest on "
             "answers and not on the rule."
         )
+    for notice in project.notices():
+        remarks.print(printable(notice))

@@ -55,7 +55,7 @@ def beside_ends(
     if ends != [0, 2] or len(headings) != len(roles):
         raise KgvetError(
             f"{place}cannot tell which of the columns ({', '.join(headings)}) are "
-            f"{', '.join(roles)}.\nRename them, or choose them with --columns."
+            f"{', '.join(roles)}.\nRename them, or for a graph choose them with --columns."
         )
     return list(range(len(roles)))
 

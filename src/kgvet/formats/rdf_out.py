@@ -38,6 +38,8 @@ class Spelling:
     def __post_init__(self) -> None:
         if self.base not in (None, WIKIDATA) and not is_iri(self.base or ""):
             raise KgvetError(f"base must be the start of an IRI, or wikidata; not {self.base!r}.")
+        if re.fullmatch("https?://[^/#?]*", self.base or ""):
+            raise KgvetError(f"an id would run into the base's host. Did you mean {self.base}/?")
 
     def __call__(self, place: str, term: str) -> str:
         """The RDF of a term in a place of a fact. It refuses a term that RDF cannot have there."""

@@ -12,7 +12,7 @@ from kgvet.graph.graph import Graph, fact_table
 
 DROPPED = pl.Schema(dict.fromkeys(FACT, pl.String) | {"dropped_by": pl.Int64})
 HAS_BLANK = pl.any_horizontal(pl.col("subject", "object").str.starts_with("_:"))
-_BLOCK = 1 << 20
+_BLOCK, _TINY = 1 << 20, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,13 +116,16 @@ class Difference:
         return len(self.old.graph.facts) - len(self.lost)
 
     def is_one_graph(self) -> bool:
-        """Whether they share a tenth of the smaller one's facts, or most of their relations.
+        """Whether they share a tenth of the smaller one's facts; or a hundredth and most relations.
 
-        One relation alone says little, so it takes a tenth of the entities too.
+        A tiny graph need share no fact. One relation alone says little, so it takes a tenth of the
+        entities too.
         """
         before, after = self.old.graph, self.new.graph
-        if 10 * self.shared_facts >= min(len(before.facts), len(after.facts)):
+        if 10 * self.shared_facts >= (smaller := min(len(before.facts), len(after.facts))):
             return True
+        if self.shared_facts < smaller / 100 and smaller > _TINY:
+            return False
         all_relations = len(before.relations) + len(after.relations) - self.shared_relations
         return 2 * self.shared_relations > all_relations and (
             self.shared_relations > 1

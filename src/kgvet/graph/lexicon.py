@@ -77,7 +77,7 @@ class Lexicon:
         others = [text for text in texts if text not in found]
         return found | (self._named(kind, others) if others else {})
 
-    def respelt(self, facts: pl.DataFrame) -> pl.DataFrame:
+    def respelt(self, facts: pl.DataFrame, new_terms: bool = False) -> pl.DataFrame:
         """Facts with each term as the graph spells it.
 
         Names do not count here, since a table may have been through a spreadsheet unread.
@@ -87,8 +87,8 @@ class Lexicon:
             terms = facts[place].unique()
             lacking = terms.filter(~self._has(kind, terms))
             spelt = self._respellings(kind, lacking)
-            if place == "object" and len(lacking):
-                facts = self._with_literals(facts, lacking.filter(~lacking.is_in(list(spelt))))
+            if place == "object":
+                facts = self._with_literals(facts, lacking, new_terms)
             spelt = {term: self.new_term(term) for term in lacking if self._is_rdf} | spelt
             facts = facts.with_columns(pl.col(place).replace(spelt)) if spelt else facts
         return facts
@@ -103,20 +103,39 @@ class Lexicon:
         advice = f" Did you mean {nearest}?" if nearest else ""
         return UnknownTermError(f"the graph has no {kind} {typed}.{advice}")
 
-    def _with_literals(self, facts: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
-        """A spreadsheet takes a literal's quotes. They go back on, if the relation has literals."""
-        if not (literals := self._respellings("entity", texts, texts_too=True)):
-            return facts
-        graph, relations = self._dump.graph, list(self._dump.text_relations)
-        is_literal = (graph.entities.table["kind"] == "literal").to_numpy()
-        used = facts["relation"].unique()
-        for relation, number in zip(used, graph.relations.numbers(used).tolist(), strict=True):
-            if number >= 0 and is_literal[graph.facts_of(number)[:, 2]].any():
-                relations.append(relation)
-        quoted_again = pl.when(pl.col("relation").is_in(relations)).then(
-            pl.col("object").replace(literals)
-        )
-        return facts.with_columns(quoted_again.otherwise("object"))
+    def _with_literals(
+        self, facts: pl.DataFrame, lacking: pl.Series, new_terms: bool
+    ) -> pl.DataFrame:
+        """A bare text or number stands for one of its relation's literals, as in a spreadsheet.
+
+        It does so if it is no term, or if the relation has only literals. With `new_terms` it may
+        be a new literal, where those all have one datatype or language.
+        """
+        objects = facts["object"].clone()
+        bare = facts.with_row_index("row").filter(~objects.str.starts_with('"'))
+        for (relation,), own in bare.group_by("relation"):
+            literals, has_others = self._literals_of(relation)
+            own = own.filter(pl.col("object").is_in(lacking.implode())) if has_others else own
+            if literals.is_empty() or own.is_empty():
+                continue
+            tags = literals.str.replace(r'(?s)^".*"', "").unique().sort().to_frame("tag")
+            texts = own.with_columns(object=pl.Series(map(quoted, own["object"])))
+            spelt = texts.join(tags, how="cross").with_columns(pl.col("object") + pl.col("tag"))
+            spelt = spelt.with_columns(held=self._dump.holds(spelt)).sort("held", "tag")
+            if has_others or len(tags) > 1 or not new_terms:
+                spelt = spelt.filter(self._has("entity", spelt["object"]))
+            spelt = spelt.unique("row", keep="last").sort("row")
+            objects.scatter(spelt["row"], spelt["object"])
+        return facts.with_columns(objects)
+
+    def _literals_of(self, relation: str) -> tuple[pl.Series, bool]:
+        """The relation's distinct literals, and whether it has other objects too."""
+        graph = self._dump.graph
+        if (number := int(graph.relations.numbers([relation])[0])) < 0:
+            return self._dump.texts.filter(relation=relation).collect()["object"].unique(), False
+        table, objects = graph.entities.table, graph.sources(2 * number + 1)
+        is_literal = table["kind"].gather(objects) == "literal"
+        return table["term"].gather(objects).filter(is_literal), not is_literal.all()
 
     def _vocabulary(self, kind: Kind) -> Vocabulary:
         return self._dump.graph.relations if kind == "relation" else self._dump.graph.entities

@@ -57,6 +57,12 @@ class Exports:
         format = _format(format or as_path(path).suffix, settings)
         target = self.outputs.checked(path, overwrite)
         pieces, written, set_aside = self._render(format, settings)
+        undoes_nothing = settings.reverse and written.is_empty() and not overwrite
+        if undoes_nothing and target.is_file() and target.read_bytes() not in (b"", *pieces):
+            raise KgvetError(
+                f"there is nothing to undo now, and {path} undoes an earlier patch.\n"
+                "Choose another name, or replace it with --overwrite."
+            )
         aside = target.with_name(f"{target.name}.set-aside.tsv")
         if is_device := target.exists() and not target.is_file():
             aside = self._folder.path / "set-aside.tsv"
@@ -145,13 +151,13 @@ class Exports:
         self._folder.memory.remember(**{name: value for name, value in given.items() if value})
 
     def _spelling(self, base: str | None) -> Spelling:
-        """With no base, a graph is Wikidata's if most of its relations are its properties."""
+        """With no base, a graph is Wikidata's if most of its facts have Wikidata's properties."""
         base = base or self._folder.memory.settings().get("base")
         if base is None:
-            ids = [
-                wikidata_id(term) or "" for term in self._contents.graph().relations.table["term"]
-            ]
-            base = WIKIDATA if 2 * sum(each.startswith("P") for each in ids) > len(ids) else None
+            graph = self._contents.graph()
+            ids = (wikidata_id(term) or "" for term in graph.relations.table["term"])
+            facts = graph.relation_sizes[[each.startswith("P") for each in ids]].sum()
+            base = WIKIDATA if 2 * facts > len(graph.facts) else None
         return Spelling(base, self._contents.details()["iri_schemes"])
 
     def _graph_name(self, typed: str | None) -> str | None:

@@ -102,6 +102,8 @@ class Loader:
             with suppress(KgvetError):  # Loading again is how a damaged graph is mended.
                 difference = Difference.between(self._contents.dump(), dump)
             unchanged = dump.graph.fingerprint == self._folder.parts()["graph"].graph
+            if afresh and unchanged and difference:  # An earlier dump may have been another graph.
+                unchanged = difference.dropped().is_empty()
             if unchanged or not (afresh or (difference and not difference.is_one_graph())):
                 dump = replace(dump, dropped=difference.dropped().lazy()) if difference else dump
                 self._follow(inputs, replace(loaded, dump=dump), recipe, last, difference)

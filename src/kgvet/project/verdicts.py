@@ -29,7 +29,7 @@ class Verdicts:
         return current(self._folder.log.since(0))
 
     def import_table(self, table: VerdictTable, *, new_terms: bool) -> int:
-        dump, answers = self._contents.dump(), self._in_our_terms(table)
+        dump, answers = self._contents.dump(), self._in_our_terms(table, new_terms)
         facts = fact_table(answer.fact for answer in answers)
         unknown = dump.unknown_terms(facts)
         doubtful = unknown.clear() if new_terms else self._undeclared(unknown)
@@ -43,8 +43,14 @@ class Verdicts:
                 load = dropped_by[row] - 1 if dropped_by[row] else dump.load
             context = Context(load, held[row] or answer.context.known, row in vouched)
             lines.append(answer._replace(context=context))
+        before = {(answer.fact, answer.reviewer): answer.verdict for answer in self.current()}
         news, outdated = self._folder.log.merge(lines, dump)
 
+        if turned := [a for a in news if {a.verdict, before.get((a.fact, a.reviewer))} == {0, 1}]:
+            _log.warning(
+                f"Reversed {len(turned):,} that the reviewer gave before, such as by "
+                f"{table.place} {turned[0].id}."
+            )
         if outdated:
             _log.warning(
                 f"Left out {len(outdated):,} that the reviewer has since changed or undone, "
@@ -52,8 +58,8 @@ class Verdicts:
             )
         if len(doubtful):
             _log.warning(
-                f"{_unknown(doubtful, 'verdict')} They stay out of the patch, unless you import "
-                "them again with --new-terms."
+                f"{_unknown(doubtful, 'verdict')} Such a no removes nothing, and a yes stays out "
+                "of the patch unless you import it again with --new-terms."
             )
         return len(news)
 
@@ -70,19 +76,25 @@ class Verdicts:
             _log.warning(_unknown(unknown, "fact"))
         return facts
 
-    def _in_our_terms(self, table: VerdictTable) -> list[Answer]:
+    def _in_our_terms(self, table: VerdictTable, new_terms: bool = False) -> list[Answer]:
         """Less those on a blank node of another dump, whose label may mean another node now."""
-        rows, loads = self._contents.lexicon().respelt(table.rows), self._folder.memory.loads()
+        rows, loads = (
+            self._contents.lexicon().respelt(table.rows, new_terms),
+            self._folder.memory.loads(),
+        )
         changed = [b.time for a, b in pairwise(loads) if a.blanks != b.blanks]
         time, stated = pl.col("time"), pl.col("dump")
         elsewhere = (
             pl.when(stated != "")
             .then(stated != f"dump-{loads[-1].blanks}")
-            .otherwise((time != "") & (time < max(changed, default="")))
+            .otherwise(time < max(changed, default=""))
         )
         kept = rows.filter(~(HAS_BLANK & elsewhere))
         if left_out := len(rows) - len(kept):
-            _log.warning(f"Left out {left_out:,} on the blank nodes of another dump.")
+            _log.warning(
+                f"Left out {left_out:,} on blank nodes that may be another dump's. If they are "
+                "this one's, give them the present time."
+            )
         return replace(table, rows=kept).answers()
 
     def _undeclared(self, unknown: pl.DataFrame) -> pl.DataFrame:

@@ -25,10 +25,7 @@ DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
 )
 """Why a change that a reviewer called for is held back."""
 
-_CONCERNS = {
-    DROPPED: "An earlier dump had this fact or one of its terms, and the present one does not.",
-    UNKNOWN: "The graph lacks one of its terms.",
-}
+_WAS_DROPPED = "An earlier dump had this fact or one of its terms, and the present one does not."
 _ANSWERED = pl.Schema(
     dict.fromkeys((*FACT, "action", "reviewer", "rule"), pl.String)
     | {"risk": pl.Float64, "load": pl.Int64, "new_terms": pl.Boolean, "known": pl.Boolean}
@@ -97,9 +94,12 @@ class Changes:
             for asked, beside in [(other, fact), (fact, other)][: 1 + blocking]:
                 if not self._is_rechecked(asked):
                     concerns.setdefault(asked, (concern, beside if beside != asked else None))
-        for *terms, reason in self.held_back.select(*FACT, "reason").iter_rows():
-            if reason in _CONCERNS:
-                concerns.setdefault(tuple(terms), (_CONCERNS[reason], None))
+        for fact in self.held_back.filter(reason=DROPPED).select(FACT).rows():
+            concerns.setdefault(fact, (_WAS_DROPPED, None))
+        strange = self.held_back.filter(reason=UNKNOWN).select(FACT)
+        for row, term in self.dump.unknown_terms(strange).sort("row").rows():
+            concern = f"The graph has no term {term}, even if one is named so. A yes brings it in."
+            concerns.setdefault(strange.row(row), (concern, None))
         return concerns
 
     @cached_property
@@ -128,6 +128,11 @@ class Changes:
             each for each in self._in_patch if each.certificate.settings.precision >= precision
         ]
         return self._left(facts, removals, taken, since=since, new_terms=True)
+
+    def dropped_since(self, certificate: Certificate) -> pl.DataFrame:
+        """Its unanswered additions that one dump took up, and a later one dropped."""
+        facts = self.unanswered(certificate.facts[: 0 if certificate.settings.removals else None])
+        return facts.filter(self.dump.dropped_by(facts) > certificate.load)
 
     def changing(self, facts: pl.DataFrame, *, removals: bool) -> pl.DataFrame:
         return facts.filter(self.dump.holds(facts) == removals)

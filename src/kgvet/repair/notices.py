@@ -42,6 +42,10 @@ def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[
     for standing in changes.standings:
         if notice := _of_certificate(standing, changes):
             yield notice
+        if standing.certificate.was_shown(changes.verdicts) and len(
+            gone := changes.dropped_since(standing.certificate)
+        ):
+            yield f"Left out: {_facts(len(gone))} certified, but dropped upstream: {examples(gone)}"
     if advise and any(standing.lapsed for standing in changes.standings):
         yield "`kgvet certify --top-up` asks the further questions."
 

@@ -46,6 +46,13 @@ class Resolution(Review):
         ]
         return self._question_about(min(waiting)[2]) if waiting else None
 
+    def answer(self, question: Question, verdict: bool | None) -> None:
+        """Unsure only passes on: the earlier verdict stands, and the matter stays open."""
+        if verdict is None and (position := self._position(question.fact)) >= 0:
+            self._verdicts[position] = None
+        else:
+            super().answer(question, verdict)
+
     def probability(self, fact: Triple) -> float | None:
         return None
 
