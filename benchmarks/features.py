@@ -90,13 +90,15 @@ def through_api(case: Case, path: Path) -> Steps:
         def answer(key: str) -> None:
             if question := opened[0].ask():
                 opened[0].answer(question, key == "y")
-            opened[0].ask(), opened[0].estimate()
+            opened[0].ask(), opened[0].progress() if what == "curate" else opened[0].estimate()
 
         yield f"{what}: first question", first_question
         yield f"{what}: an answer", lambda: median(seconds(lambda k=k: answer(k)) for k in ANSWERS)
         if what == "one rule":
             yield "one rule: predictions", lambda: opened[0].predictions()
 
+    yield from sitting("curate", lambda fresh: fresh.curate())
+    yield "curate: going on", lambda: kgvet.Project.open(path).curate().ask()
     yield from sitting("one rule", lambda fresh: fresh.review(case.rule))
     yield from sitting("colt-gp", lambda fresh: fresh.review(case.rule, "colt-gp", persist=False))
     yield from sitting("all rules", lambda fresh: fresh.review())
@@ -145,6 +147,8 @@ def through_cli(case: Case, path: Path) -> Steps:
     for name, settings in case.mining():
         yield name, command("mine", **settings)
     yield "list rules", command("rules")
+    yield from sitting("curate", "curate")
+    yield "curate: going on", command("curate", budget=0)
     yield from sitting("one rule", "review", str(case.rule))
     yield from sitting("all rules", "review")
     yield from sitting("audit", "audit")

@@ -8,6 +8,7 @@ from kgvet.errors import KgvetError
 if TYPE_CHECKING:
     from kgvet.embedding.scorers import Scorer
     from kgvet.project import Project
+    from kgvet.repair.curation import Curation
     from kgvet.repair.explanation import Explanation
     from kgvet.repair.refinement import Refinement
     from kgvet.rules.rule import Rule
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Certification",
+    "Curation",
     "Estimate",
     "Explanation",
     "KgvetError",
@@ -31,6 +33,7 @@ __all__ = [
 # Imported on first use, so that `kgvet --help` does not wait for Polars and Numba.
 _MODULES = {
     "Certification": "kgvet.validation.certification",
+    "Curation": "kgvet.repair.curation",
     "Explanation": "kgvet.repair.explanation",
     "Refinement": "kgvet.repair.refinement",
     "Estimate": "kgvet.validation.validator",

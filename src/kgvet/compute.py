@@ -34,14 +34,16 @@ def kernel(function: _Function) -> _Function:
     with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
         compiled.enable_caching()
         # Numba stamps the cache by the kernel's own file, yet compiles other files' code into it.
-        compiled._cache._cache_file._source_stamp = _source_digest()
+        compiled._cache._cache_file._source_stamp = source_digest()
     return cast(_Function, compiled)
 
 
 @cache
-def _source_digest() -> bytes:
+def source_digest() -> str:
+    """Changes with any of the package's code, and with the prior."""
     files = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+    files.append(Path(__file__).parent / "model/prior.npz")
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def inline(function: _Function) -> _Function:

@@ -246,6 +246,15 @@ class CertifySettings(Settings):
 
 
 @dataclass(frozen=True)
+class CurateSettings(Settings):
+    budget: int = _setting(300, "How many answers to plan for.", between=(0, 1_000_000))
+    precision: float = _setting(0.9, "The least share that must be right.", between=(0.01, 1))
+    level: float = _setting(0.95, "How sure the certificate is.", between=(0.5, 0.999999))
+    seed: int = _seed()
+    heads: Sequence[str] = _setting((), "Change only these relations.")
+
+
+@dataclass(frozen=True)
 class ExportSettings(Settings):
     threshold: float | None = _setting(
         None, "Also take the changes that only the model is this sure of.", between=(0.5, 1)

@@ -32,7 +32,17 @@ def cli(tmp_path, monkeypatch, capsys, town):
 
 
 def test_run_reviews_resumes_and_exports(cli, town):
-    arguments = "run", "graph.tsv", "--rule", town.RULE, "--answers", "answers.csv", "--budget", 10
+    arguments = (
+        "run",
+        "graph.tsv",
+        "--embed",
+        "--rule",
+        town.RULE,
+        "--answers",
+        "answers.csv",
+        "--budget",
+        10,
+    )
     status, out, err = cli(*arguments)
     assert (status, "Trained" in err, "10 answered" in out) == (0, True, True)
     assert "if A –spouse→ C and C –livesIn→ B, then A –livesIn→ B" in out
@@ -47,6 +57,16 @@ def test_run_reviews_resumes_and_exports(cli, town):
     added = {tuple(line.split("\t")[:3]) for line in cli("export")[1].splitlines()[1:]}
     assert added
     assert added <= town.true - set(town.shown)
+
+
+@pytest.mark.parametrize("town", [Town(couples=800, together=0.97)])
+def test_run_ends_in_a_curation_without_an_embedding(cli):
+    status, out, err = cli("run", "graph.tsv", "--answers", "answers.csv", "--budget", 70)
+    assert (status, "Trained" in err, "70 answered of 70" in out) == (0, False, True)
+    assert "Certified at the 95% level: at least 90%" in out
+    state = json.loads(cli("curate", "--budget", 0, "--json")[1])
+    assert state["changes"] == len(cli("export")[1].splitlines()) - 1 > 200
+    assert "curation-1" in cli("certify", "--list")[1]
 
 
 def test_a_table_records_only_what_it_says_and_a_later_one_settles_its_doubts(cli, town, tmp_path):
@@ -69,7 +89,8 @@ def test_from_all_rules_to_a_certified_patch(cli, town, tmp_path):
     with (tmp_path / "answers.csv").open("a") as file:
         file.writelines(f"{','.join(f)},{f in town.true}\n" for f in sorted(jobs | town.true))
     answers = "--answers", "answers.csv"
-    status, out, _ = cli("run", "graph.tsv", "--no-embed", *answers, "--budget", 40)
+    assert "kgvet curate" in cli("run", "graph.tsv")[2]
+    status, out, _ = cli("review", *answers, "--budget", 40)
     assert (status, "95% interval" in out, "40 answered" in out) == (0, True, True)
     rules = [rule["rule"] for rule in json.loads(cli("rules", "--json")[1])]
     two = json.loads(cli("review", 2, 1, "--budget", 0, "--json")[1])
@@ -152,6 +173,8 @@ def test_settings_are_options_and_rules_print_as_json(cli):
         (["review", "7"], "no rule 7"),
         (["run", "graph.tsv", "--answers", "graph.tsv"], "no verdicts"),
         (["review"], "no rules"),
+        (["curate"], "needs a terminal"),
+        (["curate", "--answers", "answers.csv", "--heads", "livesin"], "Did you mean livesIn"),
         (["audit", "livesin"], "Did you mean livesIn"),
         (["certify"], "needs a terminal"),
         (["certify", "--answers", "answers.csv"], "trusts no unanswered new fact"),
@@ -184,10 +207,8 @@ def test_the_demo_plays_itself_without_a_terminal(cli):
     status, out, _ = cli("demo")
     assert status == 0
     assert re.search(r"\d+ true facts are withheld, and \d+ errors planted", out)
-    low, high, truth = map(
-        float, re.search(r"(?s)(\d+)% to (\d+)%.*key says ([\d.]+)%", out).groups()
-    )
-    assert low <= truth <= high
+    right, changes = map(int, re.search(r"says that (\d+) of the (\d+) changes", out).groups())
+    assert right >= 0.8 * changes > 40
     assert set(kgvet.Project.open("kgvet-demo").verdicts()["reviewer"]) == {"answer key"}
 
 

@@ -95,3 +95,15 @@ def test_the_demo_says_what_was_done_to_its_graph(tmp_path):
     assert "errors planted" in terminal.press("", "Is this true")
     terminal.press("q", "The answer key says")
     assert terminal.status() == 0
+
+
+def test_a_curation_takes_a_note_and_the_right_value(project):
+    terminal = Terminal("curate", "-p", project.path, "--budget", 20)
+    assert "Patch  0 changes; about" in terminal.press("", "0 answered of 20")
+    terminal.press("cAsked Ann https://example.org/A\r", "With your answer: Asked Ann")
+    terminal.press("vAtlantis\r", "Not saved: the graph has no entity Atlantis")
+    terminal.press("vx77\x7f\r", "1 answered of 20")
+    terminal.press("q", "Every answer is saved")
+    assert terminal.status() == 0
+    added = project.patch().filter(action="add")["object", "note", "source"]
+    assert added.rows() == [("x7", "Asked Ann", "https://example.org/A")]

@@ -9,10 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 import kgvet
 from kgvet.graph.graph import fact_table
+from kgvet.model.regression import Logistic
 from kgvet.validation.evidence import validator
 from kgvet.validation.evidence.peers import peer_evidence
 from kgvet.validation.evidence.process import Features, Process
-from kgvet.validation.evidence.regression import Logistic
 from tests.oracles import graph_of, graphs
 
 

@@ -12,7 +12,6 @@ from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
 from kgvet.cli.console import out, printable, remarks
 from kgvet.cli.options import (
-    RULE_HELP,
     AnswersFile,
     AsJson,
     Budget,
@@ -63,7 +62,7 @@ def kgvet(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Mine a knowledge graph's rules, and learn from a few answers how far to trust them.
+    """Turn a few hundred yes/no answers into a certified patch for a knowledge graph.
 
     New here? Try `kgvet demo`, and then `kgvet run GRAPH`.
     """
@@ -104,17 +103,23 @@ def run(
     embed: Annotated[
         bool | None,
         typer.Option(
-            help="Train an embedding, for better questions. Default: as last time, or yes."
+            help="Train an embedding, to rank and review rules by. Default: as last time, or no."
         ),
     ] = None,
-    rules: Annotated[list[str] | None, typer.Option("--rule", help=RULE_HELP)] = None,
+    rules: Annotated[
+        list[str] | None,
+        typer.Option("--rule", help="Review this rule, or these, in place of curating."),
+    ] = None,
     budget: Budget = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Of the certified changes. Default: 0.9.")
+    ] = None,
     answers: AnswersFile = None,
     in_browser: InBrowser = False,
     reading: Given,
     reviewing: Given,
 ) -> None:
-    """Load, embed, mine and review. Run it again to go on, or on the graph's next dump."""
+    """Load, mine and curate. Run it again to go on, or on the graph's next dump."""
     from kgvet.cli.sitting import Sitting
 
     sitting = Sitting.checked(rules or [], budget, answers, reviewing)
@@ -130,11 +135,12 @@ def run(
     for rule in rules or []:
         if "(" in rule:
             opened.rule(rule)  # A misspelt relation should not wait for the embedding.
-    summaries.prepare(opened, embed)
+    needs_one = reviewing.get("method", "evidence") != "evidence"
+    summaries.prepare(opened, needs_one or None if embed is None else embed)
     if in_browser:
         browser.serve_project(opened)
     else:
-        sitting.after_mining(opened, rules or [])
+        sitting.after_mining(opened, rules or [], {"precision": precision})
 
 
 @app.command()

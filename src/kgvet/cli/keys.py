@@ -13,13 +13,13 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|O.|.)?")
 
 @contextmanager
 def key_presses() -> Iterator[Iterator[str]]:
-    """Keys in lower case, unechoed, until the terminal closes. Earlier presses are discarded."""
+    """Keys, unechoed, until the terminal closes. Earlier presses are discarded."""
     terminal = sys.stdin.fileno()
 
     def presses() -> Iterator[str]:
         with suppress(OSError):
             while typed := os.read(terminal, 1024):
-                yield from _ESCAPE_SEQUENCE.sub("", typed.decode(errors="ignore")).lower()
+                yield from _ESCAPE_SEQUENCE.sub("", typed.decode(errors="ignore"))
 
     before = termios.tcgetattr(terminal)
     tty.setcbreak(terminal)

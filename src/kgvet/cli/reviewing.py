@@ -17,9 +17,36 @@ from kgvet.cli.options import (
     open_project,
     with_settings,
 )
-from kgvet.settings import CertifySettings, ReviewSettings
+from kgvet.settings import CertifySettings, CurateSettings, ReviewSettings
 
 app = typer.Typer()
+
+
+@app.command()
+@with_settings(curating=CurateSettings)
+def curate(
+    context: typer.Context,
+    *,
+    project: ProjectPath = None,
+    rules: Annotated[
+        list[str] | None,
+        typer.Option("--rule", help="Make only the changes that this rule calls for; or several."),
+    ] = None,
+    answers: AnswersFile = None,
+    reviewer: Reviewer = None,
+    reviewer_error: ReviewerError = 0,
+    as_json: AsJson = False,
+    curating: Given,
+) -> None:
+    """Spend a budget of answers for the most right changes, with their precision certified."""
+    from kgvet.cli.picking import named_rule
+    from kgvet.cli.sitting import Sitting
+
+    opened = open_project(context, project)
+    asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}
+    sitting = Sitting.checked(rules or [], None, answers, asking)
+    limits = {"rules": [named_rule(opened, name) for name in rules or []] or None}
+    sitting.curate(opened, curating | limits, as_json)
 
 
 @app.command()

@@ -12,13 +12,22 @@ from kgvet.cli.console import counted, out, printable
 from kgvet.cli.listing import rule_words
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
+from kgvet.repair.curation import Curation
 from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Question, Review
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 
-_KEYS = {"y": "yes", "n": "no", "s": "unsure", "u": "undo", "q": "quit"}
+_KEYS = {
+    "y": "yes",
+    "n": "no",
+    "s": "unsure",
+    "v": "right value",
+    "c": "note",
+    "u": "undo",
+    "q": "quit",
+}
 MARKS = {True: ("yes   ", "green"), False: ("no    ", "red"), None: ("unsure", "yellow")}
 _WIDTH, _BAR = 100, 30
 
@@ -33,7 +42,7 @@ class Step:
 
     @classmethod
     def after(cls, question: Question, verdict: bool | None, review: Review) -> "Step":
-        several = isinstance(review, SharedReview)
+        several = isinstance(review, SharedReview | Curation)
         return cls(question, verdict, None if several else review.estimate().confidence)
 
 
@@ -56,8 +65,9 @@ def question_screen(
         padding=(int(roomy), 2),
         width=min(_WIDTH, out.width),
     )
-    keys = Text("  ").join(
-        Text.assemble((f" {key} ", "reverse bold"), f" {meaning}") for key, meaning in _KEYS.items()
+    keys = Text(" ").join(
+        Text.assemble((f" {key} ", "reverse bold"), f" {meaning} ")
+        for key, meaning in _KEYS.items()
     )
     recent = (step_line(step, names) for step in steps[-(5 if roomy else 2) :][::-1])
     return Group("", heading, panel, keys, "", standing_line(review), Text(footer, "dim"), *recent)
@@ -66,6 +76,8 @@ def question_screen(
 def standing_line(review: Review) -> Text:
     if isinstance(review, SharedReview):
         return Text.assemble(("Rules  ", "bold"), review.in_words())
+    if isinstance(review, Curation):
+        return Text.assemble(("Patch  ", "bold"), review.in_words())
     if isinstance(review, Resolution):
         return Text("A change that you confirm here enters the patch.")
     if isinstance(review, Certification):
@@ -102,6 +114,8 @@ def estimate_words(estimate: Estimate) -> str:
 
 
 def progress_words(review: Review) -> str:
+    if isinstance(review, Curation):
+        return f"{review.answered:,} answered of {review.budget:,}"
     size = counted(review.size, "instance" if review.rule else "fact")
     new = f" ({review.new:,} new)" if review.rule or 0 < review.new < review.size else ""
     sampled = f", sampled from about {review.sampled_from:,}" if review.sampled_from else ""

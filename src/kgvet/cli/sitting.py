@@ -3,18 +3,17 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rich.live import Live
 from rich.text import Text
 
 from kgvet.cli import screen
 from kgvet.cli.console import counted, heed_ctrl_c, interactive, out, printable, remarks
 from kgvet.cli.findings import print_estimates
-from kgvet.cli.keys import key_presses
+from kgvet.cli.interview import Interview
 from kgvet.cli.listing import print_rules, rule_words
 from kgvet.cli.picking import named_rule, pick_rule
 from kgvet.errors import KgvetError
@@ -23,6 +22,7 @@ from kgvet.formats.verdicts import VerdictTable, read_answers
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.project import Project
+from kgvet.repair.curation import Curation
 from kgvet.repair.patch import summary
 from kgvet.rules.parser import parse_typed
 from kgvet.settings import ReviewSettings
@@ -30,9 +30,7 @@ from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Review
 
-_VERDICT_KEYS = {"y": True, "n": False, "s": None, "?": None}
 _MOST_PLAYED = 500
-_UNDO_KEYS, _QUIT_KEYS = "u\x7f\b", "q\x04"
 
 
 @dataclass(frozen=True)
@@ -59,18 +57,44 @@ class Sitting:
                 parse_typed(rule)
         return cls(budget, read_answers(answers) if answers else None, settings)
 
-    def after_mining(self, project: Project, rules: Sequence[str]) -> None:
-        """Show the rules, and review if there is a rule and someone to answer."""
+    def after_mining(self, project: Project, rules: Sequence[str], claim: dict[str, Any]) -> None:
+        """Curate, if there is someone to answer; or review, if a rule or a method is named."""
+        reviews = rules or self.settings.keys() - {"seed", "reviewer", "reviewer_error"}
         if has_rules := (project.rules()["status"] != "off").any():
-            print_rules(project, 10, as_json=False)
+            print_rules(project, 10 if reviews else 5, as_json=False)
         if not (self.table or interactive()):
             remarks.print(
-                "To review, run `kgvet serve` for a browser, or `kgvet review` in a terminal."
+                "To go on, run `kgvet curate` in a terminal, or `kgvet serve` for a browser."
             )
+        elif not reviews:
+            replace(self, budget=None).curate(project, claim | {"budget": self.budget})
         elif has_rules or rules:
-            if not self.table:
-                remarks.print("To review in a browser, press q and run `kgvet serve`.")
             self.review(project, rules)
+
+    def curate(self, project: Project, claim: dict[str, Any], as_json: bool = False) -> None:
+        given = {
+            name: value for name, value in (claim | self.settings).items() if value is not None
+        }
+        if asks := given.get("budget") != 0:
+            self._require_answers()
+        work = project.curate(**given)
+        if asks:
+            self._hold(work, project)
+        progress = work.progress()
+        if as_json:
+            print(json.dumps(asdict(progress) | {"changes": progress.changes}))
+            return
+        out.print(Text.assemble("\n", screen.standing_line(work)), soft_wrap=True)
+        if progress.certified:
+            out.print(work.claim_in_words(), soft_wrap=True)
+        for notice in project.notices():
+            remarks.print(printable(notice))
+        ended = f" Stopped, since {reason}" if asks and (reason := work.reason_to_stop()) else ""
+        out.print(
+            f"{screen.progress_words(work)}.{ended} Every answer is saved.\n"
+            "`kgvet export` writes the patch, and `kgvet curate` goes on.",
+            soft_wrap=True,
+        )
 
     def review(
         self, project: Project, named: Sequence[str], *, pick: bool = False, as_json: bool = False
@@ -161,10 +185,10 @@ class Sitting:
         elif self.budget != 0:
             heed_ctrl_c()
             with suppress(KeyboardInterrupt):  # Every answer is on disk already.
-                self._interview(review, project.names())
+                Interview(review, project.names(), self.budget, self.notice).hold()
 
     def _play(self, review: Review, key: Mapping[Triple, bool | None], names: Names) -> None:
-        ends = review.rule or isinstance(review, Certification | Resolution)
+        ends = review.rule or isinstance(review, Certification | Curation | Resolution)
         budget, played = _MOST_PLAYED if self.budget is None and not ends else self.budget, 0
         for question, verdict in islice(review.answer_from(key), budget):
             remarks.print(screen.step_line(screen.Step.after(question, verdict, review), names))
@@ -175,28 +199,6 @@ class Sitting:
                 "question, so nothing is recorded for that:",
                 screen.fact_words(waiting.fact, names),
             )
-
-    def _interview(self, review: Review, names: Names) -> None:
-        steps: list[screen.Step] = []
-        question, said = review.ask(), ""
-        with key_presses() as keys, Live(console=out, auto_refresh=False, transient=True) as live:
-            while question and len(steps) != self.budget:
-                left = "" if self.budget is None else f"; {self.budget - len(steps)} to go"
-                footer = f"{screen.progress_words(review)}{left}. {said}\n{self.notice}".strip()
-                shown = screen.question_screen(review, question, names, steps, footer)
-                live.update(shown, refresh=True)
-
-                key, said = next(keys, "q"), ""
-                if key in _QUIT_KEYS:
-                    return
-                if key in _VERDICT_KEYS:
-                    review.answer(question, _VERDICT_KEYS[key])
-                    steps.append(screen.Step.after(question, _VERDICT_KEYS[key], review))
-                    question = review.ask()
-                elif key in _UNDO_KEYS:
-                    undone = review.undo()
-                    question, steps = undone or question, steps[:-1]
-                    said = "Undone." if undone else "Nothing to undo."
 
 
 _NOTHING_LEFT = "No unanswered one would change the graph, so no row of the patch rests on this."

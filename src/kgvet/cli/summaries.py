@@ -121,7 +121,7 @@ def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
 def prepare(project: "Project", embed: bool | None) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
-    wanted = status["remembered"].get("embed", True) if embed is None else embed
+    wanted = status["remembered"].get("embed", status["embedding"]) if embed is None else embed
     if wanted and not status["models"] and (each := status["needs"]["embed"]["seconds"]) > 60:
         remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
     steps, status = project.prepare(embed), project.status()

@@ -10,7 +10,7 @@ from kgvet.cli.listing import print_rules
 from kgvet.cli.sitting import Sitting
 from kgvet.formats.verdicts import read_verdicts
 
-_QUESTIONS = 20
+_QUESTIONS, _PRECISION = 40, 0.8
 
 
 def write_files() -> None:
@@ -30,21 +30,21 @@ def tour(path: Path, budget: int | None, in_browser: bool) -> None:
         return
     print_rules(project, 5, as_json=False)
 
-    budget = _QUESTIONS if budget is None else budget
-    instances = project.instances(demo.RULE)
+    claim = {"budget": _QUESTIONS if budget is None else budget, "precision": _PRECISION}
     if interactive():
-        Sitting(budget, None, notice=notice).review(project, [demo.RULE])
+        Sitting(None, None, notice=notice).curate(project, claim)
     else:
         out.print("\nThere is no terminal, so the answer key replies.")
-        key = [(*row[:3], world.is_true(row[:3])) for row in instances.iter_rows()]
-        sitting = Sitting(budget, read_verdicts(key, ""), {"reviewer": "answer key"})
-        sitting.review(project, [demo.RULE])
+        key = read_verdicts(world.answer_key(), "")
+        Sitting(None, key, {"reviewer": "answer key"}).curate(project, claim)
 
-    truth = sum(world.is_true(row[:3]) for row in instances.iter_rows()) / len(instances)
-    known = sum(instances["known"]) / len(instances)
-    out.print(f"The graph alone says {known:.1%}. The answer key says {truth:.1%}.")
+    patch = project.patch()
+    right = sum(world.is_true(row[:3]) == (row[3] == "add") for row in patch.iter_rows())
+    out.print(
+        f"The answer key says that {right:,} of the {counted(len(patch), 'change')} are right."
+    )
     where = printable(f"-p {shlex.quote(str(path))}")
     out.print(
-        f"\nNext: `kgvet serve {where}` for all rules in a browser, or `kgvet review` with the "
-        "same -p here. `kgvet export` writes the patch."
+        f"\nNext: give those commands `{where}`. With it, `kgvet serve` shows the rules and the "
+        "patch in a browser."
     )

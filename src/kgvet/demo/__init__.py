@@ -17,7 +17,6 @@ from kgvet.graph.graph import fact_table
 from kgvet.project import Project
 from kgvet.store.folder import Folder
 
-RULE = "borders(a, c) & continent(c, b) => continent(a, b)"
 _NAMES = {
     "continent": "is in continent",
     "country": "is in country",
@@ -53,13 +52,17 @@ class World:
     def is_true(self, fact: Triple) -> bool:
         return fact in self.true
 
-    def write(self, folder: Path) -> list[Path]:
-        """The graph, and the verdict on each pairing of a relation's subjects and objects."""
+    def answer_key(self) -> pl.DataFrame:
+        """The verdict on each pairing of a relation's subjects and objects."""
         everything = fact_table(self.true | self.shown)
         subjects, objects = (everything.drop(end).unique() for end in ("object", "subject"))
         true = fact_table(self.true).with_columns(verdict=pl.lit("yes"))
-        key = subjects.join(objects, "relation").join(true, FACT, "left").fill_null("no")
-        tables = {folder / "countries.tsv": fact_table(self.shown), folder / "answers.tsv": key}
+        return subjects.join(objects, "relation").join(true, FACT, "left").fill_null("no")
+
+    def write(self, folder: Path) -> list[Path]:
+        """The graph and its answer key."""
+        graph, key = fact_table(self.shown), self.answer_key()
+        tables = {folder / "countries.tsv": graph, folder / "answers.tsv": key}
         for path in (path for path in tables if path.exists()):
             raise KgvetError(f"{path} exists already. Move it, or go to another folder.")
         for path, table in tables.items():

@@ -31,11 +31,19 @@ _SYNTAX = r"[\x00-\x1f|]|/\*|^\s|\s$"
 
 
 def spelt_commands(patch: pl.DataFrame) -> pl.DataFrame:
-    """With each row's command as `text`, or the `reason` why it has none."""
+    """With each row's command as `text`, or the `reason` why it has none.
+
+    An addition's sources become its reference URLs.
+    """
     rows: list[tuple[str | None, str | None]] = []
-    for subject, relation, object_, action in patch.select(*FACT, "action").iter_rows():
+    for subject, relation, object_, action, sources in patch.select(
+        *FACT, "action", "source"
+    ).rows():
         try:
-            rows.append((_command(subject, relation, object_, action == "remove"), None))
+            command = _command(subject, relation, object_, action == "remove")
+            urls = (sources or "").split() if action == "add" else []
+            cited = (f'\tS854\t"{url}"' for url in urls if not re.search(_SYNTAX, url))
+            rows.append((command + "".join(cited), None))
         except KgvetError as error:
             rows.append((None, str(error)))
     return patch.with_columns(pl.DataFrame(rows, {"text": str, "reason": str}, orient="row"))

@@ -22,7 +22,7 @@ from kgvet.formats.tables import NoRowsError, read_table
 from kgvet.graph.dump import HAS_BLANK, Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
-from kgvet.validation.verdicts import Answer, Context, latest_moment, settled, timestamp
+from kgvet.validation.verdicts import Answer, Context, is_url, latest_moment, settled, timestamp
 
 _ROLES = {
     **FACT_ROLES,
@@ -33,6 +33,8 @@ _OPTIONAL = {
     "time": ("time", "timestamp", "date", "when"),
     "known": ("known",),
     "dump": ("dump",),
+    "note": ("note", "notes", "comment"),
+    "source": ("source url", "url", "source"),
 }
 _VERDICTS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "correct"), True),
@@ -64,6 +66,9 @@ def exported_verdicts(answers: Sequence[Answer], dump: Dump) -> pl.DataFrame:
     words = pl.col("verdict", "known").replace_strict({True: "yes", False: "no"}, default="unsure")
     if len(table.filter(HAS_BLANK)):
         table = table.with_columns(dump=pl.when(HAS_BLANK).then(pl.lit(f"dump-{dump.blanks}")))
+    for name in ("note", "source"):
+        if any(texts := [getattr(answer.context, name) for answer in answers]):
+            table = table.with_columns(pl.Series(name, texts, pl.String))
     return table.with_columns(words)
 
 
@@ -82,17 +87,20 @@ def disagreements(answers: Sequence[Answer]) -> pl.DataFrame:
 @dataclass(frozen=True, eq=False)
 class VerdictTable:
     rows: pl.DataFrame
-    """The line, the fact, `verdict`, `reviewer`, `time`, `known` and `dump`. Times are in UTC, and
-    a text that the table lacks is empty."""
+    """The line, the fact, `verdict`, `reviewer`, `time`, `known`, `dump`, `note` and `source`.
+    Times are in UTC, and a text that the table lacks is empty."""
     place: str
     """How to name a line."""
 
     def answers(self) -> list[Answer]:
         """Each reviewer's latest verdict on each fact."""
         answers: dict[tuple[Triple, str], Answer] = {}
-        for line, *terms, verdict, reviewer, time, known, _ in self.rows.iter_rows():
+        for line, *terms, verdict, reviewer, time, known, _, note, source in self.rows.iter_rows():
             fact = cast(Triple, tuple(terms))
-            new = Answer(line, fact, verdict, reviewer, time, None, None, Context(known=known))
+            if source and not is_url(source):  # Such as the title of a book.
+                note, source = f"{note} Source: {source}".strip(), None
+            context = Context(known=known, note=note or None, source=source or None)
+            new = Answer(line, fact, verdict, reviewer, time, None, None, context)
             old = answers.get((fact, reviewer), new)
             if old.time == new.time and {old.verdict, new.verdict} == {True, False}:
                 raise KgvetError(
@@ -145,7 +153,9 @@ def _cells(source: Source) -> tuple[pl.DataFrame, str]:
             table, place = read_table(path, _ROLES, 3, _OPTIONAL), f"{path.name}, line"
         except NoRowsError:
             return _cells([])
-        table = as_terms(table, FACT).with_columns(map(unguarded, table.select("^reviewer$")))
+        table = as_terms(table, FACT).with_columns(
+            map(unguarded, table.select("^(reviewer|note)$"))
+        )
     absent = {role: pl.lit("") for role in _OPTIONAL if role not in table}
     return table.with_columns(**absent).select("line", *_ROLES, *_OPTIONAL), place
 

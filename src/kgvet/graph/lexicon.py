@@ -11,6 +11,7 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
+from kgvet.graph.graph import fact_table
 from kgvet.graph.names import Names
 from kgvet.graph.spellings import (
     BRACKETED,
@@ -18,6 +19,7 @@ from kgvet.graph.spellings import (
     PREFIXES,
     equivalents,
     expanded,
+    literal_parts,
     quoted,
     wikidata_id,
 )
@@ -60,6 +62,19 @@ class Lexicon:
         return (
             self.term(kind, typed) if self.fitting(kind, [typed])[typed] else self.new_term(typed)
         )
+
+    def value(self, subject: str, relation: str, typed: str) -> str:
+        """The object that a person typed: a literal, a term that fits, or one marked [new]."""
+        text, is_new = re.subn(r"(?i)\s*\[new\]$", "", typed.strip())
+        if not text:
+            raise KgvetError("the right value is empty.")
+        term = self.respelt(fact_table([(subject, relation, text)]), new_terms=True)["object"][0]
+        if literal_parts(term):
+            return str(term)
+        try:
+            return self.term_or_new("entity", text) if is_new else self.term("entity", text)
+        except UnknownTermError as error:
+            raise KgvetError(f"{error}\nIf it is meant to be new, end it with [new].") from None
 
     def new_term(self, typed: str) -> str:
         """A term that the graph lacks, spelt as the next dump would have it."""

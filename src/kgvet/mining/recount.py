@@ -21,7 +21,7 @@ from kgvet.mining.table import (
 from kgvet.rules.denials import counter_examples, denial_counts
 from kgvet.rules.measures import RuleCounter
 from kgvet.rules.shape import Shape
-from kgvet.rules.spelling import by_shape
+from kgvet.rules.spelling import as_rows, by_shape
 
 
 def rescored(graph: Graph, stored: pl.DataFrame, measure: str) -> pl.DataFrame:
@@ -60,16 +60,12 @@ def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
 def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntArray, IntArray]]:
     """Rules of one shape as rows, with their places. Positive ones are turned."""
     for shape, numbers, terms in by_shape(texts):
-        columns, places = terms.get_columns(), np.array(numbers)
-        relations, constants = columns[: shape.links], columns[shape.links :]
-        graph = graph.including(pl.concat(constants) if constants else (), pl.concat(relations))
-        links = [2 * graph.relations.numbers(column) for column in relations]
-        rows = np.column_stack(links + [graph.entities.numbers(column) for column in constants])
+        (graph, rows), places = as_rows(graph, shape, terms), np.array(numbers)
         if shape.negative:
             groups = [(shape, np.ones(len(rows), np.bool_))]
         else:
             x, y = shape.atoms[0]
-            turn = (x < 0) | (y >= 0) & (graph.functional_links[links[0] >> 1] != links[0])
+            turn = (x < 0) | (y >= 0) & (graph.functional_links[rows[:, 0] >> 1] != rows[:, 0])
             rows[turn, 0] ^= 1
             groups = [(shape, ~turn), (replace(shape, atoms=((y, x), *shape.atoms[1:])), turn)]
         yield from (

@@ -40,11 +40,14 @@ class Embeddings:
     def due(self) -> list[EmbeddingSettings]:
         """What the present graph lacks: the latest model, and those that mining last used.
 
-        Each has the settings that it was last trained with.
+        Each has the settings that it was last trained with. A project that has never had one needs
+        none, unless it remembers to embed.
         """
         parts, mined = self._folder.embeddings(), self._folder.parts().get("rules")
         present = self._folder.embeddings(self._contents.graph().fingerprint)
         trained = [model for model in parts if model != BROUGHT]
+        if not self._folder.memory.settings().get("embed", bool(trained)):
+            return []
         if not trained:
             return [] if present else [EmbeddingSettings()]
         used = mined.details["settings"].get("scorers", ()) if mined else ()

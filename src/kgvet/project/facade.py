@@ -17,6 +17,7 @@ from kgvet.formats.verdicts import VerdictTable, disagreements, read_verdicts, v
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.project import loading
+from kgvet.project.curating import Curating
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.exports import Exports
 from kgvet.project.mining import Mining, Scorers
@@ -25,8 +26,10 @@ from kgvet.project.repairs import Repairs
 from kgvet.project.reviews import Reviews
 from kgvet.project.rules import ImportedRules, Rulebook, RuleLike
 from kgvet.project.verdicts import Verdicts
+from kgvet.repair.curation import Curation
 from kgvet.repair.explanation import Explanation, Reason
 from kgvet.repair.notices import notices
+from kgvet.repair.patch import curated_rows
 from kgvet.repair.refinement import Refinement
 from kgvet.repair.suspects import suspects
 from kgvet.repair.tries import tries_table
@@ -34,12 +37,14 @@ from kgvet.rules.rule import Rule
 from kgvet.settings import (
     PRESETS,
     CertifySettings,
+    CurateSettings,
     EmbeddingSettings,
     ExportSettings,
     MiningSettings,
     ReviewSettings,
 )
 from kgvet.store.contents import Contents
+from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
 from kgvet.store.rules import RuleStore, Status
 from kgvet.validation.certification import Certification
@@ -68,7 +73,9 @@ class Project:
         self._rulebook = Rulebook(contents, rules)
         self._verdicts = Verdicts(folder, contents, rules)
         self._reviews = Reviews(folder, contents, rules, self._rulebook)
-        self._repairs = Repairs(folder, contents, rules, self._reviews)
+        curations = Curations(folder.database)
+        self._repairs = Repairs(folder, contents, rules, self._reviews, curations)
+        self._curating = Curating(folder, contents, self._rulebook, curations, self._repairs)
         self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
 
     # The graph
@@ -123,8 +130,7 @@ class Project:
         """
         if embed is not None:
             self._folder.memory.remember(embed=embed)
-        due = self._embeddings.due() if self._folder.memory.settings().get("embed", True) else []
-        for settings in due:
+        for settings in (due := self._embeddings.due()):
             self._embeddings.train(settings)
         if mines := self._mining.is_due():
             self._mining.mine_as_before()
@@ -333,7 +339,8 @@ class Project:
 
     def explain(self, subject: str, relation: str, object: str) -> Explanation:
         """The rules for and against a fact, their witnesses, the verdicts and the probability."""
-        return self._reviews.explain((str(subject), str(relation), str(object)))
+        fact = str(subject), str(relation), str(object)
+        return self._reviews.explain(fact, curated_rows(self._repairs.changes()))
 
     def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
         """Only the rules of `explain`, which is much quicker."""
@@ -371,6 +378,28 @@ class Project:
         self._exports.verdicts(path, format, overwrite)
 
     # The patch
+
+    def curate(
+        self,
+        budget: int = 300,
+        precision: float = 0.9,
+        level: float = 0.95,
+        seed: int = 0,
+        *,
+        heads: str | Iterable[str] | None = None,
+        rules: RuleLike | Iterable[RuleLike] | None = None,
+        reviewer: str | None = None,
+        reviewer_error: float = 0,
+    ) -> Curation:
+        """Spend `budget` answers for the most right changes, certified at `precision`.
+
+        The same call goes on with an unspent budget, and else begins another. `heads` and `rules`
+        limit it to some relations, and to the changes that some rules call for.
+        """
+        claim = {"budget": budget, "precision": precision, "level": level, "seed": seed}
+        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
+        several = [rules] if isinstance(rules, str | Rule) else rules
+        return self._curating.curation(CurateSettings.of(claim, {"heads": heads}), several, asking)
 
     def certify(
         self,

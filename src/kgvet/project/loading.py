@@ -150,7 +150,7 @@ class Loader:
 
     def _holds_work(self) -> bool:
         """Whether the project has more than a graph and its names."""
-        derived = self._folder.parts().keys() - {"graph", "names", "givennames"}
+        derived = self._folder.parts().keys() - {"graph", "names", "givennames", "model"}
         return bool(derived or self._folder.log.since(0) or self._rules.own_rules())
 
     def _new_labels(self, old: Dump | None, new: Dump) -> dict[str, str]:

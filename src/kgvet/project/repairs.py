@@ -1,6 +1,6 @@
 """From a project's verdicts to its patch: certificates, held-back changes, and the model's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 
 import polars as pl
@@ -13,6 +13,7 @@ from kgvet.repair.patch import patch
 from kgvet.repair.tries import going_on, try_of_list, try_of_model
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
+from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
 from kgvet.store.log import SqliteLog
 from kgvet.store.rules import RuleStore
@@ -25,12 +26,18 @@ from kgvet.validation.verdicts import VerdictLog, current
 
 class Repairs:
     def __init__(
-        self, folder: Folder, contents: Contents, rules: RuleStore, reviews: Reviews
+        self,
+        folder: Folder,
+        contents: Contents,
+        rules: RuleStore,
+        reviews: Reviews,
+        curations: Curations,
     ) -> None:
         self._folder, self._contents, self._rules, self._reviews = folder, contents, rules, reviews
+        self._curations = curations
 
     def changes(self) -> Changes:
-        return self._following(self._folder.log, self._contents.certificates)()
+        return self.following(self._folder.log)()
 
     def proposals(self, threshold: float, *, removals: bool, review: Review | None) -> pl.DataFrame:
         """The model's changes, less the facts that someone has dropped from a dump."""
@@ -57,7 +64,9 @@ class Repairs:
         persist: bool,
         review: Review | None,
     ) -> Certification:
-        changes = self.changes() if persist else self._following(SqliteLog.in_memory(), list)()
+        changes = (
+            self.changes() if persist else self.following(SqliteLog.in_memory(), stored=False)()
+        )
 
         def propose(at_least: float) -> pl.DataFrame:
             with self._reviews.beliefs(asking, persist) as beliefs:
@@ -77,7 +86,7 @@ class Repairs:
 
     def resolution(self, asking: ReviewSettings) -> Resolution:
         with self._reviews.beliefs(asking) as beliefs:
-            changes = self._following(beliefs.log, self._contents.certificates)
+            changes = self.following(beliefs.log)
             return Resolution(lambda: changes().concerns(), beliefs.graph, beliefs.log, asking)
 
     def _opened(
@@ -87,21 +96,29 @@ class Repairs:
         if persist and stored.get(certificate.id) != certificate.settings:
             self._folder.save(certificate_parts(certificate))
         with self._reviews.beliefs(asking, persist) as beliefs:
-            changes = self._following(beliefs.log, self._contents.certificates if persist else list)
+            changes = self.following(beliefs.log, stored=persist)
             return beliefs.certification(
                 certificate, lambda: len(changes().standing(certificate).left)
             )
 
-    def _following(
-        self, log: VerdictLog | SqliteLog, certificates: Callable[[], Sequence[Certificate]]
+    def following(
+        self, log: VerdictLog | SqliteLog, *, stored: bool = True, without: int | None = None
     ) -> Callable[[], Changes]:
-        """Gives the changes on the present dump, worked out anew only when the log has grown."""
+        """Gives the changes on the present dump, worked out anew only when the log has grown.
+
+        They rest on the `stored` certificates and curations, `without` one of the latter.
+        """
         dump, lines = self._contents.dump(), log.since(0)
         constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
         off = self._rules.with_status("off")["rule"].to_list()
-        at_length = lru_cache(1)(
-            lambda _: Changes(dump, current(lines), certificates(), constraints, off)
-        )
+
+        @lru_cache(1)
+        def at_length(_: int) -> Changes:
+            certificates = self._contents.certificates() if stored else []
+            curations = [
+                each for each in self._curations.records() if stored and each.id != without
+            ]
+            return Changes(dump, current(lines), certificates, constraints, off, curations)
 
         def changes() -> Changes:
             lines.extend(log.since(lines[-1].id if lines else 0))

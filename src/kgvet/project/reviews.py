@@ -8,7 +8,8 @@ from functools import cache, partial
 import polars as pl
 
 from kgvet.errors import NothingToReviewError
-from kgvet.graph.fact import Triple
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
 from kgvet.graph.lexicon import Kind
 from kgvet.progress import progress_bar
 from kgvet.project.rules import Rulebook, RuleLike
@@ -39,7 +40,11 @@ class Reviews:
 
     def revision(self) -> object:
         parts = self._folder.parts()
-        derived = [part.path for name, part in parts.items() if "certificate" not in name]
+        derived = [
+            part.path
+            for name, part in parts.items()
+            if not name.startswith(("certificate", "model"))
+        ]
         return derived, self._rules.revision()
 
     @contextmanager
@@ -50,7 +55,9 @@ class Reviews:
         dump = self._contents.dump()
         if self._proposers.revision != (revision := self.revision()):
             self._proposers = Proposers(revision)
-        log = DumpLog(self._folder.log if persist else SqliteLog.in_memory(), dump)
+        log = DumpLog(
+            self._folder.log if persist else SqliteLog.in_memory(), dump, self._contents.lexicon
+        )
         with progress_bar("Gathering evidence") as report:
             embedding = cache(partial(self._contents.for_review, dump.graph))
             stored = cache(partial(self._rules.active, tried=True))
@@ -102,10 +109,11 @@ class Reviews:
             self._rules.add([found.rule], "refined", found.improves)
         return found
 
-    def explain(self, typed: Triple) -> Explanation:
+    def explain(self, typed: Triple, curated: pl.DataFrame) -> Explanation:
         """A term that the graph lacks is refused, unless a rule or a verdict speaks of the fact."""
+        fact = self._fact(typed)
         with self.beliefs() as beliefs:
-            found = explain(fact := self._fact(typed), beliefs)
+            found = explain(fact, beliefs, curated.join(fact_table([fact]), FACT, "semi"))
         if found.basis is None and not found.verdicts:
             for kind, term in zip(_KINDS, fact, strict=True):
                 self._contents.lexicon().term(kind, term)

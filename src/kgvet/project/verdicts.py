@@ -15,7 +15,7 @@ from kgvet.graph.graph import fact_table
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder
 from kgvet.store.rules import RuleStore, undeclared
-from kgvet.validation.verdicts import Answer, Context, agreed, current
+from kgvet.validation.verdicts import Answer, agreed, current
 
 _EXAMPLES = 3
 _log = logging.getLogger("kgvet")
@@ -41,7 +41,8 @@ class Verdicts:
                 load = loads[max(bisect_right(times, answer.time) - 1, 0)].id
             else:  # It may be older than the load that dropped its fact.
                 load = dropped_by[row] - 1 if dropped_by[row] else dump.load
-            context = Context(load, held[row] or answer.context.known, row in vouched)
+            known = held[row] or answer.context.known
+            context = answer.context._replace(load=load, known=known, new_terms=row in vouched)
             lines.append(answer._replace(context=context))
         before = {(answer.fact, answer.reviewer): answer.verdict for answer in self.current()}
         news, outdated = self._folder.log.merge(lines, dump)

@@ -12,6 +12,7 @@ from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.repair.conflicts import ADDS, OTHER, Constraints
+from kgvet.repair.curated import CHANGE, Curated, CurationRecord
 from kgvet.validation.betting import Outcome
 from kgvet.validation.certificate import Certificate
 from kgvet.validation.resolution import Concerns
@@ -27,7 +28,7 @@ DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
 
 _WAS_DROPPED = "An earlier dump had this fact or one of its terms, and the present one does not."
 _ANSWERED = pl.Schema(
-    dict.fromkeys((*FACT, "action", "reviewer", "rule"), pl.String)
+    dict.fromkeys((*FACT, "action", "reviewer", "rule", "note", "source"), pl.String)
     | {"risk": pl.Float64, "load": pl.Int64, "new_terms": pl.Boolean, "known": pl.Boolean}
 )
 _IS_LOST = pl.any_horizontal(pl.col("subject", "object").str.starts_with(LOST))
@@ -59,9 +60,11 @@ class Changes:
         certificates: Sequence[Certificate],
         constraints: Constraints,
         rules_off: Collection[str],
+        curations: Sequence[CurationRecord] = (),
     ) -> None:
         """`answers` are the reviewers' current ones. No row rests on one of `rules_off`."""
-        self.rules_off = list(rules_off)
+        self.rules_off, self._curations = list(rules_off), curations
+        self._standing_of: dict[CurationRecord, Curated] = {}
         self.dump, self.certificates, self._constraints = dump, certificates, constraints
         self.verdicts = agreed(answers)
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
@@ -84,7 +87,7 @@ class Changes:
     @cached_property
     def conflicts(self) -> pl.DataFrame:
         """Those of the confirmed changes that no reviewer has settled yet."""
-        return self._open_conflicts([each.left for each in self._in_patch])
+        return self._open_conflicts([self.certified_rows()])
 
     def concerns(self) -> Concerns:
         """The questions that would settle the conflicts, and the other held-back changes."""
@@ -112,6 +115,33 @@ class Changes:
             for each in self.certificates
         ]
 
+    @cached_property
+    def curated(self) -> list[Curated]:
+        """Each curation takes its rows after the certificates, and after the earlier ones."""
+        found: list[Curated] = []
+        for record in self._curations:
+            found.append(self._curated(record, [*self._in_patch, *found]))
+        return found
+
+    def curation(self, record: CurationRecord) -> Curated:
+        """Where one that is not among them stands, after them all."""
+        if record not in self._standing_of:
+            self._standing_of[record] = self._curated(record, [*self._in_patch, *self.curated])
+        return self._standing_of[record]
+
+    def admitted(self, changes: pl.DataFrame, since: int) -> pl.DataFrame:
+        """Those of some further changes that could enter the patch together."""
+        return self._admitted(changes, [*self._in_patch, *self.curated], since)
+
+    def count_called_for(self) -> int:
+        """The confirmed changes and those that are held back. It looks for no conflict."""
+        return len(self._called_for)
+
+    def certified_rows(self) -> pl.DataFrame:
+        """The facts that rest on any certificate or curation, with their `action`."""
+        parts = [each.left for each in self._in_patch] + [each.left for each in self.curated]
+        return pl.concat(each.select(CHANGE) for each in (self._sound.clear(), *parts))
+
     def standing(self, certificate: Certificate) -> Standing:
         holding = (each for each in self._in_patch if each.certificate.id == certificate.id)
         return next(holding, None) or self._standing(certificate, self._in_patch)
@@ -127,7 +157,8 @@ class Changes:
         taken = [
             each for each in self._in_patch if each.certificate.settings.precision >= precision
         ]
-        return self._left(facts, removals, taken, since=since, new_terms=True)
+        curated = [each for each in self.curated if each.record.settings.precision >= precision]
+        return self._left(facts, removals, [*taken, *curated], since=since, new_terms=True)
 
     def dropped_since(self, certificate: Certificate) -> pl.DataFrame:
         """Its unanswered additions that one dump took up, and a later one dropped."""
@@ -182,11 +213,24 @@ class Changes:
         lapsed = outcome.status == "open" and certificate.was_shown(self.verdicts) and not followed
         return Standing(certificate, outcome, left, lapsed)
 
+    def _curated(self, record: CurationRecord, taken: Sequence[Standing | Curated]) -> Curated:
+        return Curated.of(record, self.verdicts, lambda c: self._admitted(c, taken, record.load))
+
+    def _admitted(
+        self, changes: pl.DataFrame, taken: Sequence[Standing | Curated], since: int
+    ) -> pl.DataFrame:
+        changes = changes.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
+        return pl.concat(
+            self._left(own, removals, taken, since, new_terms=False) if len(own) else own
+            for removals in (False, True)
+            for own in [changes.filter(removals != ADDS)]
+        )
+
     def _left(
         self,
         facts: pl.DataFrame,
         removals: bool,
-        taken: Sequence[Standing],
+        taken: Sequence[Standing | Curated],
         since: int,
         new_terms: bool,
     ) -> pl.DataFrame:
@@ -236,6 +280,8 @@ class Changes:
             "add" if true else "remove",
             ", ".join(answer.reviewer for answer in backing),
             next((answer.rule for answer in reversed(backing) if answer.rule), None),
+            "; ".join(dict.fromkeys(a.context.note for a in backing if a.context.note)) or None,
+            " ".join(dict.fromkeys(a.context.source for a in backing if a.context.source)) or None,
             chance_of_error(backing),
             latest.load,
             any(answer.context.new_terms for answer in backing),

@@ -21,7 +21,7 @@ CONFLICTS = pl.Schema(
 ADDS = pl.col("action") == "add"
 
 _FEWEST_SUBJECTS, _SURPLUS_BEFORE, _SURPLUS_AFTER = 8, 0.05, 0.25
-_AS_OTHER = dict(zip(FACT, OTHER, strict=True))
+_AS_OTHER, _AS_OWN = dict(zip(FACT, OTHER, strict=True)), dict(zip(OTHER, FACT, strict=True))
 
 
 class Constraints:
@@ -35,57 +35,63 @@ class Constraints:
     ) -> pl.DataFrame:
         """`CONFLICTS`, among rows of a fact and its `action`."""
         added, removed = (changes.filter(which).select(FACT) for which in (ADDS, ~ADDS))
-        confirmed, denied = (
-            fact_table(fact for fact, verdict in verdicts.items() if verdict is wanted)
-            for wanted in (True, False)
-        )
-        declared = self._of_class("owl:FunctionalProperty")
-        usual = self._usually_single(added, removed) - declared
-        by_habit = self._second_values(added, removed, usual, "subject")
-        vouched = pl.concat([added, confirmed]).rename(_AS_OTHER).with_columns(blocking=True)
-        forbidden = contradicted(self._graph, self._accepted, added)
-        parts = [
-            self._second_values(added, removed, declared, "subject").with_columns(
-                concern=pl.lit("The relation is declared to have one value only."), blocking=True
-            ),
-            self._second_values(
-                added, removed, self._of_class("owl:InverseFunctionalProperty"), "object"
-            ).with_columns(
-                concern=pl.lit("The relation is declared to have one subject only."), blocking=True
-            ),
-            by_habit.join(vouched.unique(), OTHER, "left").with_columns(
-                pl.col("blocking").fill_null(False),
-                concern=pl.lit("The relation nearly always has one value only."),
-            ),
-            self._parted_inverses(added, removed, denied).with_columns(
-                concern=pl.lit("The two are declared to hold together or not at all."),
-                blocking=True,
-            ),
-            forbidden.select(
-                *FACT,
-                *(pl.col(place).alias(other) for place, other in _AS_OTHER.items()),
-                concern="An accepted rule forbids it: " + pl.col("rule"),
-                blocking=True,
-            ),
-        ]
+
+        def said(wanted: bool) -> pl.DataFrame:
+            return fact_table(fact for fact, verdict in verdicts.items() if verdict is wanted)
+
+        def blocking(found: pl.DataFrame, concern: str | pl.Expr) -> pl.DataFrame:
+            words = pl.lit(concern) if isinstance(concern, str) else concern
+            return found.with_columns(concern=words, blocking=True)
+
+        parts, used = [CONFLICTS.to_frame()], set(added["relation"].unique())
+        for end, what in (("subject", "value"), ("object", "subject")):
+            if declared := self._declared_single[end] & used:
+                found = self._second_values(added, removed, declared, end)
+                parts.append(blocking(found, f"The relation is declared to have one {what} only."))
+        if usual := (self._nearly_single.keys() & used) - self._declared_single["subject"]:
+            vouched = pl.concat([added, said(True)]).rename(_AS_OTHER).with_columns(blocking=True)
+            found = self._against_habit(added, removed, usual).join(vouched.unique(), OTHER, "left")
+            concern = pl.lit("The relation nearly always has one value only.")
+            parts.append(found.with_columns(pl.col("blocking").fill_null(False), concern=concern))
+        if len(self._inverses):
+            found = self._parted_inverses(added, removed, said(False))
+            parts.append(blocking(found, "The two are declared to hold together or not at all."))
+        if self._accepted["negative"].any():
+            found = contradicted(self._graph, self._accepted, added)
+            found = found.with_columns(pl.col(a).alias(other) for a, other in _AS_OTHER.items())
+            parts.append(blocking(found, "An accepted rule forbids it: " + pl.col("rule")))
         return pl.concat(part.select(CONFLICTS.names()) for part in parts).sort(*FACT, *OTHER)
 
-    def _usually_single(self, added: pl.DataFrame, removed: pl.DataFrame) -> set[str]:
-        """Those of the additions' relations that nearly all subjects have one value of.
+    @cached_property
+    def _declared_single(self) -> dict[str, set[str]]:
+        """The relations in which a subject, or an object, may have one fact only."""
+        classes = {"subject": "owl:FunctionalProperty", "object": "owl:InverseFunctionalProperty"}
+        return {end: self._of_class(name) for end, name in classes.items()}
 
-        Additions that give many subjects a second value show that the graph only lacked those.
-        """
-        graph, single = self._graph, set()
-        for (relation,), own in added.group_by("relation"):
-            if (number := int(graph.relations.numbers([relation])[0])) < 0:
-                continue
-            subjects = int(graph.source_counts[2 * number])
-            surplus = int(graph.relation_sizes[number]) - subjects
-            if subjects >= _FEWEST_SUBJECTS and surplus <= _SURPLUS_BEFORE * subjects:
-                slots = pl.concat([own, self._present(own, removed, "subject")])["subject"]
-                if len(slots) - slots.n_unique() <= _SURPLUS_AFTER * max(subjects, len(own)):
-                    single.add(relation)
-        return single
+    @cached_property
+    def _nearly_single(self) -> dict[str, int]:
+        """The relations that nearly all subjects have one value of, and how many have one."""
+        graph = self._graph
+        subjects = graph.source_counts[::2]
+        single = graph.relation_sizes - subjects <= _SURPLUS_BEFORE * subjects
+        numbers = np.flatnonzero(single & (subjects >= _FEWEST_SUBJECTS))
+        return dict(zip(graph.relations.terms(numbers), subjects[numbers].tolist(), strict=True))
+
+    def _against_habit(
+        self, added: pl.DataFrame, removed: pl.DataFrame, relations: set[str]
+    ) -> pl.DataFrame:
+        """Unless so many subjects get a second value that the graph must have only lacked those."""
+        if (pairs := self._second_values(added, removed, relations, "subject")).is_empty():
+            return pairs
+        sizes = dict(added["relation"].value_counts().rows())
+        values = pl.concat([pairs.select(FACT), pairs.select(OTHER).rename(_AS_OWN)]).unique()
+        surplus = values.group_by("relation").agg(pl.len() - pl.n_unique("subject"))
+        single = [
+            relation
+            for relation, count in surplus.rows()
+            if count <= _SURPLUS_AFTER * max(self._nearly_single[relation], sizes[relation])
+        ]
+        return pairs.filter(pl.col("relation").is_in(single))
 
     def _second_values(
         self, added: pl.DataFrame, removed: pl.DataFrame, relations: set[str], end: str
@@ -122,7 +128,7 @@ class Constraints:
             return pairs.join(facts.rename(_AS_OTHER), OTHER, "semi")
 
         gone = with_inverses(removed)
-        inverses = gone.select(OTHER).rename(dict(zip(OTHER, FACT, strict=True)))
+        inverses = gone.select(OTHER).rename(_AS_OWN)
         known = inverses.filter(self._graph.knows(self._graph.encode(inverses)))
         staying = pl.concat([known.join(removed, FACT, "anti"), added])
         return pl.concat([among(gone, staying), among(with_inverses(added), denied)])

@@ -7,6 +7,7 @@ import polars as pl
 
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
+from kgvet.mining.recount import counted
 from kgvet.repair.beliefs import Beliefs
 from kgvet.rules.atoms import Atom, Constant, Variable
 from kgvet.rules.grounding import Grounding
@@ -31,7 +32,7 @@ class Explanation:
     known: bool
     probability: float | None
     """Of being true. None for a new fact of which no verdict and no rule speaks."""
-    basis: Literal["verdicts", "rules", "audit"] | None
+    basis: Literal["verdicts", "certificate", "rules", "audit"] | None
     """Where the probability comes from."""
     rules_for: tuple[Reason, ...]
     rules_against: tuple[Reason, ...]
@@ -43,6 +44,10 @@ class Explanation:
             return f"{where}, and no rule yields it."
         if self.basis == "verdicts":
             return f"{where}. By the verdicts it is {'true' if self.probability else 'false'}."
+        if self.basis == "certificate":
+            change = "removal" if self.known else "addition"
+            chance = f"it is true with probability {self.probability:.2f}"
+            return f"{where}. Its {change} is certified, and {chance}."
         model = "the rules and the answers" if self.basis == "rules" else "how it fits the graph"
         return f"{where}. By {model}, it is true with probability {self.probability:.2f}."
 
@@ -71,16 +76,22 @@ def reasons_for(fact: Triple, beliefs: Beliefs) -> list[Reason]:
     return [reason for reason in found if reason.paths]
 
 
-def explain(fact: Triple, beliefs: Beliefs) -> Explanation:
+def explain(fact: Triple, beliefs: Beliefs, certified: pl.DataFrame) -> Explanation:
+    """`certified` is the fact's row of the patch, if it rests on a curation."""
     graph, reasons = beliefs.graph, reasons_for(fact, beliefs)
     numbered = graph.encode(fact_table([fact]))
     known = bool(graph.knows(numbered)[0])
     verdicts = tuple(answer for answer in current(beliefs.log.since(0)) if answer.fact == fact)
 
     probability: float | None = None
-    basis: Literal["verdicts", "rules", "audit"] | None = None
+    basis: Literal["verdicts", "certificate", "rules", "audit"] | None = None
     if (verdict := settled(verdicts).get(fact)) is not None:
         probability, basis = float(verdict), "verdicts"
+    elif len(certified):
+        probability, basis = certified["probability"][0], "certificate"
+        if (text := certified["rule"][0]) and text not in {str(each.rule) for each in reasons}:
+            score, rule = counted(graph, pl.Series([text]))["confidence"][0], parse_rule(text)
+            reasons.append(Reason(rule, score, _paths(rule, fact, graph)))
     elif known and (not reasons or any(reason.rule.negative for reason in reasons)):
         probability, basis = beliefs.audit(int(numbered[0, 1])).probability(fact), "audit"
     elif reasons:

@@ -7,6 +7,7 @@ import polars as pl
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
 from kgvet.repair.changes import CONFLICT, DROPPED, LOST_NODE, UNKNOWN, Changes, Standing
+from kgvet.repair.curated import Curated
 
 _EXAMPLES = 2
 _HELD_BACK = {
@@ -46,6 +47,9 @@ def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[
             gone := changes.dropped_since(standing.certificate)
         ):
             yield f"Left out: {_facts(len(gone))} certified, but dropped upstream: {examples(gone)}"
+    for curated in changes.curated:
+        if curated.record.graph != changes.dump.graph.fingerprint:
+            yield from _of_curation(curated, advise)
     if advise and any(standing.lapsed for standing in changes.standings):
         yield "`kgvet certify --top-up` asks the further questions."
 
@@ -70,6 +74,15 @@ def _of_certificate(standing: Standing, changes: Changes) -> str | None:
     if standing.outcome.status == "open" and certificate is changes.certificates[-1]:
         return f"Certificate {certificate.id} is still open, so its {left} are not in the patch."
     return None
+
+
+def _of_curation(curated: Curated, advise: bool) -> Iterator[str]:
+    """After a new dump. It says nothing once the dump has taken up all that was certified."""
+    if len(curated.left):
+        yield f"{curated.name.capitalize()} is kept: it certifies {_facts(len(curated.left))}."
+    elif curated.is_worth_going_on:
+        advice = " `kgvet curate` goes on with it." * advise
+        yield f"{curated.name.capitalize()} needs more answers to certify what is left.{advice}"
 
 
 def _facts(count: int) -> str:

@@ -4,22 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import reduce
 
-import numpy as np
 import polars as pl
 
-from kgvet.graph.fact import FACT
+from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.repair.changes import Changes, Standing
 from kgvet.repair.conflicts import ADDS
+from kgvet.repair.curated import Curated
 from kgvet.repair.placing import graphs_of
-from kgvet.rules.grounding import Grounding
-from kgvet.rules.parser import parse_rule
+from kgvet.rules.spelling import as_rows, by_shape
+from kgvet.rules.witnesses import first_witnesses
 from kgvet.validation.certificate import expected_share
 
 SCHEMA = pl.Schema(
     dict.fromkeys((*FACT, "action", "reviewer", "rule", "basis"), pl.String)
     | dict.fromkeys(("probability", "risk"), pl.Float64)
-    | dict.fromkeys(("witnesses", "certificate"), pl.String)
+    | dict.fromkeys(("witnesses", "certificate", "note", "source"), pl.String)
 )
 _GRAPHS_NAMED = 3
 
@@ -34,6 +34,7 @@ def patch(
     parts = [
         changes.confirmed.with_columns(basis=pl.lit("confirmed")),
         *(_certified(changes, each) for each in changes.standings if each.in_patch),
+        curated_rows(changes),
         *(
             rows.with_columns(basis=pl.lit("inferred"), risk=_flipped("probability"))
             for rows in inferred
@@ -48,6 +49,12 @@ def patch(
     texts, witnesses = _witnesses(changes.dump.graph, table)
     table = table.with_columns(witnesses=texts)
     return table if quads is None else table.with_columns(graphs_of(table, witnesses, quads, into))
+
+
+def curated_rows(changes: Changes) -> pl.DataFrame:
+    """The rows that rest on curations, less their witnesses."""
+    parts = [SCHEMA.to_frame(), *(_curated(changes, each) for each in changes.curated)]
+    return pl.concat(parts, how="diagonal").with_columns(probability=_flipped("risk"))
 
 
 def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
@@ -97,13 +104,25 @@ def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
     denied = fact_table(fact for fact, true in changes.verdicts.items() if true == removals)
     errors = undrawn.select(doubt.sum()).item() - len(undrawn.join(denied, FACT, "semi"))
     doubt = (doubt * (errors / doubt.sum()).fill_nan(1).clip(1, 1e9)).clip(0, 1)
-    answers = [answer for fact in sample.select(FACT).rows() for answer in changes.said[fact]]
+    return _on_a_sample(changes, standing.left, doubt, sample.select(FACT).rows(), certificate.id)
+
+
+def _curated(changes: Changes, curated: Curated) -> pl.DataFrame:
+    sample = [fact for each in curated.record.rounds if any(each.bets) for fact in each.drawn[0]]
+    return _on_a_sample(changes, curated.left, pl.col("risk"), sample, curated.name)
+
+
+def _on_a_sample(
+    changes: Changes, rows: pl.DataFrame, doubt: pl.Expr, sample: Iterable[Triple], id: str
+) -> pl.DataFrame:
+    """`doubt` is the chance that the sample's reviewers would not confirm a row."""
+    answers = [answer for fact in sample for answer in changes.said.get(fact, ())]
     error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
-    return standing.left.with_columns(
+    return rows.with_columns(
         risk=error + (1 - 2 * error) * doubt,
         reviewer=pl.lit(", ".join(sorted({answer.reviewer for answer in answers}))),
         basis=pl.lit("certified"),
-        certificate=pl.lit(certificate.id),
+        certificate=pl.lit(id),
     )
 
 
@@ -111,12 +130,19 @@ def _witnesses(graph: Graph, table: pl.DataFrame) -> tuple[pl.Series, pl.DataFra
     """One way in which each row's rule yields it, if it still does: as text, and as facts."""
     texts = pl.Series([None] * len(table), dtype=pl.String)
     facts = [fact_table([]).with_columns(row=pl.lit(0, pl.UInt32))]
-    for (text,), own in table.with_row_index("row").drop_nulls("rule").group_by("rule"):
-        grounding = Grounding(parse_rule(text), graph)
-        numbered = grounding.graph.encode(own)
-        if len(yielded := np.flatnonzero(grounding.yields(numbered))):
-            rows, atoms = own["row"][yielded], grounding.first_witnesses(numbered[yielded])
-            facts += [atom.with_columns(rows) for atom in atoms]
-            spelt = (a["relation"] + "(" + a["subject"] + ", " + a["object"] + ")" for a in atoms)
-            texts.scatter(rows, reduce(lambda text, atom: text + " & " + atom, spelt))
+    ruled = table.with_row_index("row").drop_nulls("rule")
+    rules = ruled["rule"].unique()
+    for shape, places, terms in by_shape(rules):
+        graph, rows = as_rows(graph, shape, terms)
+        own = ruled.join(rules.gather(places).to_frame().with_row_index("place"), "rule")
+        numbered = graph.encode(own)
+        own, numbered = own.filter(known := numbered.min(axis=1) >= 0), numbered[known]
+        if own.is_empty():
+            continue
+        found = first_witnesses(graph, shape, rows[own["place"]], numbered)
+        at, found = own["row"].filter(yielded := found[:, 0, 0] >= 0), found[yielded]
+        atoms = [graph.decode(found[:, atom]) for atom in range(found.shape[1])]
+        facts += [atom.with_columns(at) for atom in atoms]
+        spelt = (a["relation"] + "(" + a["subject"] + ", " + a["object"] + ")" for a in atoms)
+        texts.scatter(at, reduce(lambda text, atom: text + " & " + atom, spelt))
     return texts, pl.concat(facts)

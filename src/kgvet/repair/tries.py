@@ -8,6 +8,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.repair.changes import Changes, Standing
+from kgvet.repair.curated import Curated
 from kgvet.settings import CertifySettings
 from kgvet.validation.certificate import Certificate, least_trusted, list_digest, trusted
 
@@ -31,7 +32,18 @@ def tries_table(changes: Changes) -> pl.DataFrame:
         use = each.graph != changes.dump.graph.fingerprint, standing.in_patch
         rest = left, each.bound(changes.verdicts, left) if left else None, standing.lapsed
         rows.append((each.id, status, *claim, *counts, *use, *rest))
-    return pl.DataFrame(rows, _TRIES, orient="row")
+    return pl.DataFrame(
+        rows + [_of_curation(c, changes) for c in changes.curated], _TRIES, orient="row"
+    )
+
+
+def _of_curation(curated: Curated, changes: Changes) -> tuple[object, ...]:
+    record, ledger, left = curated.record, curated.ledger, len(curated.left)
+    claim = "change", record.settings.precision, record.settings.level
+    counts = int((ledger.exposures > 0).sum()), 1, ledger.drawn, ledger.confirmed
+    use = record.graph != changes.dump.graph.fingerprint, left > 0
+    rest = left, 1 - curated.most_errors / left if left else None, False
+    return curated.name, "certified" if left else "open", *claim, *counts, *use, *rest
 
 
 def try_of_list(facts: pl.DataFrame, settings: CertifySettings, changes: Changes) -> Certificate:

@@ -3,13 +3,12 @@
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph
-from kgvet.rules.join import START, Join, collect, first_matches, new_join
+from kgvet.rules.join import START, Join, collect, new_join
 from kgvet.rules.measures import RuleCounter
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
@@ -96,18 +95,6 @@ class Grounding:
                 for atom, (subject, object_) in zip(self.rule.body, ends, strict=True)
             )
             for ends in found.reshape(len(found), len(self.rule.body), 2)
-        ]
-
-    def first_witnesses(self, instances: IntArray) -> list[pl.DataFrame]:
-        """The first way in which the body yields each instance: a table of facts for each atom."""
-        join, wanted = self._witness_join
-        out = np.zeros((len(instances), len(wanted)), np.int32)
-        rows = with_ends(self.shape, self.row, instances[:, ::2])
-        first_matches(self.graph.index, join, rows, wanted, out)
-        ends = map(self.graph.entities.terms, out.T)
-        return [
-            pl.select(subject=next(ends), relation=pl.lit(atom.relation), object=next(ends))
-            for atom in self.rule.body
         ]
 
     def witness_counts(self, instances: IntArray, most: int) -> IntArray:

@@ -66,6 +66,15 @@ def by_shape(texts: Iterable[str]) -> Iterator[tuple[Shape, list[int], pl.DataFr
         yield shape, [number for number, _ in members], pl.DataFrame(terms, orient="row")
 
 
+def as_rows(graph: Graph, shape: Shape, terms: pl.DataFrame) -> tuple[Graph, IntArray]:
+    """The terms of `by_shape` as rows, and the graph with a number for each of them."""
+    columns = terms.get_columns()
+    relations, constants = columns[: shape.links], columns[shape.links :]
+    graph = graph.including(pl.concat(constants) if constants else (), pl.concat(relations))
+    links = [2 * graph.relations.numbers(column) for column in relations]
+    return graph, np.column_stack(links + [graph.entities.numbers(each) for each in constants])
+
+
 @cache
 def _template(shape: Shape, pattern: tuple[int, ...]) -> tuple[list[str], list[int]]:
     """The text around the terms, and the column of a row that fills each gap."""

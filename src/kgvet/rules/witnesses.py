@@ -4,7 +4,7 @@ import numpy as np
 
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.rules.join import Join, count_matches, new_join
+from kgvet.rules.join import Join, count_matches, first_matches, new_join
 from kgvet.rules.plan import make_plan
 from kgvet.rules.shape import Shape
 
@@ -36,6 +36,19 @@ def witness_counts(
         count_matches(graph.index, join, rows, np.full(len(rows), most - 1), found)
         counts[fits] = found
     return counts
+
+
+def first_witnesses(graph: Graph, shape: Shape, rows: IntArray, instances: IntArray) -> IntArray:
+    """The body's facts in one way that each row's rule yields its instance; or entities of -1.
+
+    The shape is (instances, atoms, 3). Every link must lead from subject to object.
+    """
+    join, slots = witness_join(graph, shape, np.zeros(1, np.bool_))
+    wanted = np.array([slots[end] for ends in shape.atoms[1:] for end in ends])
+    out = np.full((len(rows), len(wanted)), -1, np.int32)
+    first_matches(graph.index, join, with_ends(shape, rows, instances[:, ::2]), wanted, out)
+    ends = out.reshape(len(rows), -1, 2)
+    return np.stack([ends[..., 0], rows[:, 1 : len(shape.atoms)] >> 1, ends[..., 1]], axis=2)
 
 
 def yielded(graph: Graph, shape: Shape, row: IntArray, ends: IntArray, halt: BoolArray) -> IntArray:

@@ -11,8 +11,10 @@ from kgvet.errors import KgvetError
 FORMAT = 2
 
 CONTEXT_COLUMNS = (
-    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms", "rechecked")),
+    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms")),
     "reviewer_error REAL NOT NULL DEFAULT 0",
+    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("rechecked", "curated", "corrects")),
+    *("note TEXT", "source TEXT"),
 )
 COUNTED = (
     *("support", "body_size", "pca_body_size"),
@@ -40,6 +42,12 @@ SINCE_FORMAT_2 = (
         recipe TEXT NOT NULL)""",
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE written (name TEXT, size INTEGER, digest TEXT, PRIMARY KEY (name, size, digest))",
+    """CREATE TABLE curations (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, settings TEXT NOT NULL, rules TEXT NOT NULL,
+        graph TEXT NOT NULL, load INTEGER NOT NULL, start INTEGER NOT NULL)""",
+    """CREATE TABLE rounds (
+        curation INTEGER, number INTEGER, changes BLOB NOT NULL, draws TEXT NOT NULL,
+        PRIMARY KEY (curation, number))""",
     "CREATE INDEX rules_by_edit ON rules (edit)",
     "CREATE INDEX undos ON answers (undoes) WHERE undoes IS NOT NULL",
     f"PRAGMA user_version = {FORMAT}",

@@ -172,7 +172,7 @@ class Folder:
                 for path in (*archive.rglob("*"), archive, self.path):
                     flush(path)
             connection.execute("PRAGMA secure_delete = ON")
-            for table in ("answers", "rules", "loads", "settings"):
+            for table in ("answers", "rules", "loads", "settings", "curations", "rounds"):
                 connection.execute(f"DELETE FROM {table}")
             also(connection)
 

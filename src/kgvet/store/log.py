@@ -1,7 +1,7 @@
 """The verdict log in SQLite."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from kgvet.validation.verdicts import Answer, Context, timestamp
 
 if TYPE_CHECKING:
     from kgvet.graph.dump import Dump
+    from kgvet.graph.lexicon import Lexicon
 
 _COLUMNS = ("subject", "relation", "object", *Answer._fields[2:-1], *Context._fields)
 
@@ -53,6 +54,12 @@ class DumpLog:
 
     log: SqliteLog
     dump: "Dump"
+    lexicon: "Callable[[], Lexicon]"
+
+    def right_value(self, fact: Triple, typed: str) -> Triple:
+        if (value := self.lexicon().value(*fact[:2], typed)) == fact[2]:
+            raise KgvetError(f"{typed} is the value that you say is wrong.")
+        return fact[0], fact[1], value
 
     def context(self, fact: Triple) -> Context:
         from kgvet.graph.graph import fact_table  # `kgvet status` reads the log without Polars.
@@ -88,8 +95,11 @@ def _lines(connection: sqlite3.Connection, after: int) -> list[Answer]:
 def _answer(
     id: int, subject: str, relation: str, object_: str, true: int | None, *rest: Any
 ) -> Answer:
-    reviewer, time, rule, undoes, load, known, new_terms, error, rechecked = rest
-    context = Context(load, bool(known), bool(new_terms), error, bool(rechecked))
+    reviewer, time, rule, undoes, load, known, new_terms, error, *marks, note, source = rest
+    rechecked, curated, corrects = map(bool, marks)
+    context = Context(
+        load, bool(known), bool(new_terms), error, rechecked, curated, corrects, note, source
+    )
     verdict = None if true is None else bool(true)
     return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)
 

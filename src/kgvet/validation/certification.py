@@ -1,7 +1,6 @@
 """The questions that decide a certificate."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
@@ -10,14 +9,12 @@ import polars as pl
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
-from kgvet.rules.grounding import Grounding
-from kgvet.rules.parser import parse_rule
 from kgvet.settings import ReviewSettings
 from kgvet.validation.audit import interval_of_share
 from kgvet.validation.betting import Outcome, Status
 from kgvet.validation.certificate import Certificate, expected_share, trusted
 from kgvet.validation.review import Question, Review
-from kgvet.validation.task import Task
+from kgvet.validation.task import ProposedFacts
 from kgvet.validation.validator import Estimate, Validator
 from kgvet.validation.verdicts import Answer, VerdictLog, agreed
 
@@ -36,11 +33,9 @@ class Certification(Review):
     ) -> None:
         """`predict` gives the model's present predictions for some facts, and `count_left` the
         number of rows that would now enter the patch on this certificate's strength."""
-        listed = Task.of_facts(graph, certificate.facts)
+        task = ProposedFacts.of(graph, certificate.facts)
         self.certificate, self._predict, self._count_left = certificate, predict, count_left
-        self._positions = listed.positions(certificate.facts)
-        proposers = certificate.facts["rule"].gather(np.argsort(self._positions))
-        task = _FrozenSet(listed.graph, listed.facts, proposers=proposers)
+        self._positions = task.positions(certificate.facts)
         self._sample = _Sample(self._positions.tolist(), lambda: self.outcome, certificate)
         super().__init__(task, self._sample, log, settings)
 
@@ -115,16 +110,6 @@ class Certification(Review):
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
         """The same for every reviewer: a doubt or a dispute counts against the certificate."""
         return agreed(answers)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _FrozenSet(Task):
-    proposers: pl.Series
-    """For each fact, the text of the rule that proposed it, if one did."""
-
-    def grounding_of(self, position: int) -> Grounding | None:
-        text = self.proposers[position]
-        return Grounding(parse_rule(text), self.graph) if text else None
 
 
 class _Sample(Validator):

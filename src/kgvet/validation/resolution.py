@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
-import numpy as np
-
-from kgvet.compute import BoolArray, FloatArray
+from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.settings import ReviewSettings
-from kgvet.validation import strategies
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import Task
-from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.validator import Unlearning
 from kgvet.validation.verdicts import VerdictLog
 
 Concerns = Mapping[Triple, tuple[str, Triple | None]]
@@ -22,7 +20,7 @@ Concerns = Mapping[Triple, tuple[str, Triple | None]]
 class Resolution(Review):
     """Asks again, whatever was answered before. It sees only the answers given since it opened."""
 
-    _rechecks = True
+    _marks: ClassVar = {"rechecked": True}
 
     def __init__(
         self,
@@ -35,7 +33,7 @@ class Resolution(Review):
         facts = (each for fact, (_, other) in concerns().items() for each in (fact, other) if each)
         table = fact_table(facts)
         task = Task.of_facts(graph, table) if len(table) else Task(graph, graph.facts[:0])
-        super().__init__(task, _Unlearning(len(task.facts)), log, settings)
+        super().__init__(task, Unlearning(len(task.facts)), log, settings)
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         self._catch_up()
@@ -46,12 +44,12 @@ class Resolution(Review):
         ]
         return self._question_about(min(waiting)[2]) if waiting else None
 
-    def answer(self, question: Question, verdict: bool | None) -> None:
+    def answer(self, question: Question, verdict: bool | None, **remarks: str | None) -> None:
         """Unsure only passes on: the earlier verdict stands, and the matter stays open."""
         if verdict is None and (position := self._position(question.fact)) >= 0:
             self._verdicts[position] = None
         else:
-            super().answer(question, verdict)
+            super().answer(question, verdict, **remarks)
 
     def probability(self, fact: Triple) -> float | None:
         return None
@@ -72,23 +70,3 @@ class Resolution(Review):
         fact = self._task.graph.triple(self._task.facts[position])
         concern, other = self._concerns().get(fact, (None, None))
         return replace(super()._question_about(position), concern=concern, clashes_with=other)
-
-
-class _Unlearning(Validator):
-    """Has no model: the facts in doubt have nothing to teach about each other."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-
-    def observe(self, fact: int, true: bool) -> None: ...
-
-    def reset(self) -> None: ...
-
-    def probabilities(self) -> FloatArray:
-        return np.full(self._size, np.nan)
-
-    def estimate(self) -> Estimate:
-        return Estimate(None, 0.0, 1.0)
-
-    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
-        return strategies.at_random(unasked, rng)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -21,6 +21,7 @@ from kgvet.validation.validator import Estimate, Validator
 from kgvet.validation.verdicts import (
     Answer,
     VerdictLog,
+    checked_remarks,
     current,
     default_reviewer,
     settled,
@@ -80,7 +81,8 @@ class Review:
     later, or beside this one, stands exactly where this one does.
     """
 
-    _rechecks = False
+    _marks: ClassVar[Mapping[str, Any]] = {}
+    """What this kind of review notes in the `Context` of each answer."""
 
     def __init__(
         self, task: Task, validator: Validator, log: VerdictLog, settings: ReviewSettings
@@ -158,10 +160,19 @@ class Review:
             self.answer(question, table[question.fact])
             yield question, table[question.fact]
 
-    def answer(self, question: Question, verdict: bool | None) -> None:
+    def answer(
+        self,
+        question: Question,
+        verdict: bool | None,
+        *,
+        value: str | None = None,
+        note: str | None = None,
+        source: str | None = None,
+    ) -> None:
         """Record True, False, or None for unsure, in place of this reviewer's earlier verdict.
 
-        The answer is on disk when this returns.
+        With a no, `value` is the right object: a term, a name or a literal. A `note` and the URL of
+        a `source` go into the patch. The answer is on disk when this returns.
         """
         if not isinstance(question, Question):
             raise KgvetError(f"answer a question that ask() gave, not {question!r}.")
@@ -170,27 +181,37 @@ class Review:
         if (position := self._position(question.fact)) < 0:
             raise KgvetError(f"{question.fact} is not one of this review's facts.")
         verdict = None if verdict is None else bool(verdict)
+        if value is not None and verdict is not False:
+            raise KgvetError("a right value goes with a no.")
+        remarks = checked_remarks(note, source)
+        remarks["reviewer_error"] = self._settings.reviewer_error
+        context = self._log.context(question.fact)._replace(**remarks, **self._marks)
+        grounding = self._task.grounding_of(position)
+        rule = str(grounding.rule) if grounding else None
+        lines = [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
+        if value is not None:
+            right = self._log.right_value(question.fact, str(value))
+            context = self._log.context(right)._replace(**remarks, corrects=True)
+            lines.append(Answer(0, right, True, self._reviewer, "", None, None, context))
+
         self._catch_up()
-        earlier = self._own(self._lines.get(position, ()))
-        context = self._log.context(question.fact)._replace(
-            reviewer_error=self._settings.reviewer_error, rechecked=self._rechecks
-        )
-        if not earlier or (earlier[-1].verdict, earlier[-1].context.load) != (
-            verdict,
-            context.load,
-        ):
-            grounding = self._task.grounding_of(position)
-            rule = str(grounding.rule) if grounding else None
-            self._log.append(
-                [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
-            )
+        earlier = self._own(self._lines.get(position, ()))[-1:]
+        is_repeat = [(a.verdict, a.context.load) for a in earlier] == [(verdict, context.load)]
+        if not is_repeat or value or note or source:
+            self._log.append(lines)
 
     def undo(self) -> Question | None:
         """Take back this reviewer's last answer, and return its question. None if there is none."""
         self._catch_up()
-        if not (own := self._own(sorted(chain(*self._lines.values())))):
+        own = self._own(sorted(chain(*self._lines.values())))
+        if not (own := [answer for answer in own if not answer.context.corrects]):
             return None
-        self._log.append([own[-1]._replace(verdict=None, time="", rule=None, undoes=own[-1].id)])
+        with_it = [
+            a for a in self._log.since(own[-1].id)[:1] if a.context.corrects and not a.undoes
+        ]
+        self._log.append(
+            [a._replace(verdict=None, time="", rule=None, undoes=a.id) for a in own[-1:] + with_it]
+        )
         self._catch_up()
         position = self._position(own[-1].fact)
         question = self._question_about(position)

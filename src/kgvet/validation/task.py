@@ -6,10 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.rules.grounding import MAX_INSTANCES, Grounding
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
 SAMPLE_OF_A_HUGE_RULE = 50_000
@@ -76,3 +78,21 @@ class Task:
         )
         at = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
         return np.where(own[at] == wanted, at, -1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ProposedFacts(Task):
+    proposers: pl.Series
+    """For each fact, the text of the rule that proposed it, if one did."""
+
+    @classmethod
+    def of(cls, graph: Graph, table: pl.DataFrame) -> "ProposedFacts":
+        """From facts with their `rule`."""
+        graph = graph.including(pl.concat([table["subject"], table["object"]]), table["relation"])
+        facts, back = distinct_rows(graph.encode(table)[:, ::-1])
+        first = np.unique(back, return_index=True)[1]
+        return cls(graph, np.ascontiguousarray(facts[:, ::-1]), proposers=table["rule"][first])
+
+    def grounding_of(self, position: int) -> Grounding | None:
+        text = self.proposers[position]
+        return Grounding(parse_rule(text), self.graph) if text else None

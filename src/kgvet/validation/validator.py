@@ -60,3 +60,23 @@ class Validator(Protocol):
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         """The fact to ask about next. At least one is unasked."""
+
+
+class Unlearning(Validator):
+    """For a review that chooses its own questions, and has no estimate."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def observe(self, fact: int, true: bool) -> None: ...
+
+    def reset(self) -> None: ...
+
+    def probabilities(self) -> FloatArray:
+        return np.full(self._size, np.nan)
+
+    def estimate(self) -> Estimate:
+        return Estimate(None, 0.0, 1.0)
+
+    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
+        return int(rng.choice(np.flatnonzero(unasked)))

@@ -2,10 +2,12 @@
 
 import getpass
 import os
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 
 
@@ -20,6 +22,13 @@ class Context(NamedTuple):
     reviewer_error: float = 0.0
     rechecked: bool = False
     """Whether the fact was asked again because a change was held back."""
+    curated: bool = False
+    """Whether it counts towards a curation's budget."""
+    corrects: bool = False
+    """Whether it is the right value that came with the reviewer's no on the line before."""
+    note: str | None = None
+    source: str | None = None
+    """A URL that backs the verdict."""
 
 
 class Answer(NamedTuple):
@@ -43,6 +52,9 @@ class VerdictLog(Protocol):
 
     def context(self, fact: Triple) -> Context:
         """That of a verdict which a reviewer gives now, with the fact before them."""
+
+    def right_value(self, fact: Triple, typed: str) -> Triple:
+        """The fact with the object that a reviewer typed in place of its own."""
 
     def append(self, lines: Sequence[Answer]) -> None:
         """A line with no time gets the present one."""
@@ -111,3 +123,15 @@ def default_reviewer() -> str:
         return os.environ.get("KGVET_REVIEWER") or getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.
         return "anonymous"
+
+
+def checked_remarks(note: str | None, source: str | None) -> dict[str, Any]:
+    """As fields of a `Context`. An empty one is none."""
+    note, source = (None if text is None else str(text).strip() or None for text in (note, source))
+    if source and not is_url(source):
+        raise KgvetError(f"a source is a URL that starts with http:// or https://, not {source!r}.")
+    return {"note": note, "source": source}
+
+
+def is_url(text: str) -> bool:
+    return bool(re.fullmatch(r'https?://[^\s<>"|]+', text, re.IGNORECASE))

@@ -61,7 +61,8 @@ class RefinementView(BaseModel):
 class Try(BaseModel):
     id: str
     status: str
-    action: Action
+    action: Literal[Action, "change"]
+    """A curation certifies changes of both kinds."""
     precision: float
     level: float
     facts: int

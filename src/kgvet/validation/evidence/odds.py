@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
-from kgvet.validation.evidence.regression import Logistic, Scaler
+from kgvet.model.regression import Logistic, Scaler
 from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.task import Task
 

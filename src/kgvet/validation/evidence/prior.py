@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.vectors import Vectors
+from kgvet.model.regression import Scaler
 from kgvet.validation.evidence.groups import Groups
 from kgvet.validation.evidence.odds import Appraisal, Odds
 from kgvet.validation.evidence.process import Features, Latent
-from kgvet.validation.evidence.regression import Scaler
 from kgvet.validation.evidence.relation import RelationModel
 from kgvet.validation.task import Task
 

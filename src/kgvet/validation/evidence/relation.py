@@ -7,9 +7,9 @@ import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.graph.graph import Graph
+from kgvet.model.regression import Logistic
 from kgvet.validation.evidence.other_rules import OtherRules
 from kgvet.validation.evidence.peers import peer_evidence
-from kgvet.validation.evidence.regression import Logistic
 
 _RIDGE, _WORTH_THREADS = 5.0, 2000
 _TEMPERING = 0.5

@@ -28,7 +28,7 @@ function certificate(each) {
     { class: "bar" },
     tag(each.status),
     h("span", { class: "grow" }, claim, h("small", {}, seen, each.lapsed && " Its set has shrunk, so it needs a few more answers.")),
-    each.status === "open" && h("a", { class: "button", href: `#/review/certificate/${each.id}` }, each.lapsed ? "Top up" : "Go on"),
+    each.status === "open" && each.action !== "change" && h("a", { class: "button", href: `#/review/certificate/${each.id}` }, each.lapsed ? "Top up" : "Go on"),
   );
 }
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from kgvet.compute import BoolArray, FloatArray
 
-_STEPS, _LONGEST_STEP = 8, 6.0
+_STEPS, _LONGEST_STEP, _SETTLED = 8, 6.0, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,10 @@ class Logistic:
             chance = expit(start + design @ weights)
             curvature = (design.T * (chance * (1 - chance))) @ design + np.diag(penalty)
             step = np.linalg.solve(curvature, design.T @ (labels - chance) - penalty * weights)
-            weights += step / max(1, np.abs(design @ step).max(initial=0) / _LONGEST_STEP)
+            moved = np.abs(design @ step).max(initial=0)
+            weights += step / max(1, moved / _LONGEST_STEP)
+            if moved < _SETTLED:
+                break
         return cls(scale, weights)
 
     def __call__(self, features: FloatArray) -> FloatArray:

@@ -1,0 +1,1 @@
+"""One probability for each fact: the graph's evidence, a frozen prior, and the verdicts."""

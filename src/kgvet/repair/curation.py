@@ -1,0 +1,312 @@
+"""One stream of questions that spends a budget for the most right changes."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.graph.fact import FACT, Triple
+from kgvet.graph.graph import fact_table
+from kgvet.model.fact_model import FactModel
+from kgvet.model.posterior import Posterior
+from kgvet.repair.candidates import Candidates
+from kgvet.repair.changes import Changes
+from kgvet.repair.curated import (
+    ROUND,
+    CurationRecord,
+    CurationStore,
+    StoredRound,
+    answered_among,
+    rows_in,
+)
+from kgvet.repair.planner import Planner, Prospects
+from kgvet.settings import CurateSettings, ReviewSettings
+from kgvet.validation.ledger import Round
+from kgvet.validation.review import Question, Review
+from kgvet.validation.task import ProposedFacts
+from kgvet.validation.validator import Estimate, Unlearning
+from kgvet.validation.verdicts import Answer, VerdictLog, agreed, current
+
+
+@dataclass(frozen=True)
+class Progress:
+    confirmed: int
+    """The changes in the patch that a reviewer confirmed."""
+    certified: int
+    """Those that this curation, or another certificate, covers."""
+    answered: int
+    left: int
+    """Of the budget."""
+    expected: int
+    """About how many changes the patch should hold when the budget is spent."""
+
+    @property
+    def changes(self) -> int:
+        return self.confirmed + self.certified
+
+    def in_words(self) -> str:
+        words = f"{self.changes:,} change{'s' * (self.changes != 1)}"
+        if self.certified:
+            words += f" ({self.confirmed:,} confirmed, {self.certified:,} certified)"
+        if self.left and self.expected > self.changes:
+            words += (
+                f"; about {float(f'{self.expected:.2g}'):,.0f} after {self.left:,} more answers"
+            )
+        return words
+
+
+class _Stock(NamedTuple):
+    """What is slow to work out and slow to change, and so is counted once a round."""
+
+    of: tuple[int, int]
+    """The record's number of rounds, and its `start`."""
+    eligible: BoolArray
+    held_back: int
+    elsewhere: int
+    """The changes that rest on other certificates."""
+    expected: int
+
+
+class Curation(Review):
+    """Asks in *rounds* of a few questions, each planned from all answers before it, and stored.
+
+    So a curation that is opened later, or beside this one, has the same next question.
+    """
+
+    _marks: ClassVar = {"curated": True}
+
+    def __init__(
+        self,
+        id: int,
+        store: CurationStore,
+        model: FactModel,
+        candidates: Candidates,
+        changes: Callable[[], Changes],
+        log: VerdictLog,
+        asking: ReviewSettings,
+    ) -> None:
+        """`changes` gives the present ones, apart from those that this curation certifies."""
+        self._id, self._store, self._model = id, store, model
+        self._candidates, self._changes = candidates, changes
+        self._design = model.design(candidates.appraisals)
+        self._allowed = np.ones(len(candidates.table), np.bool_)
+        self._stock: _Stock | None = None
+        drawn = (each.changes[each.draws] for each in store.record(id).rounds)
+        facts = pl.concat(each.select(*FACT, "rule") for each in (candidates.table, *drawn))
+        task = ProposedFacts.of(model.graph, facts)
+        super().__init__(task, Unlearning(len(task.facts)), log, asking)
+
+    @property
+    def budget(self) -> int:
+        return self._claim.budget
+
+    @property
+    def answered(self) -> int:
+        """How much of the budget is spent."""
+        return spent_since(self._log.since(self._record.start))
+
+    def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
+        """The next question, the same until it is answered. None when the budget is spent."""
+        while self.answered < self._claim.budget:
+            if waiting := self._waiting(record := self._record):
+                fact = next((each for each in waiting if each not in avoid), waiting[0])
+                if self._question is None or self._question.fact != fact:
+                    self._question = self._question_about(self._position(fact))
+                return self._question
+            if (new := self._next_round(record)) is None:
+                break
+            self._store.add_round(record, new)
+        return None
+
+    def answer_from(
+        self, table: Mapping[Triple, bool | None]
+    ) -> Iterator[tuple[Question, bool | None]]:
+        """Only the table's facts are asked about, and so only those can be certified."""
+        allowed = self._allowed
+        self._allowed = allowed & answered_among(self._candidates.table, table)[0]
+        try:
+            while (question := self.ask()) and question.fact in table:
+                self.answer(question, table[question.fact])
+                yield question, table[question.fact]
+        finally:
+            self._allowed = allowed
+
+    def progress(self) -> Progress:
+        """What the patch holds, and what the rest of the budget should bring."""
+        changes, record, answered = self._changes(), self._record, self.answered
+        left = max(self._claim.budget - answered, 0)
+        if not (stock := self._stock) or stock.of != (len(record.rounds), record.start) or not left:
+            stock = self._stock = self._take_stock(record, self._planner(record, left))
+        ledger, (said, _) = (
+            record.ledger(changes.verdicts),
+            answered_among(record.changes, changes.verdicts),
+        )
+        eligible = np.r_[stock.eligible, np.ones(len(said) - len(stock.eligible), np.bool_)] & ~said
+        own = len(ledger.certified(eligible, self._claim.precision)[0])
+        confirmed = changes.count_called_for() - stock.held_back
+        expected = max(stock.expected, confirmed + own) + stock.elsewhere
+        return Progress(confirmed, own + stock.elsewhere, answered, left, expected)
+
+    def in_words(self) -> str:
+        return self.progress().in_words()
+
+    def claim_in_words(self) -> str:
+        settings = self._record.settings
+        return (
+            f"Certified at the {100 * settings.level:g}% level: at least "
+            f"{100 * settings.precision:g}% of the changes that nobody was asked about are right."
+        )
+
+    def estimate(self) -> Estimate:
+        """The share of the certified changes that is right, and its certified bound."""
+        curated = self._changes().curation(self._record)
+        if not (size := len(curated.left)):
+            return Estimate(None, 0.0, 1.0)
+        low = 1 - curated.most_errors / size
+        return Estimate(max(1 - float(curated.left["risk"].sum()) / size, low), low, 1.0)
+
+    def history(self) -> dict[int, Estimate]:
+        return {self.answered: self.estimate()}
+
+    def reason_to_stop(self) -> str | None:
+        if self.answered >= self._claim.budget:
+            return "the budget is spent."
+        return None if self.ask() else "no likely change is left to ask about."
+
+    def probability(self, fact: Triple) -> float | None:
+        own = self.predictions().join(fact_table([fact]), FACT)["probability"]
+        return own[0] if len(own) else None
+
+    def predictions(self) -> pl.DataFrame:
+        """For each change that it considers: `known`, `probability`, `verdict` and `rule`."""
+        table, verdicts = self._candidates.table, self._changes().verdicts
+        said = fact_table(verdicts).with_columns(
+            verdict=pl.Series(verdicts.values(), dtype=pl.Boolean)
+        )
+        table = table.join(said, FACT, "left", maintain_order="left")
+        chances = pl.Series(self._posterior().probabilities(self._design))
+        probability = pl.coalesce(pl.col("verdict").cast(pl.Float64), chances)
+        return table.select(
+            *FACT, known=pl.col("action") == "remove", probability=probability
+        ).hstack(table["verdict", "rule"])
+
+    @property
+    def _record(self) -> CurationRecord:
+        return self._store.record(self._id)
+
+    @property
+    def _claim(self) -> CurateSettings:
+        return self._record.settings
+
+    def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
+        """The same for every reviewer: a doubt or a dispute does not confirm a change."""
+        return agreed(answers)
+
+    def _waiting(self, record: CurationRecord) -> list[Triple]:
+        """The draws that have no verdict, in their order. One of a dropped rule is passed over."""
+        self._catch_up()
+        changes, waiting = self._changes(), []
+        for each in record.rounds:
+            for fact, rule in zip(*each.drawn, strict=True):
+                if fact not in changes.verdicts and rule not in changes.rules_off:
+                    waiting.append(fact)
+        return [fact for fact in waiting if self._position(fact) >= 0]
+
+    def _next_round(self, record: CurationRecord) -> StoredRound | None:
+        """A change that may not enter the patch beside the others is never part of a round."""
+        changes, table = self._changes(), self._candidates.table
+        rng = np.random.default_rng([self._claim.seed, self._id, len(record.rounds)])
+        planner = self._planner(record, self._claim.budget - self.answered)
+        exposed = record.changes.filter(changes.curation(record).ledger.exposures > 0)
+        while (planned := planner.round(rng)) is not None:
+            own = table[planned.changes]
+            together = pl.concat([exposed, own], how="diagonal").unique(FACT, keep="last")
+            barred = rows_in(changes.admitted(together, record.load), own) < 0
+            if not barred.any():
+                stock = self._take_stock(record, planner)
+                self._stock = stock._replace(of=(len(record.rounds) + 1, record.start))
+                return _stored(own, planned, planner.errors)
+            planner = planner.without(planned.changes[barred])
+            self._allowed[planned.changes[barred]] = False
+        return None
+
+    def _take_stock(self, record: CurationRecord, planner: Planner) -> _Stock:
+        changes = self._changes()
+        return _Stock(
+            of=(len(record.rounds), record.start),
+            eligible=changes.curation(record).eligible,
+            held_back=len(changes.held_back),
+            elsewhere=len(changes.certified_rows()),
+            expected=len(changes.confirmed) + round(planner.gain),
+        )
+
+    def _planner(self, record: CurationRecord, answers: int) -> Planner:
+        changes, table = self._changes(), self._candidates.table
+        curated, rows = changes.curation(record), rows_in(table, record.changes)
+        exposures, certified = np.zeros(len(table)), np.zeros(len(table) + 1, np.bool_)
+        exposures[rows[rows >= 0]] = curated.ledger.exposures[rows >= 0]
+        certified[rows_in(table, curated.left)] = True
+        open_ = self._allowed & self._are_open & ~answered_among(table, changes.verdicts)[0]
+        open_[rows[(rows >= 0) & ~curated.eligible]] = False
+
+        mean, shared, own = self._posterior().log_odds(self._design)
+        known = self._candidates.appraisals.known
+        prospects = Prospects(
+            np.where(known, -mean, mean), shared, own, self._sureness(changes), self._design.slots
+        )
+        state = exposures, certified[:-1], curated.ledger.debt
+        return Planner(prospects, open_, *state, answers, self._claim.budget, self._claim.precision)
+
+    @cached_property
+    def _are_open(self) -> BoolArray:
+        """Less the changes that another certificate covers, or that a dump has undone."""
+        changes, table = self._changes(), self._candidates.table
+        undone = (changes.dump.dropped_by(table) > 0).to_numpy()
+        return np.asarray(~undone & (rows_in(changes.certified_rows(), table) < 0))
+
+    def _posterior(self) -> Posterior:
+        """From the verdicts on the candidates, and on the other facts that the model has stored."""
+        changes, model = self._changes(), self._model
+        said = {fact: true for fact, true in changes.verdicts.items() if true is not None}
+        facts, truths = model.graph.encode(fact_table(said)), np.array(list(said.values()), float)
+        flips = np.array([changes.said[fact][-1].context.reviewer_error for fact in said])
+        truths += flips * (1 - 2 * truths)
+        stored, own = model.appraisals.positions(facts), self._rows_of(fact_table(said))
+        elsewhere = (stored >= 0) & (own < 0)
+        answered = self._design[own[own >= 0]], model.design(model.appraisals[stored[elsewhere]])
+        return model.posterior(answered, np.r_[truths[own >= 0], truths[elsewhere]])
+
+    def _sureness(self, changes: Changes) -> FloatArray:
+        """For each candidate, the chance of a yes or a no from this reviewer, by its relation."""
+        own = [a for said in changes.said.values() for a in said if a.reviewer == self._reviewer]
+        graph, rows = self._model.graph, self._candidates.appraisals
+        relations = graph.relations.numbers([answer.fact[1] for answer in own]) + 1
+        unsure = np.array([answer.verdict is None for answer in own], float)
+        asked, doubts = (
+            np.bincount(relations, w, len(graph.relations) + 1) for w in (None, unsure)
+        )
+        # A relation starts from the least of the others' rates, since doubts come in kinds.
+        usual = np.median((doubts / np.maximum(asked, 1))[asked > 0]) if len(own) > 10 else 0
+        return np.asarray(1 - ((doubts + 2 * usual) / (asked + 2))[rows.facts[:, 1] + 1])
+
+    def _rows_of(self, facts: pl.DataFrame) -> IntArray:
+        """Among the candidates, or -1."""
+        numbered = self._candidates.table.select(FACT).with_row_index("row")
+        found = facts.join(numbered, FACT, "left", maintain_order="left")
+        return found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def spent_since(lines: Sequence[Answer]) -> int:
+    """How many facts have an answer that was given in a curation, among these lines of the log."""
+    return len({answer.fact for answer in current(lines) if answer.context.curated})
+
+
+def _stored(changes: pl.DataFrame, planned: Round, errors: FloatArray) -> StoredRound:
+    table = changes.with_columns(error=errors[planned.changes], stake=planned.stakes)
+    rows = {change: row for row, change in enumerate(planned.changes.tolist())}
+    draws = [rows[change] for change in planned.draws.tolist()]
+    return StoredRound(table.cast(ROUND).select(ROUND.names()), draws, planned.bets.tolist())

@@ -1,0 +1,95 @@
+"""The model's evidence, against brute force and against a graph from which the fact is gone."""
+
+import random
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from kgvet.graph.graph import fact_table
+from kgvet.model import posterior
+from kgvet.model.appraisals import Appraiser
+from kgvet.model.evidence import RelationRules
+from kgvet.model.fact_model import FactModel
+from kgvet.model.trait_rules import traits_of
+from kgvet.progress import silent
+from kgvet.rules.parser import parse_rule
+from tests.oracles import graph_of, groundings
+
+
+@pytest.fixture(scope="module")
+def model(town):
+    return FactModel(graph := graph_of(town.shown), Appraiser(graph).everything(silent))
+
+
+def confidence_of(fact, facts):
+    graph = graph_of(facts)
+    numbered = graph.encode(fact_table([fact]))
+    rules = RelationRules(graph, traits_of(graph), int(numbered[0, 1]), 1)
+    return rules.evidence(rules.pairs(numbered)).confidence[0]
+
+
+def test_a_known_fact_has_the_confidence_that_it_would_have_if_it_were_missing(town):
+    """Without spouses, no rule for a home has another home in its body."""
+    shown = [fact for fact in town.shown if fact[1] != "spouse"]
+    for fact in random.Random(0).sample([f for f in shown if f[1] == "livesIn"], 8):
+        without = [other for other in shown if other != fact]
+        assert confidence_of(fact, shown) == pytest.approx(confidence_of(fact, without))
+
+
+def test_each_reason_yields_its_fact_with_the_confidence_that_brute_force_counts(make_town):
+    shown = make_town(couples=25).shown
+    model = FactModel(graph := graph_of(shown), Appraiser(graph).everything(silent))
+    new = model.appraisals[~model.appraisals.known]
+    texts, kinds = model.rules(new), set()
+    for at in np.unique(new.reasons, axis=0, return_index=True)[1][::3].tolist():
+        fact, (kind, _, _) = graph.triple(new.facts[at]), new.reasons[at]
+        instances = set(groundings(parse_rule(texts[at]), shown))
+        assert fact in instances
+        # A rule is counted among the instances whose slot is as empty, or not, as the fact's.
+        side = 2 * ((graph.functional_links[new.facts[at, 1]] & 1) ^ (kind == 3))
+
+        def is_empty(own, side=side):
+            return not any(f != own and (f[1], f[side]) == (own[1], own[side]) for f in shown)
+
+        alike = [each for each in instances if is_empty(each) == is_empty(fact)]
+        expected = sum(each in shown for each in alike) / (len(alike) + 3)
+        assert confidence_of(fact, shown) == pytest.approx(expected)
+        kinds.add(kind)
+    assert kinds >= {1, 2}
+
+
+def test_the_prior_ranks_the_missing_facts_above_the_other_candidates(model, town):
+    new = model.appraisals[~model.appraisals.known]
+    true = [fact in town.true for fact in model.graph.decode(new.facts).rows()]
+    assert roc_auc_score(true, new.log_odds) >= 0.8
+
+
+def test_stored_facts_and_others_are_appraised_together_in_their_order(model):
+    stored = model.appraisals[np.arange(0, len(model.appraisals), 90)]
+    nonsense = model.graph.encode(fact_table([("city1", "livesIn", "x3")]))
+    rows = model.appraise(facts := np.insert(stored.facts[::-1], 2, nonsense, axis=0))
+    np.testing.assert_array_equal(rows.facts, facts)
+    np.testing.assert_array_equal(np.delete(rows.log_odds, 2), stored.log_odds[::-1])
+    assert rows.log_odds[2] < -2
+
+
+def test_the_posterior_is_the_mode_that_a_general_optimiser_finds_in_any_order(model, town):
+    rows = model.appraisals[np.random.default_rng(0).permutation(len(model.appraisals))[:60]]
+    design = model.design(rows)
+    truths = np.array([f in town.true for f in model.graph.decode(rows.facts).rows()], float)
+    groups = np.unique(design.groups)
+    indicators = ((design.groups[..., None] == groups) * posterior._SPREADS[:, None]).sum(axis=1)
+    matrix = np.hstack([design.dense, indicators])
+
+    def loss(weights):
+        scores = design.log_odds + matrix @ weights
+        value = np.logaddexp(0, scores).sum() - truths @ scores + weights @ weights / 2
+        return value, (expit(scores) - truths) @ matrix + weights
+
+    expected = design.log_odds + matrix @ minimize(loss, np.zeros(matrix.shape[1]), jac=True).x
+    for order in (np.arange(60), np.arange(60)[::-1]):
+        mean, _, _ = posterior.Posterior(design[order], truths[order]).log_odds(design)
+        np.testing.assert_allclose(mean, expected, atol=0.01)
