@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -38,18 +37,13 @@ def visible_part(graph: Incomplete) -> pl.DataFrame:
     return damaged(graph.truth, "random", 0.03, np.random.default_rng(2027))
 
 
-def curated(
-    project: kgvet.Project, true: Truth, budget: int, seed: int, precision: float
-) -> Iterator[dict]:
-    """The patch after every few answers. At a precision of 1 it can only confirm."""
-    work, answers, spent = project.curate(budget, precision, seed=seed), 0, []
+def curated(project: kgvet.Project, true: Truth, budget: int, seed: int) -> Iterator[dict]:
+    """The patch after every few answers."""
+    work, answers = project.curate(budget, seed=seed), 0
     while True:
-        began = time.perf_counter()
         if question := work.ask():
             work.answer(question, question.fact in true)
-            work.progress()
             answers += 1
-            spent.append(time.perf_counter() - began)
         if question is None or (seed == 0 and answers % (EVERY * (1 + budget // 500)) == 0):
             patch = project.patch()
             is_right = [(row[:3] in true) == (row[3] == "add") for row in patch.iter_rows()]
@@ -58,7 +52,6 @@ def curated(
                 "answers": answers if question else budget,
                 "right": right.sum(),
                 "precision": right.filter(patch["basis"] == "certified").mean(),
-                "ms": 1000 * np.mean(spent),
                 "last": question is None,
             }
         if question is None:
@@ -99,9 +92,10 @@ def runs(graph: Incomplete, given: argparse.Namespace) -> Iterator[dict]:
 
         for budget in given.budgets:
             for seed in range(given.seeds):
-                for row in curated(fresh(f"{budget}-{seed}"), true, budget, seed, 0.9):
+                for row in curated(fresh(f"{budget}-{seed}"), true, budget, seed):
                     yield row | {"method": "curate", "budget": budget, "seed": seed}
         most, gains = max(given.budgets), {}
+        # No set can be certified at a precision of 1, so this only confirms.
         work = fresh("confirming").curate(most, precision=1)
         questions = iter(lambda: (q := work.ask()) and (work.answer(q, q.fact in true), q)[1], None)
         gains["confirming"] = [(q.fact in true) != q.known for q in questions]
@@ -147,7 +141,7 @@ def main() -> None:
     given, rows = parser.parse_args(), []
     for name in given.graphs:
         for row in runs(Incomplete(given.shared, name), given):
-            rows.append({"graph": name, "precision": None, "ms": None} | row)
+            rows.append({"graph": name, "precision": None} | row)
             if row["last"]:
                 print(rows[-1], file=sys.stderr)
     table = pl.DataFrame(rows, infer_schema_length=None)
@@ -161,7 +155,6 @@ def main() -> None:
             most=right.max(),
             certified_runs=precision.count(),
             worst_precision=precision.min(),
-            ms_an_answer=pl.col("ms").mean().round().cast(int),
         )
     )
     if given.plot:

@@ -1,8 +1,8 @@
-"""Measures one budget for all rules, audits, refinements and certificates on validation suites.
+"""Measures one budget for all rules, audits and refinements on validation suites.
 
     python -m benchmarks.repair SHARED PART SUITE... [--seeds 3]
 
-PART is budget, audit, refine or certify. docs/repair-results.md defines the figures.
+PART is budget, audit or refine. docs/repair-results.md defines the figures.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from benchmarks.graphs import FACT, Incomplete
 from benchmarks.suites import Task, read_tasks
 from benchmarks.tables import print_table
 
-EACH, AUDITED, BEFORE_REFINING, BEFORE_CERTIFYING = 15, 200, 30, 200
+EACH, AUDITED, BEFORE_REFINING = 15, 200, 30
 
 
 def answer(review: kgvet.Review, is_true: Callable[[tuple], bool], count: int) -> list[tuple]:
@@ -99,31 +99,6 @@ def refine(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) 
         }
 
 
-def certify(project: kgvet.Project, _: list[Task], graph: Incomplete, seed: int) -> Iterator[dict]:
-    """The whole path, with the complete graph as the reviewer: mine, review all, certify at 0.9."""
-    with copied(project) as copy:
-        rules, is_true = copy.mine(), graph.true_facts.__contains__
-        began = time.perf_counter()
-        review = copy.review(seed=seed)
-        opened = time.perf_counter()
-        answer(review, is_true, BEFORE_CERTIFYING)
-        each = (time.perf_counter() - opened) / BEFORE_CERTIFYING
-        row = {"rules": len(rules), "seconds to start": opened - began, "ms an answer": 1000 * each}
-        asked, tries, certification = 0, 0, None
-        while tries < 3 and not (certification and certification.status == "certified"):
-            began, certification = time.perf_counter(), copy.certify(seed=seed)
-            row.setdefault("seconds to freeze", time.perf_counter() - began)
-            asked, tries = asked + len(answer(certification, is_true, 300)), tries + 1
-        certified = copy.patch().filter(basis="certified")[:, :3]
-        yield row | {
-            "tries": tries,
-            "answers": asked,
-            "certified": certification.status == "certified",
-            "facts": len(certified),
-            "true precision": np.mean([is_true(fact) for fact in certified.iter_rows()]),
-        }
-
-
 @contextmanager
 def copied(project: kgvet.Project) -> Iterator[kgvet.Project]:
     with tempfile.TemporaryDirectory() as folder:
@@ -131,7 +106,7 @@ def copied(project: kgvet.Project) -> Iterator[kgvet.Project]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (budget, audit, refine, certify)}
+    parts = {part.__name__: part for part in (budget, audit, refine)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
     parser.add_argument("part", choices=parts)

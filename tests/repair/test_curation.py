@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -60,9 +61,11 @@ def test_a_reviewer_who_denies_everything_gets_no_addition(project):
 
 def test_it_keeps_to_its_relations_and_rules_and_leaves_dropped_rules_out(project, town):
     assert {q.relation for q in town.answer(project.curate(12, heads="worksAt"), 99)} == {"worksAt"}
+    waiting = project.curate(5, heads="livesIn")
     instances = set(project.instances(town.RULE)[:, :3].rows())
     asked = town.answer(project.curate(70, rules=town.RULE), 99)
     assert {question.fact for question in asked} <= instances
+    assert waiting.answered == 0
     assert set(project.patch().filter(basis="certified")["rule"]) == {town.RULE}
 
     project.decide(town.RULE, "off")
@@ -89,6 +92,7 @@ def test_no_change_is_proposed_that_an_accepted_rule_forbids(project, town):
 
 
 def test_a_table_answers_only_for_its_own_facts(project, town):
+    project.curate().ask()
     key = dict.fromkeys(sorted(town.true - set(town.shown))[:15], True)
     answered = [question.fact for question, _ in project.curate().answer_from(key)]
     assert set(answered) == set(project.verdicts()[:, :3].rows()) <= set(key)
@@ -123,5 +127,19 @@ def test_the_right_value_a_note_and_a_source_reach_the_patch_and_are_undone_toge
 
     review.undo()
     assert project.verdicts().is_empty()
-    review.answer(review.ask(), False, value="Q9 [new]")
-    assert project.patch()["object"].to_list() == ["Q9", "Q2"]
+    question = review.ask()
+    for verdict, value, objects in (
+        (False, "Q3", "32"),
+        (False, "Q9 [new]", "92"),
+        (True, None, ""),
+    ):
+        review.answer(question, verdict, value=value)
+        assert project.patch()["object"].to_list() == [f"Q{number}" for number in objects]
+
+
+def test_an_addition_and_the_removal_of_its_inverse_are_not_admitted_together(tmp_path):
+    facts = [("knows", "rdf:type", "owl:SymmetricProperty"), ("a", "knows", "b")]
+    rows = [("b", "knows", "a", "add", "a rule"), ("a", "knows", "b", "remove", "a rule")]
+    both = pl.DataFrame(rows, ["subject", "relation", "object", "action", "rule"], orient="row")
+    changes = kgvet.Project.create(tmp_path, facts)._repairs.changes()
+    assert [len(changes.admitted(each, 1)) for each in (both[:1], both[1:], both)] == [1, 1, 1]

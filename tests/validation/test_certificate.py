@@ -191,3 +191,20 @@ def test_a_wrong_model_gets_no_certificate_however_often_it_tries(tmp_path, monk
                 break
         assert sizes == [400, 200, 100, 50][: len(sizes)]
     assert wrongly == 0
+
+
+def test_the_models_set_keeps_to_its_limits_and_a_flawless_one_costs_what_was_said(
+    tmp_path, make_town
+):
+    town = make_town(couples=400, together=0.95)
+    project = kgvet.Project.create(tmp_path, town.shown)
+    project.mine()
+    town.answer(project.review(), 40)
+    narrow = 'spouse(a, c) & livesIn(c, "city0") => livesIn(a, "city0")'
+    assert set(project.certify(precision=0.8, rules=narrow).facts["object"]) == {"city0"}
+    assert project.certify(precision=0.8).facts["object"].n_unique() == 8
+    with pytest.raises(kgvet.KgvetError, match="trusts no unanswered"):
+        project.certify(heads="spouse")
+
+    said = (certification := project.certify(FACTS)).certificate.expected_answers()
+    assert (play(certification, bool), certification.answered) == ("certified", said)

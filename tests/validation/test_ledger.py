@@ -100,3 +100,11 @@ def test_a_certified_set_stays_when_later_draws_go_wrong():
     certified, errors = ledger.certified(~answered, 0.9)
     assert set(certified) == set(first[~answered[:1000]])
     assert errors == int(np.log(20) / (45 * 0.8 / 1000))
+
+
+def test_doubts_on_changes_that_were_not_drawn_leave_the_debt_alone():
+    pool, rng = np.arange(1000), np.random.default_rng(0)
+    drawn = Round.drawn(pool, np.full(1000, 0.001), np.full(1000, 0.8), 60, rng)
+    confirmed = np.isin(pool, drawn.draws)
+    for answered in (confirmed, confirmed | (pool < 200)):
+        assert Ledger([drawn], answered, confirmed, 0.95).debt == pytest.approx(np.log(20))

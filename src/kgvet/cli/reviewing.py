@@ -1,7 +1,7 @@
 """The commands that ask questions, and those that ask the model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,7 +19,15 @@ from kgvet.cli.options import (
 )
 from kgvet.settings import CertifySettings, CurateSettings, ReviewSettings
 
+if TYPE_CHECKING:
+    from kgvet.project import Project
+    from kgvet.rules.rule import Rule
+
 app = typer.Typer()
+OnlyRules = Annotated[
+    list[str] | None,
+    typer.Option("--rule", help="Only the changes that this rule calls for; or several."),
+]
 
 
 @app.command()
@@ -28,10 +36,7 @@ def curate(
     context: typer.Context,
     *,
     project: ProjectPath = None,
-    rules: Annotated[
-        list[str] | None,
-        typer.Option("--rule", help="Make only the changes that this rule calls for; or several."),
-    ] = None,
+    rules: OnlyRules = None,
     answers: AnswersFile = None,
     reviewer: Reviewer = None,
     reviewer_error: ReviewerError = 0,
@@ -39,14 +44,12 @@ def curate(
     curating: Given,
 ) -> None:
     """Spend a budget of answers for the most right changes, with their precision certified."""
-    from kgvet.cli.picking import named_rule
     from kgvet.cli.sitting import Sitting
 
     opened = open_project(context, project)
     asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}
     sitting = Sitting.checked(rules or [], None, answers, asking)
-    limits = {"rules": [named_rule(opened, name) for name in rules or []] or None}
-    sitting.curate(opened, curating | limits, as_json)
+    sitting.curate(opened, curating | {"rules": _named(opened, rules)}, as_json)
 
 
 @app.command()
@@ -135,6 +138,8 @@ def certify(
     answers: AnswersFile = None,
     reviewer: Reviewer = None,
     reviewer_error: ReviewerError = 0,
+    heads: Annotated[str | None, typer.Option(help="Only these relations, with commas.")] = None,
+    rules: OnlyRules = None,
     listed: Annotated[bool, typer.Option("--list", help="Only list the tries so far.")] = False,
     top_up: Annotated[
         bool, typer.Option("--top-up", help="Go on with the certificates whose sets have shrunk.")
@@ -155,7 +160,8 @@ def certify(
     if top_up:
         sitting.top_up(opened, as_json)
     else:
-        sitting.certify(opened, facts, certifying, as_json)
+        limits = {"heads": heads and heads.split(","), "rules": _named(opened, rules)}
+        sitting.certify(opened, facts, certifying | limits, as_json)
 
 
 @app.command()
@@ -172,3 +178,9 @@ def explain(
 
     opened = open_project(context, project)
     print_explanation(opened, opened.explain(subject, relation, object), as_json)
+
+
+def _named(project: "Project", rules: list[str] | None) -> "list[Rule] | None":
+    from kgvet.cli.picking import named_rule
+
+    return [named_rule(project, name) for name in rules] if rules else None

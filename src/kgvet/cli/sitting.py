@@ -89,7 +89,8 @@ class Sitting:
             out.print(work.claim_in_words(), soft_wrap=True)
         for notice in project.notices():
             remarks.print(printable(notice))
-        ended = f" Stopped, since {reason}" if asks and (reason := work.reason_to_stop()) else ""
+        reason = work.reason_to_stop() if asks and not (self.table and progress.left) else None
+        ended = f" Stopped, since {reason}" if reason else ""
         out.print(
             f"{screen.progress_words(work)}.{ended} Every answer is saved.\n"
             "`kgvet export` writes the patch, and `kgvet curate` goes on.",
@@ -145,7 +146,9 @@ class Sitting:
         for id in lapsed:
             self._require_answers()
             review = project.certification(id, **self.settings)
-            self._certify(review, project, review.certificate.listed is not None, as_json)
+            self._certify(
+                review, project, review.certificate.facts["probability"].has_nulls(), as_json
+            )
 
     def resolve(self, project: Project) -> None:
         if (review := project.resolve(**self.settings)).ask():
@@ -157,6 +160,12 @@ class Sitting:
     def _certify(
         self, review: Certification, project: Project, own_list: bool, as_json: bool
     ) -> None:
+        if review.status == "open" and not review.answered:
+            remarks.print(
+                f"A set of {counted(review.size, 'fact')}. It should take about "
+                f"{counted(review.certificate.expected_answers(), 'answer')}"
+                f"{', if all are right' * own_list}."
+            )
         self._hold(review, project)
         if as_json:
             print(project.certificates().filter(id=review.certificate.id).write_ndjson(), end="")
@@ -193,11 +202,17 @@ class Sitting:
         for question, verdict in islice(review.answer_from(key), budget):
             remarks.print(screen.step_line(screen.Step.after(question, verdict, review), names))
             played += 1
-        if played != budget and (waiting := review.ask()):
+        if played == budget:
+            return
+        if isinstance(review, Curation):  # Asking would plan a round beyond the table.
+            waiting = review.pending()
+        else:
+            waiting = asked.fact if (asked := review.ask()) else None
+        if waiting:
             remarks.print(
                 f"The table gave {counted(played, 'answer')}. It has no verdict on the next "
                 "question, so nothing is recorded for that:",
-                screen.fact_words(waiting.fact, names),
+                screen.fact_words(waiting, names),
             )
 
 

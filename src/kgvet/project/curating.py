@@ -1,8 +1,7 @@
 """Opens a curation, and keeps the model that guides it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,9 @@ from kgvet.model.appraisals import Appraisals, Appraiser
 from kgvet.model.fact_model import FactModel
 from kgvet.progress import progress_bar
 from kgvet.project.repairs import Repairs
-from kgvet.project.rules import Rulebook, RuleLike
 from kgvet.repair.candidates import Candidates
-from kgvet.repair.curation import Curation, spent_since
+from kgvet.repair.curation import Curation, spent_on
+from kgvet.rules.rule import Rule
 from kgvet.settings import CurateSettings, ReviewSettings
 from kgvet.store import files
 from kgvet.store.contents import Contents
@@ -29,24 +28,20 @@ class Curating:
         self,
         folder: Folder,
         contents: Contents,
-        rulebook: Rulebook,
         curations: Curations,
         repairs: Repairs,
     ) -> None:
-        self._folder, self._contents, self._rulebook = folder, contents, rulebook
+        self._folder, self._contents = folder, contents
         self._curations, self._repairs = curations, repairs
 
     def curation(
-        self, settings: CurateSettings, rules: Iterable[RuleLike] | None, asking: ReviewSettings
+        self, settings: CurateSettings, rules: Sequence[Rule], asking: ReviewSettings
     ) -> Curation:
-        dump, lexicon = self._contents.dump(), self._contents.lexicon()
-        meant = [] if rules is None else self._rulebook.for_review(rules, persist=True)
-        heads = sorted({lexicon.of_facts().term("relation", typed) for typed in settings.heads})
-        settings = replace(settings, heads=heads)
+        dump = self._contents.dump()
         model, log = self.model(dump.graph), DumpLog(self._folder.log, dump, self._contents.lexicon)
-        id = self._record_for(settings, sorted({str(rule) for rule in meant}))
+        id = self._record_for(settings, sorted({str(rule) for rule in rules}))
         changes = self._repairs.following(log, without=id)
-        candidates = Candidates.of(model, heads, meant, changes().rules_off)
+        candidates = Candidates.of(model, settings.heads, rules, changes().rules_off)
         return Curation(id, self._curations, model, candidates, changes, log, asking)
 
     def model(self, graph: Graph) -> FactModel:
@@ -77,7 +72,7 @@ class Curating:
                 curated = (each for each in self._repairs.changes().curated)
                 if not any(e.record.id == record.id and e.is_worth_going_on for e in curated):
                     break
-            spent = spent_since(self._folder.log.since(record.start))
+            spent = spent_on(record, self._folder.log.since)
             if settings.budget and not (same_graph and own == settings and spent < own.budget):
                 self._curations.begin_budget(record.id, settings, dump)
             return record.id

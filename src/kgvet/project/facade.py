@@ -75,7 +75,7 @@ class Project:
         self._reviews = Reviews(folder, contents, rules, self._rulebook)
         curations = Curations(folder.database)
         self._repairs = Repairs(folder, contents, rules, self._reviews, curations)
-        self._curating = Curating(folder, contents, self._rulebook, curations, self._repairs)
+        self._curating = Curating(folder, contents, curations, self._repairs)
         self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
 
     # The graph
@@ -398,8 +398,10 @@ class Project:
         """
         claim = {"budget": budget, "precision": precision, "level": level, "seed": seed}
         asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
-        several = [rules] if isinstance(rules, str | Rule) else rules
-        return self._curating.curation(CurateSettings.of(claim, {"heads": heads}), several, asking)
+        relations, meant = self._rulebook.limits(heads, rules)
+        return self._curating.curation(
+            CurateSettings.of(claim, {"heads": relations}), meant, asking
+        )
 
     def certify(
         self,
@@ -411,6 +413,8 @@ class Project:
         persist: bool = True,
         *,
         removals: bool = False,
+        heads: str | Iterable[str] | None = None,
+        rules: RuleLike | Iterable[RuleLike] | None = None,
         reviewer: str | None = None,
         reviewer_error: float = 0,
         review: Review | None = None,
@@ -422,7 +426,8 @@ class Project:
         chosen = CertifySettings(precision, level, budget, seed, removals)
         asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
         listed = None if facts is None else self._verdicts.listed(facts)
-        return self._repairs.certify(listed, chosen, asking, persist, review)
+        limits = self._rulebook.limits(heads, rules)
+        return self._repairs.certify(listed, chosen, asking, persist, review, *limits)
 
     def certification(
         self, id: str, *, reviewer: str | None = None, reviewer_error: float = 0

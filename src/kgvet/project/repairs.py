@@ -1,16 +1,21 @@
 """From a project's verdicts to its patch: certificates, held-back changes, and the model's own."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.graph.graph import Graph
 from kgvet.project.reviews import Reviews
 from kgvet.repair.changes import Changes
 from kgvet.repair.conflicts import Constraints
 from kgvet.repair.patch import patch
 from kgvet.repair.tries import going_on, try_of_list, try_of_model
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.rule import Rule
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
 from kgvet.store.curations import Curations
@@ -63,17 +68,27 @@ class Repairs:
         asking: ReviewSettings,
         persist: bool,
         review: Review | None,
+        heads: Sequence[str],
+        rules: Sequence[Rule],
     ) -> Certification:
+        """The model's set keeps to the relations `heads` and to the `rules`, if any are given."""
+        if facts is not None and (heads or rules):
+            raise KgvetError("heads and rules limit the model's set, and not a list of your own.")
         changes = (
             self.changes() if persist else self.following(SqliteLog.in_memory(), stored=False)()
         )
 
         def propose(at_least: float) -> pl.DataFrame:
             with self._reviews.beliefs(asking, persist) as beliefs:
-                return beliefs.changes(at_least, removals=settings.removals, review=review)
+                found = beliefs.changes(at_least, removals=settings.removals, review=review)
+            found = found.filter(pl.col("relation").is_in(heads)) if heads else found
+            return _yielded_by(rules, beliefs.graph, found) if rules else found
 
         if facts is None:
-            certificate = try_of_model(propose, settings, changes)
+            limits = json.dumps([sorted(heads), sorted(rule.id for rule in rules)])
+            certificate = try_of_model(
+                propose, settings, changes, limits if heads or rules else None
+            )
         else:
             certificate = try_of_list(facts, settings, changes)
         return self._opened(certificate, asking, persist)
@@ -104,24 +119,32 @@ class Repairs:
     def following(
         self, log: VerdictLog | SqliteLog, *, stored: bool = True, without: int | None = None
     ) -> Callable[[], Changes]:
-        """Gives the changes on the present dump, worked out anew only when the log has grown.
+        """Gives the changes on the present dump, worked out anew after a verdict or a decision.
 
         They rest on the `stored` certificates and curations, `without` one of the latter.
         """
         dump, lines = self._contents.dump(), log.since(0)
-        constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
-        off = self._rules.with_status("off")["rule"].to_list()
 
         @lru_cache(1)
-        def at_length(_: int) -> Changes:
+        def decisions(_: object) -> tuple[Constraints, list[str]]:
+            constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
+            return constraints, self._rules.with_status("off")["rule"].to_list()
+
+        @lru_cache(1)
+        def at(_: int, edit: int) -> Changes:
             certificates = self._contents.certificates() if stored else []
-            curations = [
-                each for each in self._curations.records() if stored and each.id != without
-            ]
-            return Changes(dump, current(lines), certificates, constraints, off, curations)
+            curations = [e for e in self._curations.records() if stored and e.id != without]
+            return Changes(dump, current(lines), certificates, *decisions(edit), curations)
 
         def changes() -> Changes:
             lines.extend(log.since(lines[-1].id if lines else 0))
-            return at_length(len(lines))
+            return at(len(lines), self._rules.last_edit())
 
         return changes
+
+
+def _yielded_by(rules: Sequence[Rule], graph: Graph, facts: pl.DataFrame) -> pl.DataFrame:
+    groundings = (Grounding(rule, graph) for rule in rules)
+    return facts.filter(
+        np.any([each.yields(each.graph.encode(facts)) for each in groundings], axis=0)
+    )

@@ -15,6 +15,7 @@ from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule, parse_typed
 from kgvet.rules.resolving import Resolver, resolve
 from kgvet.rules.rule import Rule
+from kgvet.settings import CurateSettings
 from kgvet.store.contents import Contents
 from kgvet.store.rules import RuleStore, Status
 
@@ -92,6 +93,18 @@ class Rulebook:
         if persist:
             self._store.try_out(active)
         return active
+
+    def limits(
+        self, heads: str | Iterable[str] | None, rules: RuleLike | Iterable[RuleLike] | None
+    ) -> tuple[list[str], list[Rule]]:
+        """The relations and the rules that a job is to keep to."""
+        lexicon, typed = (
+            self._contents.lexicon().of_facts(),
+            CurateSettings.of({"heads": heads}).heads,
+        )
+        several = [rules] if isinstance(rules, str | Rule) else rules
+        meant = [] if several is None else self.for_review(several, persist=True)
+        return sorted({lexicon.term("relation", each) for each in typed}), meant
 
     def import_file(self, path: Path, *, new_terms: bool) -> ImportedRules:
         """A rule whose body names a term that the graph lacks yields nothing, and does no harm.

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from kgvet.compute import IntArray
+from kgvet.errors import KgvetError
 from kgvet.graph.dump import HAS_BLANK
 from kgvet.graph.graph import Graph
 from kgvet.model.appraisals import Appraisals
@@ -51,7 +52,7 @@ class Candidates:
             action=pl.Series(["add", "remove"]).gather(rows.known.astype(int)),
             rule=model.rules(rows) if texts is None else texts.gather(at),
         )
-        is_off = pl.col("rule").is_in([text.removesuffix(" [any]") for text in off])
+        is_off = pl.col("rule").is_in(list(off))
         kept = table.select(~(HAS_BLANK | is_off.fill_null(False))).to_series()
         return cls(rows[kept.to_numpy()], table.filter(kept))
 
@@ -68,5 +69,10 @@ def _at_stake(graph: Graph, rules: Sequence[Rule]) -> tuple[IntArray, pl.Series]
         facts = task.facts[(task.known == rule.negative) & (task.facts < sizes).all(axis=1)]
         parts.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
     facts, first = np.unique(np.concatenate(parts), axis=0, return_index=True)
+    if not len(facts):
+        raise KgvetError(
+            "these rules call for no change in the graph's own terms.\n"
+            "For a rule with new terms, use `kgvet review` and `kgvet certify`."
+        )
     owner = np.repeat(np.arange(len(rules)), [len(part) for part in parts])[first]
     return facts, pl.Series("rule", list(map(str, rules))).gather(owner)

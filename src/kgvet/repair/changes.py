@@ -63,7 +63,9 @@ class Changes:
         curations: Sequence[CurationRecord] = (),
     ) -> None:
         """`answers` are the reviewers' current ones. No row rests on one of `rules_off`."""
-        self.rules_off, self._curations = list(rules_off), curations
+        # A rule with distinct variables yields only facts that the same rule with [any] does.
+        self.rules_off = [*rules_off, *(text.removesuffix(" [any]") for text in rules_off)]
+        self._curations = curations
         self._standing_of: dict[CurationRecord, Curated] = {}
         self.dump, self.certificates, self._constraints = dump, certificates, constraints
         self.verdicts = agreed(answers)
@@ -158,7 +160,8 @@ class Changes:
             each for each in self._in_patch if each.certificate.settings.precision >= precision
         ]
         curated = [each for each in self.curated if each.record.settings.precision >= precision]
-        return self._left(facts, removals, [*taken, *curated], since=since, new_terms=True)
+        rows = [each.left for each in taken] + [each.left for each in curated]
+        return self._left(facts, removals, rows, since=since, new_terms=True)
 
     def dropped_since(self, certificate: Certificate) -> pl.DataFrame:
         """Its unanswered additions that one dump took up, and a later one dropped."""
@@ -205,7 +208,9 @@ class Changes:
     ) -> Standing:
         settings = certificate.settings
         taken = [
-            each for each in holding if each.certificate.settings.precision >= settings.precision
+            each.left
+            for each in holding
+            if each.certificate.settings.precision >= settings.precision
         ]
         facts = certificate.facts.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
         left = self._left(facts, settings.removals, taken, certificate.load, certificate.new_terms)
@@ -220,24 +225,24 @@ class Changes:
         self, changes: pl.DataFrame, taken: Sequence[Standing | Curated], since: int
     ) -> pl.DataFrame:
         changes = changes.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
-        return pl.concat(
-            self._left(own, removals, taken, since, new_terms=False) if len(own) else own
-            for removals in (False, True)
-            for own in [changes.filter(removals != ADDS)]
-        )
+        rows = [each.left for each in taken]
+        for removals in (False, True):
+            own = changes.filter(pl.col("action") == ("remove" if removals else "add"))
+            rows.append(
+                self._left(own, removals, rows, since, new_terms=False) if len(own) else own
+            )
+        return pl.concat(rows[-2:])
 
     def _left(
         self,
         facts: pl.DataFrame,
         removals: bool,
-        taken: Sequence[Standing | Curated],
+        taken: Sequence[pl.DataFrame],
         since: int,
         new_terms: bool,
     ) -> pl.DataFrame:
         """A row that conflicts with a confirmed change or with another row gives way."""
-        others = pl.concat(
-            each.select(*FACT, "action") for each in (self._to_heed, *(t.left for t in taken))
-        )
+        others = pl.concat(each.select(*FACT, "action") for each in (self._to_heed, *taken))
         rows = self.changing(self.unanswered(facts), removals=removals).join(others, FACT, "anti")
         rows = rows.with_columns(action=pl.lit("remove" if removals else "add"))
         if not removals:

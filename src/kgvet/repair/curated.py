@@ -139,8 +139,8 @@ def answered_among(
     return both["said"].is_not_null().to_numpy(), both["said"].eq_missing(both["action"]).to_numpy()
 
 
-def rows_in(changes: pl.DataFrame, wanted: pl.DataFrame) -> IntArray:
+def rows_in(changes: pl.DataFrame, wanted: pl.DataFrame, key: Sequence[str] = CHANGE) -> IntArray:
     """The row of each wanted change, or -1."""
-    numbered = changes.select(CHANGE).with_row_index("row")
-    found = wanted.select(CHANGE).join(numbered, CHANGE, "left", maintain_order="left")
+    numbered = changes.select(key).with_row_index("row")
+    found = wanted.select(key).join(numbered, key, "left", maintain_order="left")
     return found["row"].cast(pl.Int64).fill_null(-1).to_numpy()

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.model.fact_model import FactModel
@@ -77,8 +78,6 @@ class Curation(Review):
     So a curation that is opened later, or beside this one, has the same next question.
     """
 
-    _marks: ClassVar = {"curated": True}
-
     def __init__(
         self,
         id: int,
@@ -95,6 +94,7 @@ class Curation(Review):
         self._design = model.design(candidates.appraisals)
         self._allowed = np.ones(len(candidates.table), np.bool_)
         self._stock: _Stock | None = None
+        self._marks = {"curation": id}
         drawn = (each.changes[each.draws] for each in store.record(id).rounds)
         facts = pl.concat(each.select(*FACT, "rule") for each in (candidates.table, *drawn))
         task = ProposedFacts.of(model.graph, facts)
@@ -107,7 +107,7 @@ class Curation(Review):
     @property
     def answered(self) -> int:
         """How much of the budget is spent."""
-        return spent_since(self._log.since(self._record.start))
+        return spent_on(self._record, self._log.since)
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """The next question, the same until it is answered. None when the budget is spent."""
@@ -134,6 +134,11 @@ class Curation(Review):
                 yield question, table[question.fact]
         finally:
             self._allowed = allowed
+
+    def pending(self) -> Triple | None:
+        """The fact that has to be answered next, if one is drawn already. It plans no round."""
+        waiting = self._waiting(self._record) if self.answered < self.budget else []
+        return next(iter(waiting), None)
 
     def progress(self) -> Progress:
         """What the patch holds, and what the rest of the budget should bring."""
@@ -207,14 +212,25 @@ class Curation(Review):
         return agreed(answers)
 
     def _waiting(self, record: CurationRecord) -> list[Triple]:
-        """The draws that have no verdict, in their order. One of a dropped rule is passed over."""
+        """The draws that have no verdict, in their order. One of a dropped rule is passed over.
+
+        So is one that is no longer wanted, if no bet rests on it.
+        """
         self._catch_up()
         changes, waiting = self._changes(), []
         for each in record.rounds:
-            for fact, rule in zip(*each.drawn, strict=True):
-                if fact not in changes.verdicts and rule not in changes.rules_off:
-                    waiting.append(fact)
-        return [fact for fact in waiting if self._position(fact) >= 0]
+            facts = [
+                fact
+                for fact, rule in zip(*each.drawn, strict=True)
+                if fact not in changes.verdicts and rule not in changes.rules_off
+            ]
+            if facts and not any(each.bets):
+                rows = rows_in(self._candidates.table, fact_table(facts), FACT)
+                facts = list(compress(facts, np.append(self._allowed, False)[rows]))
+            waiting += facts
+        if not waiting:
+            return []
+        return list(compress(waiting, self._task.positions(fact_table(waiting)) >= 0))
 
     def _next_round(self, record: CurationRecord) -> StoredRound | None:
         """A change that may not enter the patch beside the others is never part of a round."""
@@ -275,7 +291,10 @@ class Curation(Review):
         facts, truths = model.graph.encode(fact_table(said)), np.array(list(said.values()), float)
         flips = np.array([changes.said[fact][-1].context.reviewer_error for fact in said])
         truths += flips * (1 - 2 * truths)
-        stored, own = model.appraisals.positions(facts), self._rows_of(fact_table(said))
+        stored, own = (
+            model.appraisals.positions(facts),
+            rows_in(self._candidates.table, fact_table(said), FACT),
+        )
         elsewhere = (stored >= 0) & (own < 0)
         answered = self._design[own[own >= 0]], model.design(model.appraisals[stored[elsewhere]])
         return model.posterior(answered, np.r_[truths[own >= 0], truths[elsewhere]])
@@ -293,16 +312,11 @@ class Curation(Review):
         usual = np.median((doubts / np.maximum(asked, 1))[asked > 0]) if len(own) > 10 else 0
         return np.asarray(1 - ((doubts + 2 * usual) / (asked + 2))[rows.facts[:, 1] + 1])
 
-    def _rows_of(self, facts: pl.DataFrame) -> IntArray:
-        """Among the candidates, or -1."""
-        numbered = self._candidates.table.select(FACT).with_row_index("row")
-        found = facts.join(numbered, FACT, "left", maintain_order="left")
-        return found["row"].cast(pl.Int64).fill_null(-1).to_numpy()
 
-
-def spent_since(lines: Sequence[Answer]) -> int:
-    """How many facts have an answer that was given in a curation, among these lines of the log."""
-    return len({answer.fact for answer in current(lines) if answer.context.curated})
+def spent_on(record: CurationRecord, lines_since: Callable[[int], Sequence[Answer]]) -> int:
+    """How many facts have an answer that counts towards its present budget."""
+    answers = current(lines_since(record.start))
+    return len({answer.fact for answer in answers if answer.context.curation == record.id})
 
 
 def _stored(changes: pl.DataFrame, planned: Round, errors: FloatArray) -> StoredRound:

@@ -78,9 +78,13 @@ def try_of_model(
     propose: Callable[[float], pl.DataFrame],
     settings: CertifySettings,
     changes: Changes,
+    limits: str | None,
 ) -> Certificate:
-    """`propose` gives the model's changes that are at least so likely to be right."""
-    same = _at_this_claim(settings, None, changes)
+    """`propose` gives the model's changes that are at least so likely to be right.
+
+    `limits` stands for the relations and rules that it keeps to, if any.
+    """
+    same = _at_this_claim(settings, limits, changes)
     for standing in (each for each in same if each.outcome.status == "open" and len(each.left)):
         if standing.lapsed or not standing.certificate.facts["rule"].is_in(changes.rules_off).any():
             return going_on(standing, changes)
@@ -88,7 +92,11 @@ def try_of_model(
     most, graph = None, changes.dump.graph.fingerprint
     for standing in changes.standings:
         other, status = standing.certificate, standing.outcome.status
-        if (other.listed, other.graph, other.settings.removals) == (None, graph, settings.removals):
+        if (other.listed, other.graph, other.settings.removals) == (
+            limits,
+            graph,
+            settings.removals,
+        ):
             if status == "certified" and other.settings.precision >= settings.precision:
                 most = None
             elif status == "rejected" and other.settings.precision <= settings.precision:
@@ -97,7 +105,7 @@ def try_of_model(
         propose(least_trusted(settings)), removals=settings.removals, precision=settings.precision
     )
     if len(chosen := trusted(candidates, settings, most)):
-        return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, None)
+        return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, limits)
     for standing in (each for each in same if each.outcome.status == "certified"):
         return standing.certificate
     raise KgvetError(

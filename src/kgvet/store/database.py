@@ -13,7 +13,7 @@ FORMAT = 2
 CONTEXT_COLUMNS = (
     *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms")),
     "reviewer_error REAL NOT NULL DEFAULT 0",
-    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("rechecked", "curated", "corrects")),
+    *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("rechecked", "curation", "corrects")),
     *("note TEXT", "source TEXT"),
 )
 COUNTED = (

@@ -95,10 +95,11 @@ def _lines(connection: sqlite3.Connection, after: int) -> list[Answer]:
 def _answer(
     id: int, subject: str, relation: str, object_: str, true: int | None, *rest: Any
 ) -> Answer:
-    reviewer, time, rule, undoes, load, known, new_terms, error, *marks, note, source = rest
-    rechecked, curated, corrects = map(bool, marks)
+    reviewer, time, rule, undoes, load, known, new, error, rechecked, curation, corrects, *texts = (
+        rest
+    )
     context = Context(
-        load, bool(known), bool(new_terms), error, rechecked, curated, corrects, note, source
+        load, bool(known), bool(new), error, bool(rechecked), curation, bool(corrects), *texts
     )
     verdict = None if true is None else bool(true)
     return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)

@@ -65,11 +65,15 @@ class RuleStore:
 
     def revision(self) -> object:
         """Changes whenever `table` does."""
-        parts = self._folder.parts()
+        parts, edits = self._folder.parts(), self.last_edit()
         with self._folder.database.transaction() as connection:
-            edits = connection.execute("SELECT coalesce(max(edit), 0) FROM rules").fetchone()
             tried = connection.execute(f"SELECT id FROM rules WHERE tentative AND {IN_FORCE}")
             return parts["graph"].path, parts.get("rules"), edits, tried.fetchall()
+
+    def last_edit(self) -> int:
+        """Grows whenever a person adds a rule or decides on one."""
+        with self._folder.database.transaction() as connection:
+            return int(connection.execute("SELECT coalesce(max(edit), 0) FROM rules").fetchone()[0])
 
     def save_mined(self, rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> None:
         details = {**details, "mined_on": graph.fingerprint}

@@ -36,7 +36,10 @@ class Certificate:
     attempt: int
     """One more than the earlier tries that had any of these facts."""
     listed: str | None
-    """The `list_digest` of the user's list that the set came from. None if the model chose it."""
+    """The `list_digest` of the user's list that the set came from.
+
+    If the model chose it: None, or a text for the relations and rules that it kept to.
+    """
     graph: str
     """The fingerprint of the graph that it was frozen for."""
     load: int
@@ -91,6 +94,13 @@ class Certificate:
     def draws(self, verdicts: Verdicts, most: int | None = None) -> Draws:
         hits = self.hits(verdicts)[:most]
         return Draws(hits, len(self.facts), self.settings.precision, self.alpha)
+
+    def expected_answers(self) -> int:
+        """What deciding it takes if the model is right about it; for a list, if it is flawless."""
+        true = self.facts["probability"].fill_null(float(not self.settings.removals)).to_numpy()
+        error = true.mean() if self.settings.removals else 1 - true.mean()
+        misses = np.diff(np.round(error * np.arange(len(self.sample) + 1))) > 0
+        return Draws(~misses, len(self.facts), self.settings.precision, self.alpha).decision().drawn
 
     def was_shown(self, verdicts: Verdicts) -> bool:
         """Whether its sample once bore out the claim, whatever has left the set since."""

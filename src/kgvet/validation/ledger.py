@@ -8,8 +8,8 @@ Ville's inequality the capital ever reaches 1 / α with a probability of at most
     Σ (wrong changes) exposure  <  log(1 / α) + Σ (wrong draws) -log(1 - x_i),
 
 where a change's *exposure* is the sum of its π_i x_i over all draws. Take the exposure of the
-changes that are known to be wrong to the right side, and call that the *debt*. A set then has at
-most as many errors as its least exposed changes fit within the debt.
+changes that were drawn and found wrong to the right side, and call that the *debt*. A set then has
+at most as many errors as its least exposed changes fit within the debt.
 """
 
 import math
@@ -60,14 +60,17 @@ class Ledger:
     def __init__(
         self, rounds: Sequence[Round], answered: BoolArray, confirmed: BoolArray, level: float
     ) -> None:
-        self._wrong, is_last = answered & ~confirmed, bool(rounds and rounds[-1].bets.any())
+        is_last = bool(rounds and rounds[-1].bets.any())
         self._rounds = rounds = [each for each in rounds if each.bets.any()]
         self._hits = [confirmed[each.draws] for each in rounds]
         if is_last:
             self._hits[-1] = self._hits[-1][: np.cumprod(answered[rounds[-1].draws]).sum()]
         self.drawn, self.confirmed = sum(map(len, self._hits)), int(sum(map(np.sum, self._hits)))
         self.exposures, self._charges = np.zeros(len(answered)), -math.log(1 - level)
+        self._wrong = np.zeros(len(answered), np.bool_)
         for each, hits in zip(rounds, self._hits, strict=True):
+            missed = each.draws[: len(hits)][~hits]
+            self._wrong[missed] = answered[missed]
             self.exposures[each.changes] += len(hits) * each.stakes
             self._charges -= np.log1p(-each.bets[: len(hits)][~hits]).sum()
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
@@ -20,8 +19,6 @@ Concerns = Mapping[Triple, tuple[str, Triple | None]]
 class Resolution(Review):
     """Asks again, whatever was answered before. It sees only the answers given since it opened."""
 
-    _marks: ClassVar = {"rechecked": True}
-
     def __init__(
         self,
         concerns: Callable[[], Concerns],
@@ -29,7 +26,7 @@ class Resolution(Review):
         log: VerdictLog,
         settings: ReviewSettings,
     ) -> None:
-        self._concerns = concerns
+        self._concerns, self._marks = concerns, {"rechecked": True}
         facts = (each for fact, (_, other) in concerns().items() for each in (fact, other) if each)
         table = fact_table(facts)
         task = Task.of_facts(graph, table) if len(table) else Task(graph, graph.facts[:0])

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import asdict, dataclass
 from itertools import chain, islice
-from typing import Any, ClassVar, Self
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate, Validator
 from kgvet.validation.verdicts import (
     Answer,
+    Context,
     VerdictLog,
     checked_remarks,
     current,
@@ -81,7 +83,7 @@ class Review:
     later, or beside this one, stands exactly where this one does.
     """
 
-    _marks: ClassVar[Mapping[str, Any]] = {}
+    _marks: Mapping[str, Any] = MappingProxyType({})
     """What this kind of review notes in the `Context` of each answer."""
 
     def __init__(
@@ -183,7 +185,10 @@ class Review:
         verdict = None if verdict is None else bool(verdict)
         if value is not None and verdict is not False:
             raise KgvetError("a right value goes with a no.")
-        remarks = checked_remarks(note, source)
+        self._catch_up()
+        earlier = self._own(self._lines.get(position, ()))[-1:]
+        before = next((a.context for a in earlier if a.verdict == verdict), Context(load=-1))
+        remarks = checked_remarks(note or before.note, source or before.source)
         remarks["reviewer_error"] = self._settings.reviewer_error
         context = self._log.context(question.fact)._replace(**remarks, **self._marks)
         grounding = self._task.grounding_of(position)
@@ -193,12 +198,9 @@ class Review:
             right = self._log.right_value(question.fact, str(value))
             context = self._log.context(right)._replace(**remarks, corrects=True)
             lines.append(Answer(0, right, True, self._reviewer, "", None, None, context))
-
-        self._catch_up()
-        earlier = self._own(self._lines.get(position, ()))[-1:]
-        is_repeat = [(a.verdict, a.context.load) for a in earlier] == [(verdict, context.load)]
-        if not is_repeat or value or note or source:
-            self._log.append(lines)
+        if before.load != context.load or value or note or source:
+            outdated = value is not None or verdict is not False
+            self._log.append(_undoing(self._right_values(earlier) if outdated else []) + lines)
 
     def undo(self) -> Question | None:
         """Take back this reviewer's last answer, and return its question. None if there is none."""
@@ -206,12 +208,7 @@ class Review:
         own = self._own(sorted(chain(*self._lines.values())))
         if not (own := [answer for answer in own if not answer.context.corrects]):
             return None
-        with_it = [
-            a for a in self._log.since(own[-1].id)[:1] if a.context.corrects and not a.undoes
-        ]
-        self._log.append(
-            [a._replace(verdict=None, time="", rule=None, undoes=a.id) for a in own[-1:] + with_it]
-        )
+        self._log.append(_undoing(own[-1:] + self._right_values(own[-1:])))
         self._catch_up()
         position = self._position(own[-1].fact)
         question = self._question_about(position)
@@ -306,6 +303,11 @@ class Review:
     def _own(self, lines: Iterable[Answer]) -> list[Answer]:
         return [answer for answer in standing(lines) if answer.reviewer == self._reviewer]
 
+    def _right_values(self, answers: list[Answer]) -> list[Answer]:
+        """Those that came with these answers, and still stand."""
+        later = [(answer.id + 1, standing(self._log.since(answer.id))) for answer in answers]
+        return [a for id, lines in later for a in lines[:1] if a.id == id and a.context.corrects]
+
     def _catch_up(self) -> None:
         if not (lines := self._log.since(self._last_line)):
             return
@@ -351,6 +353,10 @@ class Review:
             object_count=int(end - start),
             rule=grounding.rule if grounding else None,
         )
+
+
+def _undoing(answers: list[Answer]) -> list[Answer]:
+    return [each._replace(verdict=None, time="", rule=None, undoes=each.id) for each in answers]
 
 
 def _teach(validator: Validator, position: int, true: bool | None) -> None:

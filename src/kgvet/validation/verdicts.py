@@ -22,8 +22,8 @@ class Context(NamedTuple):
     reviewer_error: float = 0.0
     rechecked: bool = False
     """Whether the fact was asked again because a change was held back."""
-    curated: bool = False
-    """Whether it counts towards a curation's budget."""
+    curation: int = 0
+    """The number of the curation whose budget it counts towards, if any."""
     corrects: bool = False
     """Whether it is the right value that came with the reviewer's no on the line before."""
     note: str | None = None
