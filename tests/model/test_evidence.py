@@ -93,3 +93,9 @@ def test_the_posterior_is_the_mode_that_a_general_optimiser_finds_in_any_order(m
     for order in (np.arange(60), np.arange(60)[::-1]):
         mean, _, _ = posterior.Posterior(design[order], truths[order]).log_odds(design)
         np.testing.assert_allclose(mean, expected, atol=0.01)
+
+
+def test_a_body_that_joins_nearly_all_pairs_is_not_confident_of_an_empty_slot():
+    facts = [(f"a{i}", "type", "airport") for i in range(2000)]
+    facts += [(f"a{i}", "route", f"a{i + 1}") for i in range(0, 1000, 2)]
+    assert confidence_of(("a1500", "route", "a1600"), facts) < 0.01

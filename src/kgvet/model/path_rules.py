@@ -46,7 +46,7 @@ class PathRules:
     def proposals(self, most: int) -> tuple[IntArray, FloatArray]:
         """Pairs, known ones too, and the confidence of the best rule for each."""
         index, links = self._graph.index, _links(self._keys)
-        good = self._counts[:, 0] > _LEAST_RATE * self._counts[:, 2]
+        good = self._counts[:, 0] > _LEAST_RATE * self._counts[:, 3]
         used = np.unique(links[good, 0])
         starts = np.unique(index.source[spanned(index.link_sources[used[:, None] + [0, 1]])[1]])
         firsts = np.searchsorted(links[good, 0], np.arange(len(index.link_sources)))
@@ -88,7 +88,9 @@ class PathRules:
             limits = (support[paths] / _LEAST_RATE).astype(np.int64)
             starts = np.minimum(_STARTS_A_FACT * support[paths], _MOST_STARTS).astype(np.int64)
             counter = RuleCounter(graph, Shape(TRIANGLE), self._halt)
-            sizes[:, paths] = np.minimum(counter.rough_sizes(rows, limits, starts), limits)
+            size, pca_size = np.minimum(counter.rough_sizes(rows, limits, starts), limits)
+            # Past its limit, nothing is known of how many instances have an empty slot.
+            sizes[:, paths] = np.where(size < limits, size, pca_size + limits), pca_size
         return sizes
 
 

@@ -20,7 +20,7 @@ from kgvet.model.appraisals import Appraisals
 _LEVEL, _SLOPE, _PROFILE, _PIVOT = 0.9, 0.2, 1.0, 2.0
 """Prior spreads of the dense weights; and the log odds of a change about which its slope turns."""
 
-_BROAD = {"relation": 0.6, "slot": 0.5, "kind": 0.3}
+_BROAD = {"emptiness": 1.0, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _NARROW = {"rule": 0.5, "subject": 0.4, "object": 0.4}
 """Prior spreads of the groups' weights. Only the broad ones have their covariances kept."""
 
@@ -47,6 +47,7 @@ class Design:
         dense = np.hstack([own * ~known[:, None], own * known[:, None]], dtype=np.float32)
         (subject, relation, object_), kind = rows.facts.T, rows.reasons[:, 0]
         keys = {
+            "emptiness": [rows.empty],
             "relation": [relation],
             "slot": [relation, rows.empty],
             "kind": [relation, rows.empty, kind],

@@ -17,7 +17,7 @@ _LEARNING, _CONFIRMING = 6, 8
 _HOPELESS = 0.97
 """No change with this chance of an error or more is worth a question."""
 
-_OPTIMISM, _HOPE = 0.2, 1.0
+_OPTIMISM, _HOPE = 0.15, 1.0
 """By so many standard deviations a plan overrates the changes, and a hope does. A plan should: too
 little exposure can be made up for, but too much is spent."""
 
