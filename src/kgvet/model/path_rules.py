@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from kgvet.arrays import spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges, first_at_least
@@ -47,8 +46,10 @@ class PathRules:
         """Pairs, known ones too, and the confidence of the best rule for each."""
         index, links = self._graph.index, _links(self._keys)
         good = self._counts[:, 0] > _LEAST_RATE * self._counts[:, 3]
-        used = np.unique(links[good, 0])
-        starts = np.unique(index.source[spanned(index.link_sources[used[:, None] + [0, 1]])[1]])
+        is_start = np.zeros(len(self._values), np.bool_)
+        for link in set(links[good, 0].tolist()):
+            is_start[self._graph.sources(link)] = True
+        starts = np.flatnonzero(is_start).astype(np.int32)
         firsts = np.searchsorted(links[good, 0], np.arange(len(index.link_sources)))
         rules = firsts, links[good, 1].copy(), self._counts[good]
         fill = partial(_propose, index, starts, self._values, *rules)
