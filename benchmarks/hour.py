@@ -75,7 +75,11 @@ def anyburl_list(jar: Path, facts: pl.DataFrame, project: kgvet.Project, most: i
         rules, _ = read_rules(folder / "best", None)
     listed: dict[tuple, None] = {}
     for rule in rules:
-        listed |= dict.fromkeys(project.instances(rule).filter(known=False).select(FACT).rows())
+        # In AnyBURL a variable never stands for one of the rule's constants.
+        constants = [term for atom in (rule.head, *rule.body) for term in atom.constants]
+        among = pl.sum_horizontal(pl.col("subject", "object").is_in(constants))
+        new = project.instances(rule).filter(among == len(rule.head.constants), known=False)
+        listed |= dict.fromkeys(new.select(FACT).rows())
         if len(listed) >= most:
             break
     return list(listed)

@@ -18,6 +18,9 @@ from kgvet.progress import Report
 _MOST_STUDIED, _FEWEST_A_RELATION = 1_500_000, 5_000
 """Of a larger graph, a uniform sample of each relation's facts is studied."""
 
+_WITHOUT_A_RULE = -4.0
+"""The highest log odds of a new fact that no rule yields."""
+
 
 @dataclass(frozen=True, eq=False)
 class Appraisals:
@@ -107,6 +110,8 @@ def _appraised(
     networks, context = frozen_prior().truth, study.context(evidence, examples)
     hidden = [network.hidden(context) for network in networks]
     if_new, if_known = np.mean(list(map(Network.outputs, networks, hidden)), axis=0).T
+    if examples is None:  # The networks have seen too few facts of which no rule speaks at all.
+        if_new = np.where(evidence.confidence > 0, if_new, np.minimum(if_new, _WITHOUT_A_RULE))
     log_odds = np.where(evidence.known, if_known, if_new)
     facts, profiles = rules.facts(evidence.pairs), hidden[0].astype(np.float16)
     empty = evidence.values[:, 0] == 0
