@@ -30,6 +30,16 @@ def distinct_rows(rows: IntArray) -> tuple[IntArray, IntArray]:
     return ordered[new], back
 
 
+def find_rows(ordered: IntArray, wanted: IntArray) -> IntArray:
+    """Where each wanted row stands among rows in lexicographic order, or -1."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    row = np.dtype([("", np.int32)] * ordered.shape[1])
+    own, sought = (np.ascontiguousarray(a, np.int32).view(row).ravel() for a in (ordered, wanted))
+    at = np.minimum(np.searchsorted(own, sought), len(own) - 1)
+    return np.where(own[at] == sought, at, -1)
+
+
 def _order_of(rows: IntArray) -> IntArray:
     """By the last column first. Rows that fit one word sort many times more quickly as such."""
     sizes = [int(column.max(initial=0)) + 2 for column in rows.T]

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from kgvet.arrays import find_rows
 from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.graph.graph import Graph
 from kgvet.model.evidence import Evidence, RelationRules
@@ -53,10 +54,7 @@ class Appraisals:
 
     def positions(self, facts: IntArray) -> IntArray:
         """Where each fact stands, or -1. The rows must be in the order of the graph's facts."""
-        row = np.dtype([("", np.int32)] * 3)
-        wanted = np.ascontiguousarray(facts[:, [1, 0, 2]], np.int32).view(row).ravel()
-        at = np.minimum(np.searchsorted(self._keys.view(row).ravel(), wanted), len(self) - 1)
-        return np.where((self.facts[at] == facts).all(axis=1), at, -1)
+        return find_rows(self._keys, facts[:, [1, 0, 2]])
 
     @cached_property
     def _keys(self) -> IntArray:

@@ -1,6 +1,5 @@
 """The model as others use it: a graph's appraisals, what verdicts make of them, and their rules."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from kgvet.graph.graph import Graph
 from kgvet.mining.triangles import PARALLEL, TRIANGLE
 from kgvet.model.appraisals import Appraisals, Appraiser
 from kgvet.model.evidence import LINK, PATH, TRAIT_OF_FIRST, TRAIT_OF_SECOND
-from kgvet.model.posterior import Design, Posterior, usual_profiles
+from kgvet.model.posterior import Design, usual_profiles
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 
@@ -32,9 +31,6 @@ class FactModel:
 
     def design(self, rows: Appraisals) -> Design:
         return Design.of(rows, self._usual)
-
-    def posterior(self, answered: Sequence[Design], truths: FloatArray) -> Posterior:
-        return Posterior(Design.joined(answered), truths)
 
     def rules(self, rows: Appraisals) -> pl.Series:
         """The text of the most confident rule that yields each new fact, if any does."""

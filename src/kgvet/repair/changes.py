@@ -212,11 +212,14 @@ class Changes:
             for each in holding
             if each.certificate.settings.precision >= settings.precision
         ]
-        facts = certificate.facts.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
+        facts = self._without_rules_off(certificate.facts)
         left = self._left(facts, settings.removals, taken, certificate.load, certificate.new_terms)
         outcome = certificate.outcome(self.verdicts, left.__len__)
         lapsed = outcome.status == "open" and certificate.was_shown(self.verdicts) and not followed
         return Standing(certificate, outcome, left, lapsed)
+
+    def _without_rules_off(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
 
     def _curated(self, record: CurationRecord, taken: Sequence[Standing | Curated]) -> Curated:
         return Curated.of(record, self.verdicts, lambda c: self._admitted(c, taken, record.load))
@@ -224,7 +227,7 @@ class Changes:
     def _admitted(
         self, changes: pl.DataFrame, taken: Sequence[Standing | Curated], since: int
     ) -> pl.DataFrame:
-        changes = changes.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
+        changes = self._without_rules_off(changes)
         rows = [each.left for each in taken]
         for removals in (False, True):
             own = changes.filter(pl.col("action") == ("remove" if removals else "add"))

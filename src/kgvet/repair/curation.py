@@ -13,7 +13,7 @@ from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.model.fact_model import FactModel
-from kgvet.model.posterior import Posterior
+from kgvet.model.posterior import Design, Posterior
 from kgvet.repair.candidates import Candidates
 from kgvet.repair.changes import Changes
 from kgvet.repair.curated import (
@@ -146,10 +146,8 @@ class Curation(Review):
         left = max(self._claim.budget - answered, 0)
         if not (stock := self._stock) or stock.of != (len(record.rounds), record.start) or not left:
             stock = self._stock = self._take_stock(record, self._planner(record, left))
-        ledger, (said, _) = (
-            record.ledger(changes.verdicts),
-            answered_among(record.changes, changes.verdicts),
-        )
+        ledger = record.ledger(changes.verdicts)
+        said = ledger.answered
         eligible = np.r_[stock.eligible, np.ones(len(said) - len(stock.eligible), np.bool_)] & ~said
         own = len(ledger.certified(eligible, self._claim.precision)[0])
         confirmed = changes.count_called_for() - stock.held_back
@@ -297,7 +295,7 @@ class Curation(Review):
         )
         elsewhere = (stored >= 0) & (own < 0)
         answered = self._design[own[own >= 0]], model.design(model.appraisals[stored[elsewhere]])
-        return model.posterior(answered, np.r_[truths[own >= 0], truths[elsewhere]])
+        return Posterior(Design.joined(answered), np.r_[truths[own >= 0], truths[elsewhere]])
 
     def _sureness(self, changes: Changes) -> FloatArray:
         """For each candidate, the chance of a yes or a no from this reviewer, by its relation."""

@@ -60,6 +60,7 @@ class Ledger:
     def __init__(
         self, rounds: Sequence[Round], answered: BoolArray, confirmed: BoolArray, level: float
     ) -> None:
+        self.answered = answered
         is_last = bool(rounds and rounds[-1].bets.any())
         self._rounds = rounds = [each for each in rounds if each.bets.any()]
         self._hits = [confirmed[each.draws] for each in rounds]

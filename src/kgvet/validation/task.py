@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from kgvet.arrays import distinct_rows
+from kgvet.arrays import distinct_rows, find_rows
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
@@ -69,15 +69,7 @@ class Task:
 
     def positions(self, table: pl.DataFrame) -> IntArray:
         """Where each fact of a table stands among the task's facts, or -1."""
-        if not len(self.facts):
-            return np.full(len(table), -1)
-        row = np.dtype([("", np.int32)] * 3)
-        own, wanted = (
-            np.ascontiguousarray(facts, np.int32).view(row).ravel()
-            for facts in (self.facts, self.graph.encode(table))
-        )
-        at = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
-        return np.where(own[at] == wanted, at, -1)
+        return find_rows(self.facts, self.graph.encode(table))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
