@@ -8,22 +8,32 @@ import argparse
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import torch
 from threadpoolctl import threadpool_limits
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from benchmarks.graphs import FACT, Incomplete
 from benchmarks.suites import damaged
 from kgvet.demo import World
 from kgvet.formats.sources import read_facts
 from kgvet.graph.building import build_graph
-from kgvet.graph.graph import fact_table
-from kgvet.model.evidence import RelationRules
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.mining.table import SCHEMA
+from kgvet.mining.triangles import TRIANGLE
+from kgvet.model.appraisals import ends_as_words
+from kgvet.model.evidence import Evidence, RelationRules
+from kgvet.model.further_rules import FurtherRules
+from kgvet.model.path_rules import links_of
 from kgvet.model.prior import Network
 from kgvet.model.study import Examples, Study
 from kgvet.model.trait_rules import traits_of
+from kgvet.model.votes import LEAST_RATE
+from kgvet.rules.sampling import sample_instances
+from kgvet.rules.shape import Shape
 
 PRIOR = Path(__file__).parents[1] / "src/kgvet/model/prior.npz"
 DAMAGES = [
@@ -33,8 +43,13 @@ DAMAGES = [
     ("entities", 0.03),
     ("random", 0.06),
 ]
-MOST_ROWS = 60_000
+MOST_ROWS = 40_000
 """Of each kind of example, from one damaged graph."""
+
+TAKEN = (0.6, 1, 0.1, 1)
+"""The share of each kind of `Relation.evidence` that the networks for truth learn from."""
+
+EPOCHS, FULL_WEIGHT = 3, 150
 
 
 def complete_graphs(shared: Path) -> Iterator[tuple[str, pl.DataFrame, int]]:
@@ -59,8 +74,20 @@ def complete_graphs(shared: Path) -> Iterator[tuple[str, pl.DataFrame, int]]:
     yield "demo", fact_table(World.load().true), 10
 
 
-def relations(shared: Path, rng: np.random.Generator) -> Iterator[tuple[Examples, list, float]]:
-    """Each relation's examples, whether each is true, and the chance to learn from each."""
+class Relation(NamedTuple):
+    """One relation of a damaged graph."""
+
+    examples: Examples
+    evidence: list[Evidence]
+    """On its known facts, its candidates, its mismatches, and instances of some poor rules."""
+    true: list[np.ndarray]
+    lack: float
+    """The log odds that one of its true facts is missing."""
+    chance: float
+    """That of learning from each example."""
+
+
+def relations(shared: Path, rng: np.random.Generator) -> Iterator[Relation]:
     for name, truth, times in complete_graphs(shared):
         truth = truth.unique().sort(FACT)
         for turn in range(times):
@@ -72,39 +99,57 @@ def relations(shared: Path, rng: np.random.Generator) -> Iterator[tuple[Examples
             )
             graph = build_graph([damaged(part, *DAMAGES[turn % len(DAMAGES)], rng)])
             true, traits = graph.encode(truth), traits_of(graph)
-            for relation in range(len(graph.relations)):
-                rules = RelationRules(graph, traits, relation, 1)
-                own = words(rules.pairs(true[true[:, 1] == relation]))
-                examples = Examples.of(rules)
-                labels = [np.isin(words(each.pairs), own) for each in examples[:3]]
-                yield examples, labels, MOST_ROWS / len(graph.facts)
+            for number in range(len(graph.relations)):
+                rules = RelationRules(graph, traits, number, FurtherRules(graph, SCHEMA.to_frame()))
+                own, examples = rules.pairs(true[true[:, 1] == number]), Examples.of(rules, 1.0)
+                poor = rules.evidence(long_shots(graph, number, examples, rng), examples.counts)
+                evidence, words = [*examples[:3], poor], ends_as_words(own[own.min(axis=1) >= 0])
+                labels = [np.isin(ends_as_words(each.pairs), words) for each in evidence]
+                lack = np.log((len(own) - labels[0].sum() + 1) / (labels[0].sum() + 1))
+                yield Relation(examples, evidence, labels, lack, MOST_ROWS / len(graph.facts))
         print(name, len(truth), "facts", flush=True)
 
 
-def words(pairs: np.ndarray) -> np.ndarray:
-    return pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1].astype(np.uint32)
+def long_shots(
+    graph: Graph, relation: int, examples: Examples, rng: np.random.Generator
+) -> np.ndarray:
+    """New pairs from a few path rules, less the candidates. Reviews of rules ask about such."""
+    links, (support, _, size, _) = (
+        links_of(examples.counts.path_keys),
+        examples.counts.path_counts.T,
+    )
+    at = rng.permutation(np.flatnonzero((links[:, 1] >= 0) & (support > LEAST_RATE * size)))[:4]
+    rows = np.insert(links[at], 0, graph.functional_links[relation], axis=1)
+    sizes = np.column_stack([size - support, support])[at].astype(np.int64)
+    wanted = np.minimum(sizes, [min(len(examples.known.pairs) // 8 + 2, 100), 0])
+    pairs = sample_instances(graph, Shape(TRIANGLE), rows, sizes, wanted, 0, np.zeros(1, bool)).ends
+    return pairs[~np.isin(ends_as_words(pairs), ends_as_words(examples.candidates.pairs))]
 
 
-def fit(rows: list[tuple], widths: list[int], epochs: int, decay: float) -> Network:
-    """Each of `rows` has inputs, labels, the output that they are for, and their weight."""
+def fit(rows: list[tuple], widths: list[int], decay: float) -> Network:
+    """Each of `rows` has inputs, labels, whether they are for the second output, and their weight;
+    and by how much a third output, if there is one, adds to the first."""
     inputs = torch.from_numpy(np.concatenate([row[0] for row in rows]))
-    labels, outputs, weights = (
-        torch.from_numpy(np.concatenate([np.broadcast_to(row[at], len(row[0])) for row in rows]))
-        for at in (1, 2, 3)
+    labels, second, weights, lacks = (
+        torch.from_numpy(
+            np.concatenate(
+                [np.broadcast_to(row[at], len(row[0])) for row in rows], dtype=np.float32
+            )
+        )
+        for at in (1, 2, 3, 4)
     )
     centre, spread = inputs.mean(0), inputs.std(0) + 0.1
-    sizes = [inputs.shape[1], *widths, 2]
-    linear = [torch.nn.Linear(*pair) for pair in pairwise(sizes)]
+    linear = [torch.nn.Linear(*pair) for pair in pairwise([inputs.shape[1], *widths])]
     network = torch.nn.Sequential(*(m for layer in linear for m in (layer, torch.nn.ReLU())))[:-1]
-    batches = [b for _ in range(epochs) for b in torch.randperm(len(inputs)).split(2048)]
+    batches = [b for _ in range(EPOCHS) for b in torch.randperm(len(inputs)).split(2048)]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=decay)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
     for batch in batches:
-        scores = network((inputs[batch] - centre) / spread).gather(1, outputs[batch, None])[:, 0]
+        outputs = network((inputs[batch] - centre) / spread)
+        first = outputs[:, 0] + softplus(outputs[:, -1]) * lacks[batch]
+        scores = torch.where(second[batch] > 0, outputs[:, 1], first)
         optimiser.zero_grad()
-        torch.nn.functional.binary_cross_entropy_with_logits(
-            scores, labels[batch].float(), weights[batch].float()
-        ).backward()
+        binary_cross_entropy_with_logits(scores, labels[batch], weights[batch]).backward()
         optimiser.step()
         schedule.step()
     with torch.no_grad():
@@ -113,9 +158,9 @@ def fit(rows: list[tuple], widths: list[int], epochs: int, decay: float) -> Netw
         return Network(tuple(torch.vstack([m.weight.T, m.bias]).numpy() for m in linear))
 
 
-def fit_likeness(studied: list, rng: np.random.Generator) -> Network:
+def fit_likeness(studied: list[Relation], rng: np.random.Generator) -> Network:
     rows = []
-    for (known, candidates, mismatches, least), _, chance in studied:
+    for (known, candidates, mismatches, least, _), *_, chance in studied:
         balance = (len(mismatches.pairs) + 1) / (len(known.pairs) + 1)
         for features, label, output, share in (
             (known.features[known.confidence >= least], True, 0, chance),
@@ -123,21 +168,32 @@ def fit_likeness(studied: list, rng: np.random.Generator) -> Network:
             (known.features, True, 1, min(chance, 1) * min(balance, 1)),
             (mismatches.features, False, 1, min(chance, 1) * min(1 / balance, 1)),
         ):
-            rows.append((features[rng.random(len(features)) < share], label, output, 1.0))
-    return fit(rows, [48, 16], 3, 0.02)
+            rows.append((features[rng.random(len(features)) < share], label, output, 1, 0))
+    return fit(rows, [48, 16, 2], 0.02)
 
 
-def truth_rows(studied: list, likeness: Network, rng: np.random.Generator) -> list[tuple]:
-    """Facts that plainly call for no change are thinned, and weighted up."""
+def truth_rows(studied: list[Relation], likeness: Network, rng: np.random.Generator) -> list[tuple]:
+    """Facts that plainly call for no change are thinned, and weighted up. A large relation counts
+    by the root of its size.
+
+    The networks are told how much more each relation lacks than it seems to. Else they would learn
+    that by heart, from whatever tells the relations apart.
+    """
+    studies = [Study.of(each.examples, 1.0, likeness) for each in studied]
+    signs = np.array([np.r_[1, study.completeness.ravel()] for study in studies])
+    lacks = np.array([each.lack for each in studied])
+    trust = np.sqrt([min(len(each.true[0]) / 300, 1) for each in studied])
+    lacks -= signs @ np.linalg.lstsq(signs * trust[:, None], lacks * trust, 1e-4)[0]
+    lacks /= np.sqrt(np.average(lacks**2, weights=trust**2))
     rows = []
-    for examples, labels, chance in studied:
-        study = Study(examples, 1, likeness)
-        for evidence, true, among in zip(examples, labels, (0, 1, None), strict=False):
-            context, known = study.context(evidence, among), among == 0
+    for each, study, lack in zip(studied, studies, lacks.clip(-3, 3), strict=True):
+        weight = min((FULL_WEIGHT / (len(each.true[0]) * min(each.chance, 1) + 1)) ** 0.5, 1)
+        for kind, (evidence, true) in enumerate(zip(each.evidence, each.true, strict=True)):
+            context, known = study.context(evidence, kind < 2, likeness), kind == 0
             plain = (true == known) & (context[:, 3] > 0 if known else context[:, 2] < -1.2)
-            weights = np.where(plain, 6.0, 1.0)
-            taken = rng.random(len(true)) * weights < min(chance, 1) * (0.2 if among is None else 1)
-            rows.append((context[taken], true[taken], int(known), weights[taken]))
+            weights, chance = np.where(plain, 5.0, 1.0), min(each.chance, 1) * TAKEN[kind]
+            taken = rng.random(len(true)) * weights < chance
+            rows.append((context[taken], true[taken], known, weight * weights[taken], lack))
     return rows
 
 
@@ -150,7 +206,7 @@ def main() -> None:
     likeness = fit_likeness(studied, rng)
     with threadpool_limits(1, "blas"):
         rows = truth_rows(studied, likeness, rng)
-    networks = {"likeness": likeness} | {f"truth{n}": fit(rows, [32, 16], 3, 0.2) for n in range(4)}
+    networks = {"likeness": likeness} | {f"truth{n}": fit(rows, [32, 16, 3], 0.4) for n in range(4)}
     np.savez(
         PRIOR, **{f"{k}-{at}": w for k, n in networks.items() for at, w in enumerate(n.layers)}
     )

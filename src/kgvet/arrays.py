@@ -4,12 +4,17 @@ import math
 
 import numpy as np
 
-from kgvet.compute import IntArray
+from kgvet.compute import BoolArray, FloatArray, IntArray
 
 
 def offsets(counts: IntArray) -> IntArray:
     """Where each of runs of these lengths starts, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def sums_by(owners: IntArray, values: FloatArray | BoolArray, count: int) -> FloatArray:
+    """The sum of each of `count` owners' values, as floats even if there are none."""
+    return np.bincount(owners.ravel(), values.ravel(), count).astype(np.float64, copy=False)
 
 
 def spanned(spans: IntArray) -> tuple[IntArray, IntArray]:

@@ -4,31 +4,41 @@ import random
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
-from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from kgvet.graph.graph import fact_table
-from kgvet.model import posterior
-from kgvet.model.appraisals import Appraiser
+from kgvet.mining.table import SCHEMA
 from kgvet.model.evidence import RelationRules
 from kgvet.model.fact_model import FactModel
+from kgvet.model.further_rules import FurtherRules
+from kgvet.model.path_rules import bodies_between
 from kgvet.model.trait_rules import traits_of
 from kgvet.progress import silent
 from kgvet.rules.parser import parse_rule
 from tests.oracles import graph_of, groundings
 
 
+def model_of(facts):
+    return FactModel.of(graph_of(facts), SCHEMA.to_frame(), silent)
+
+
 @pytest.fixture(scope="module")
 def model(town):
-    return FactModel(graph := graph_of(town.shown), Appraiser(graph).everything(silent))
+    return model_of(town.shown)
 
 
 def confidence_of(fact, facts):
     graph = graph_of(facts)
-    numbered = graph.encode(fact_table([fact]))
-    rules = RelationRules(graph, traits_of(graph), int(numbered[0, 1]), 1)
-    return rules.evidence(rules.pairs(numbered)).confidence[0]
+    numbered, further = graph.encode(fact_table([fact])), FurtherRules(graph, SCHEMA.to_frame())
+    rules = RelationRules(graph, traits_of(graph), int(numbered[0, 1]), further)
+    return rules.evidence(rules.pairs(numbered), rules.counted(1)[0]).confidence[0]
+
+
+def test_each_path_is_counted_once_for_each_entity_between_the_ends():
+    facts = [("a", "p", f"m{i}") for i in range(5)] + [(f"m{i}", "q", "b") for i in range(3)]
+    graph = graph_of([*facts, ("b", "q", "m4"), ("a", "q", "b")])
+    _, _, ways = bodies_between(graph, graph.entities.numbers(["a", "b"])[None])
+    assert sorted(ways) == [1, 1, 3]
 
 
 def test_a_known_fact_has_the_confidence_that_it_would_have_if_it_were_missing(town):
@@ -41,7 +51,7 @@ def test_a_known_fact_has_the_confidence_that_it_would_have_if_it_were_missing(t
 
 def test_each_reason_yields_its_fact_with_the_confidence_that_brute_force_counts(make_town):
     shown = make_town(couples=25).shown
-    model = FactModel(graph := graph_of(shown), Appraiser(graph).everything(silent))
+    graph = (model := model_of(shown)).graph
     new = model.appraisals[~model.appraisals.known]
     texts, kinds = model.rules(new), set()
     for at in np.unique(new.reasons, axis=0, return_index=True)[1][::3].tolist():
@@ -70,29 +80,10 @@ def test_the_prior_ranks_the_missing_facts_above_the_other_candidates(model, tow
 def test_stored_facts_and_others_are_appraised_together_in_their_order(model):
     stored = model.appraisals[np.arange(0, len(model.appraisals), 90)]
     nonsense = model.graph.encode(fact_table([("city1", "livesIn", "x3")]))
-    rows = model.appraise(facts := np.insert(stored.facts[::-1], 2, nonsense, axis=0))
+    rows = model.appraise(model.graph, facts := np.insert(stored.facts[::-1], 2, nonsense, axis=0))
     np.testing.assert_array_equal(rows.facts, facts)
     np.testing.assert_array_equal(np.delete(rows.log_odds, 2), stored.log_odds[::-1])
     assert rows.log_odds[2] < -2
-
-
-def test_the_posterior_is_the_mode_that_a_general_optimiser_finds_in_any_order(model, town):
-    rows = model.appraisals[np.random.default_rng(0).permutation(len(model.appraisals))[:60]]
-    design = model.design(rows)
-    truths = np.array([f in town.true for f in model.graph.decode(rows.facts).rows()], float)
-    groups = np.unique(design.groups)
-    indicators = ((design.groups[..., None] == groups) * posterior._SPREADS[:, None]).sum(axis=1)
-    matrix = np.hstack([design.dense, indicators])
-
-    def loss(weights):
-        scores = design.log_odds + matrix @ weights
-        value = np.logaddexp(0, scores).sum() - truths @ scores + weights @ weights / 2
-        return value, (expit(scores) - truths) @ matrix + weights
-
-    expected = design.log_odds + matrix @ minimize(loss, np.zeros(matrix.shape[1]), jac=True).x
-    for order in (np.arange(60), np.arange(60)[::-1]):
-        mean, _, _ = posterior.Posterior(design[order], truths[order]).log_odds(design)
-        np.testing.assert_allclose(mean, expected, atol=0.01)
 
 
 def test_a_body_that_joins_nearly_all_pairs_is_not_confident_of_an_empty_slot():

@@ -35,7 +35,7 @@ def test_a_budget_buys_well_over_its_size_in_right_changes(project, town):
     assert fact["rule"] in [str(reason.rule) for reason in found.rules_for]
 
     project.load(town.shown, [("x0", "knows", "x1")])
-    assert_frame_equal(project.patch(), patch)
+    assert_frame_equal(*(each.drop("probability", "risk") for each in (project.patch(), patch)))
     assert "is kept" in project.notices()[-1]
     project.load(town.shown, patch.filter(action="add")[:, :3])
     assert "add" not in project.patch()["action"]

@@ -36,6 +36,6 @@ def test_a_negative_rule_speaks_against_a_known_fact(tmp_path):
     odd, usual = project.explain("p51", "parent", "p50"), project.explain("p7", "parent", "p8")
     assert (("p50", "parent", "p51"),) in [p for r in odd.rules_against for p in r.paths]
     assert odd.probability < usual.probability
-    assert project.explain("p7", "parent", "p150").probability is None
+    assert project.explain("p7", "parent", "p150").probability < 0.05
     with pytest.raises(kgvet.KgvetError, match="Did you mean p7"):
         project.explain("ann", "parent", "p150")

@@ -3,12 +3,9 @@ import re
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 import kgvet
 from kgvet.formats.sources import read_facts
-from kgvet.graph.fact import FACT
-from kgvet.repair.beliefs import Beliefs
 
 
 def judge(project, verdicts, reviewer=None):
@@ -95,26 +92,6 @@ def test_a_refused_export_writes_nothing(small, tmp_path):
             small.export(*arguments)
     assert [path.name for path in tmp_path.iterdir()] == ["small"]
     assert len(kgvet.Project.open(small.path).facts()) == 3
-
-
-def test_changes_follow_the_answers_and_gather_the_evidence_once(project, town, monkeypatch):
-    project.mine()
-    town.answer(review := project.review(), 10)
-    gathered, of_rules = [], Beliefs.of_rules
-    monkeypatch.setattr(Beliefs, "of_rules", lambda *given: gathered.append(1) or of_rules(*given))
-
-    def afresh(**given):
-        return kgvet.Project.open(project.path).changes(**given).sort(FACT)
-
-    assert project.changes(review=review).sort(FACT).equals(afresh())
-    assert len(gathered) == 1
-    unstored = project.review("worksAt(a, c) & worksAt(b, c) => spouse(a, b)")
-    for _ in range(3):
-        unstored.answer(unstored.ask(), True)
-        found = project.changes(review=review).sort(FACT)
-    assert len(gathered) == 2
-    assert_frame_equal(found, afresh(), abs_tol=1e-4)
-    assert project.changes(removals=True, review=review).sort(FACT).equals(afresh(removals=True))
 
 
 def test_the_accuracy_is_that_of_an_audit(project, town):

@@ -5,26 +5,23 @@ import numpy as np
 import pytest
 
 import kgvet
-from kgvet.validation.audit import AuditValidator
+from kgvet.validation.audit import AuditValidator, UniformDraws
+from kgvet.validation.task import Task
 
 
-class Clairvoyant:
+class Clairvoyant(AuditValidator):
     """Finds an error with every question, which is the worst case for a naive estimate."""
 
-    def __init__(self, wrong):
+    def __init__(self, wrong, seed):
+        UniformDraws.__init__(self, Task(None, wrong), lambda: None, seed)
         self.wrong = wrong
 
-    def fresh(self):
-        return self
-
-    def observe(self, fact, true): ...
-
-    def likeliest_error(self, unasked):
+    def _likeliest_error(self, unasked):
         return int(np.argmax(unasked * (1 + self.wrong)))
 
 
 def audited(wrong, seed, answers, order=None):
-    audit, unasked = AuditValidator(Clairvoyant(wrong), len(wrong), seed), np.ones(len(wrong), bool)
+    audit, unasked = Clairvoyant(wrong, seed), np.ones(len(wrong), bool)
     if order is not None:
         audit._order = np.array(order)
     for _ in range(answers):

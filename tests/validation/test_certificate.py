@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import kgvet
-from kgvet.repair.beliefs import Beliefs
+from kgvet.project import repairs
 from kgvet.validation.betting import outcome
 
 
@@ -178,7 +178,9 @@ def test_the_models_own_set_is_unanswered_new_and_right(tmp_path, make_town):
 def test_a_wrong_model_gets_no_certificate_however_often_it_tries(tmp_path, monkeypatch):
     """It is surest of every fact, and one in seven is false."""
     table = pl.DataFrame(FACTS, ["subject", "relation", "object"], orient="row")
-    monkeypatch.setattr(Beliefs, "changes", lambda *_, **__: table.with_columns(probability=0.999))
+    monkeypatch.setattr(
+        repairs, "proposals", lambda *_, **__: table.with_columns(probability=0.999)
+    )
     wrongly = 0
     for seed in range(4):
         true = set(random.Random(seed).sample(FACTS, 343))

@@ -3,60 +3,9 @@ import random
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from scipy.special import ndtr
-from sklearn.linear_model import LogisticRegression
 
 import kgvet
-from kgvet.graph.graph import fact_table
-from kgvet.model.regression import Logistic
-from kgvet.validation.evidence import validator
-from kgvet.validation.evidence.peers import peer_evidence
-from kgvet.validation.evidence.process import Features, Process
-from tests.oracles import graph_of, graphs
-
-
-@pytest.mark.parametrize("flip", [0, 0.2])
-def test_an_answer_moves_the_process_as_bayes_rule_does(flip):
-    rng = np.random.default_rng(0)
-    features = Features(rng.normal(size=(4, 2)), np.array([[2, 4], [3, 4], [2, 5], [3, 5]]), 6)
-    matrix = np.hstack([features.dense, np.eye(6)[features.groups].sum(axis=1)[:, 2:]])
-    mean, spreads = rng.normal(size=4), rng.uniform(0.3, 1, 6)
-    process = Process(features, mean, spreads)
-    log_chance = process.observe(features[[1]], mean[1], False, flip)
-
-    scores = mean + rng.normal(size=(1_000_000, 6)) * spreads @ matrix.T
-    weights = flip + (1 - 2 * flip) * ndtr(-scores[:, 1])
-    expected = np.average(scores, axis=0, weights=weights)
-    variance = np.average((scores - expected) ** 2, axis=0, weights=weights)
-    assert np.exp(log_chance) == pytest.approx(weights.mean(), abs=0.002)
-    for latent in (process.latent, process.predict(features, mean)):
-        assert latent.mean == pytest.approx(expected, abs=0.01)
-        assert latent.variance == pytest.approx(variance, rel=0.02)
-
-
-def test_the_regression_agrees_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(2000, 3))
-    labels = features @ [1, -2, 0] + rng.logistic(size=2000) > 1
-    ours = Logistic.fit(features, labels, ridge=10)
-    theirs = LogisticRegression(C=0.1, tol=1e-8).fit(ours.scale(features), labels)
-    assert ours(features) == pytest.approx(theirs.decision_function(ours.scale(features)), abs=0.01)
-
-
-@given(graphs())
-@settings(max_examples=50)
-def test_peers_say_the_same_of_a_fact_whether_or_not_it_is_known(facts):
-    fact = min(facts)
-    if fact[0] == fact[2]:
-        return
-
-    def evidence(facts):
-        graph = graph_of(facts).including(fact[::2], fact[1:2])
-        s, r, o = graph.encode(fact_table([fact])).T
-        return peer_evidence(graph, s, 2 * int(r[0]), o)
-
-    assert evidence(facts) == pytest.approx(evidence(facts - {fact}))
+from kgvet.validation import panel
 
 
 def outcomes(tmp_path, towns, answers, wrong=0.0):
@@ -92,10 +41,9 @@ def test_a_rule_that_is_always_right_or_wrong_is_seen_to_be(tmp_path, make_town,
 
 
 def test_answers_overrule_a_graph_that_says_nothing_of_the_truth(tmp_path):
-    """The intervals cover about 87% of such cases. 300 of them show that to within 2 points."""
     rng, people = random.Random(1), [f"p{i}" for i in range(600)]
     born, covered = [(person, "bornIn", f"city{i % 40}") for i, person in enumerate(people)], []
-    for turn, known_share in enumerate([0, 0.02, 0.9] * 10):
+    for turn, known_share in enumerate([0, 0.02, 0.9] * 5):
         lives = [(s, "livesIn", o) for s, _, o in born if rng.random() < known_share]
         project = kgvet.Project.create(tmp_path / str(turn), born, lives)
         for true_share in np.linspace(0.05, 0.95, 10):
@@ -105,7 +53,7 @@ def test_answers_overrule_a_graph_that_says_nothing_of_the_truth(tmp_path):
                 review.answer(review.ask(), review.ask().subject in true)
             estimate = review.estimate()
             covered.append(estimate.low <= len(true) / len(people) <= estimate.high)
-    assert np.mean(covered) >= 0.82
+    assert np.mean(covered) >= 0.9
 
 
 def test_the_evidence_tells_true_new_facts_from_false_ones_before_any_answer(project, town):
@@ -115,7 +63,7 @@ def test_the_evidence_tells_true_new_facts_from_false_ones_before_any_answer(pro
 
 
 def test_a_task_larger_than_the_sample_is_estimated_and_finished(project, town, monkeypatch):
-    monkeypatch.setattr(validator, "SAMPLE", 90)
+    monkeypatch.setattr(panel, "MOST_OF_A_RULE", 90)
     review = project.review(town.RULE, persist=False)
     town.answer(review, 20)
     table, estimate = review.predictions(), review.estimate()

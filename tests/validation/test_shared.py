@@ -5,41 +5,7 @@ import polars as pl
 import pytest
 
 import kgvet
-from kgvet.validation import rule_set
-from kgvet.validation.evidence import panel
-from kgvet.validation.evidence.hierarchy import Hierarchy, Spreads
-from kgvet.validation.evidence.process import Features, Process
-
-
-@pytest.mark.parametrize("flip", [0, 0.1])
-def test_the_hierarchy_equals_one_process_over_all_the_weights(flip):
-    rng, relations = np.random.default_rng(0), np.array([0, 1, 1])
-    spreads = Spreads(*(rng.uniform(0.3, 1, size) for size in (3, 2, 3)))
-    # Each rule's weights, from the graph's 3, each relation's 2 and each rule's 3.
-    sums = np.zeros((3, 3, 16))
-    for rule, relation in enumerate(relations):
-        sums[rule] = np.eye(3, 16) + np.eye(3, 16, 7 + 3 * rule)
-        sums[rule, :2] += np.eye(2, 16, 3 + 2 * relation)
-
-    def flat(dense):
-        return Features(dense, np.zeros((len(dense), 0), int), 16)
-
-    everything = np.r_[spreads.graph, np.tile(spreads.relation, 2), np.tile(spreads.rule, 3)]
-    whole, model = (
-        Process(flat(np.eye(16)), np.zeros(16), everything),
-        Hierarchy(relations, spreads),
-    )
-    for rule in rng.integers(3, size=20):
-        features, *answer = rng.normal(size=3), rng.normal(), rng.random() < 0.5, flip
-        expected = whole.observe(flat(features[None] @ sums[rule]), *answer)
-        assert model.observe(rule, features, *answer, echo=False) == pytest.approx(expected)
-
-    means, covariances = model.weights()
-    assert means == pytest.approx(sums @ whole.weights, abs=1e-6)
-    assert covariances == pytest.approx(sums @ whole.covariance @ sums.mT, abs=1e-6)
-    each = rng.normal(size=(3, 3))
-    expected = each[2] @ sums[2] @ whole.covariance @ (features @ sums[0])
-    assert model.across(each, np.array([0]), features[None])[2, 0] == pytest.approx(expected)
+from kgvet.validation import panel, rule_set
 
 
 class World:
@@ -76,7 +42,7 @@ def test_sharing_beats_separate_reviews_and_intervals_mostly_hold(tmp_path, kept
     assert table["rule"].to_list() == world.rules
     error = (table["confidence"] - table["truth"]).abs().mean()
     assert error < np.abs(np.subtract(separate, world.shares)).mean()
-    assert table["truth"].is_between(table["low"], table["high"]).mean() >= 0.8
+    assert table["truth"].is_between(table["low"], table["high"]).mean() >= 0.9
 
 
 @pytest.mark.parametrize("verdict", [True, False])
@@ -121,7 +87,7 @@ def test_a_verdict_counts_for_every_rule_and_near_duplicates_are_grouped(project
 def test_sampled_rules_count_all_verdicts_and_reopen_where_they_stood(project, town, monkeypatch):
     monkeypatch.setattr(rule_set, "MOST_INSTANCES", 200)
     monkeypatch.setattr(rule_set, "_FEWEST_DRAWN", 20)
-    monkeypatch.setattr(panel, "_ROWS", 120)
+    monkeypatch.setattr(panel, "MOST_ROWS", 120)
     rules = [town.RULE, "worksAt(a, c) & worksAt(d, c) & livesIn(d, b) => livesIn(a, b)"]
     town.answer(project.review(town.RULE), 12)
     review = project.review(rules)

@@ -146,9 +146,7 @@ class Sitting:
         for id in lapsed:
             self._require_answers()
             review = project.certification(id, **self.settings)
-            self._certify(
-                review, project, review.certificate.facts["probability"].has_nulls(), as_json
-            )
+            self._certify(review, project, review.certificate.is_a_list, as_json)
 
     def resolve(self, project: Project) -> None:
         if (review := project.resolve(**self.settings)).ask():

@@ -13,7 +13,7 @@ from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
 
-_RIVALS, _IN_CACHE, _FITTED_AT_ONCE = 2048, 4096, 512
+_RIVALS, _IN_CACHE = 2048, 4096
 
 
 class Embedding(Vectors):
@@ -48,16 +48,6 @@ class Embedding(Vectors):
             self.rows.split(size), torch.from_numpy(scores).split(size, 1), strict=True
         ):
             out.copy_(self.model.scores(queries, rows))
-        return scores
-
-    @torch.no_grad()
-    def fit(self, facts: IntArray) -> FloatArray:
-        """The sum of each fact's two scores."""
-        scores = np.empty(len(facts), np.float32)
-        for start in range(0, len(facts), _FITTED_AT_ONCE):
-            asked = both_ways(facts[start : start + _FITTED_AT_ONCE])
-            both = self._paired(self._queries(*asked.T[:2]), asked[:, 2])
-            scores[start : start + _FITTED_AT_ONCE] = both.view(2, -1).sum(0).numpy()
         return scores
 
     @torch.no_grad()

@@ -35,10 +35,6 @@ class Vectors:
         vectors[~present] = 0
         return vectors
 
-    def fit(self, facts: IntArray) -> FloatArray:
-        """How well each of the graph's own facts fits the others. Vectors alone cannot say."""
-        return np.zeros(len(facts))
-
     def standings(self, facts: IntArray, graph: Graph) -> FloatArray:
         """Each fact's log rank from its subject and from its object, then its two scores.
 

@@ -41,6 +41,10 @@ class Graph:
         )
         return replace(self, entities=more[0], relations=more[1], index=read_only(index))
 
+    def covering(self, table: pl.DataFrame) -> "Graph":
+        """The same facts, with numbers for all terms of a table of facts."""
+        return self.including(pl.concat([table["subject"], table["object"]]), table["relation"])
+
     def encode(self, table: pl.DataFrame) -> IntArray:
         """A table of facts as rows of numbers, with -1 for a term that has none."""
         ends = self.entities.numbers(pl.concat([table["subject"], table["object"]])).reshape(2, -1)

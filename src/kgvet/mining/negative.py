@@ -112,7 +112,7 @@ def _linking(
     least: float,
     halt: BoolArray,
 ) -> Iterator[tuple[Shape, tuple[int, ...]]]:
-    pair, links = paths_between(graph, np.vstack([against, facts]), halt)
+    pair, links, _ = paths_between(graph, np.vstack([against, facts]), halt)
     if not len(pair):
         return
     bodies, body = distinct_rows(links)

@@ -15,7 +15,8 @@ PARALLEL, TRIANGLE = ((0, 1), (0, 1)), ((0, 1), (0, 2), (1, 2))
 # A pair's *hub* is its end of higher degree. The kernels take rows of these: the two ends, 1 if
 # the hub is the second, and each end's span of `index.near`.
 _HUB, _OTHER, _SIDE, _HUB_LOW, _HUB_HIGH, _LOW, _HIGH = range(7)
-_LINKS, _PATHS = 1, 2
+_LINKS, _PATHS, _EVERY_PATH = 1, 2, 4
+"""What to tally. With the last, a pair counts for each middle entity, and not just once."""
 
 
 def across_heads(
@@ -40,20 +41,23 @@ def across_heads(
     return rows[:, : shape.links], support
 
 
-def paths_between(graph: Graph, pairs: IntArray, halt: BoolArray) -> tuple[IntArray, IntArray]:
+def paths_between(
+    graph: Graph, pairs: IntArray, halt: BoolArray
+) -> tuple[IntArray, IntArray, IntArray]:
     """The paths of one or two links that join each pair of distinct entities, each kind once.
 
-    Returns the pair that each belongs to, and rows of the links that lead from the pair's two
-    ends to the entity between them. The second is -1 where one link joins the pair.
+    Returns the pair that each belongs to; rows of the links that lead from the pair's two ends to
+    the entity between them, of which the second is -1 where one link joins the pair; and how many
+    paths there are of the kind.
     """
-    given = _by_hub(graph, pairs), np.arange(len(pairs) + 1), _LINKS | _PATHS, True
+    given = _by_hub(graph, pairs), np.arange(len(pairs) + 1), _LINKS | _PATHS | _EVERY_PATH, True
     marks, once = np.zeros(0, np.int64), np.ones(len(pairs), np.int64)
 
     def count(tally: Tally, first: int) -> int:
         return _count(graph.index, *given, marks, once, tally, first)
 
-    pair, key, _ = tally_rows(count, len(pairs), NO_LIMIT, halt).T
-    return pair, np.column_stack([key >> 32, key]).astype(np.int32)
+    pair, key, paths = tally_rows(count, len(pairs), NO_LIMIT, halt).T
+    return pair, np.column_stack([key >> 32, key]).astype(np.int32), paths
 
 
 def _by_hub(graph: Graph, pairs: IntArray) -> IntArray:
@@ -115,7 +119,8 @@ def _count(
                 if kinds & _LINKS:
                     _add_links(index, pair, at, tally)
                 if kinds & _PATHS:
-                    _add_paths(index, pair, at, distinct, marked, marks, tally)
+                    fact = -1 if kinds & _EVERY_PATH else at
+                    _add_paths(index, pair, fact, distinct, marked, marks, tally)
         if not settle(tally, row, thresholds[row]):
             return row
     return len(thresholds)
@@ -158,5 +163,9 @@ def _add_paths(
             continue
         while at < hub_high and index.near[at] == shared:
             of_hub, of_other = np.int64(index.near_link[at]), np.int64(index.near_link[edge])
-            add(tally, of_hub << 32 * (1 - side) | of_other << 32 * side, fact)
+            add(
+                tally,
+                of_hub << 32 * (1 - side) | of_other << 32 * side,
+                shared if fact < 0 else fact,
+            )
             at += 1

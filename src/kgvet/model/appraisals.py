@@ -1,26 +1,16 @@
-"""The prior probability of each known fact and of each candidate, worked out once for a graph."""
+"""Facts with their prior probabilities, and with all that the posterior needs to know of them."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from kgvet.arrays import find_rows
-from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
-from kgvet.graph.graph import Graph
-from kgvet.model.evidence import Evidence, RelationRules
-from kgvet.model.prior import Network, frozen_prior
-from kgvet.model.study import Examples, Study
-from kgvet.model.trait_rules import traits_of
-from kgvet.progress import Report
+from kgvet.compute import BoolArray, FloatArray, IntArray
 
-_MOST_STUDIED, _FEWEST_A_RELATION = 1_500_000, 5_000
-"""Of a larger graph, a uniform sample of each relation's facts is studied."""
-
-_WITHOUT_A_RULE = -4.0
-"""The highest log odds of a new fact that no rule yields."""
+SIGNS = np.r_[2:8, -6:-2]
+"""The inputs of the prior with which a profile starts: the relation's own odds for the fact, its
+rivals among the candidates, and how many values and other edges its ends have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +22,21 @@ class Appraisals:
     log_odds: FloatArray
     """Of being true, before any verdict."""
     profiles: FloatArray
-    """A hidden layer of the prior. Facts with like profiles are right or wrong for like causes."""
-    reasons: IntArray
-    """As in `Evidence`."""
+    """Some inputs and a hidden layer of the prior. Facts with like profiles err for like causes."""
     empty: BoolArray
     """Whether the fact's slot has no other value."""
+    reasons: IntArray
+    bodies: IntArray
+    """These two are as in `Evidence`."""
+    further: IntArray
+    """The number of the further rule that denies the fact; else of the first for it; else -1."""
+    standing: FloatArray
+    """How an embedding rates a likely new fact beside its relation's others; or 0."""
 
     def __len__(self) -> int:
         return len(self.facts)
 
-    def __getitem__(self, rows: IntArray | BoolArray) -> Self:
+    def __getitem__(self, rows: IntArray | BoolArray | slice) -> Self:
         return type(self)(*(array[rows] for array in self.arrays().values()))
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -52,65 +47,45 @@ class Appraisals:
         columns = zip(*(part.arrays().values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
+    @classmethod
+    def merged(cls, parts: "list[Appraisals]", part_of: IntArray | BoolArray) -> Self:
+        """The rows of the parts, dealt out in the order that `part_of` gives."""
+        return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
+
+    @property
+    def for_change(self) -> FloatArray:
+        """The log odds that adding a new fact, or removing a known one, is right."""
+        return np.where(self.known, -self.log_odds, self.log_odds)
+
+    def of_relation(self, relation: int) -> Self:
+        """This and `positions` need rows in the order of the graph's facts."""
+        return self[slice(*self._span(relation))]
+
     def positions(self, facts: IntArray) -> IntArray:
-        """Where each fact stands, or -1. The rows must be in the order of the graph's facts."""
-        return find_rows(self._keys, facts[:, [1, 0, 2]])
+        """Where each fact stands, or -1."""
+        found = np.full(len(facts), -1)
+        order = np.argsort(facts[:, 1], kind="stable")
+        relations, starts = np.unique(facts[order, 1].astype(np.int32), return_index=True)
+        for relation, at in zip(relations, np.split(order, starts[1:]), strict=False):
+            low, high = self._span(relation)
+            if high > low:
+                wanted = ends_as_words(facts[at])
+                near = low + np.searchsorted(self._words[low : high - 1], wanted)
+                found[at] = np.where(self._words[near] == wanted, near, -1)
+        return found
+
+    def _span(self, relation: int) -> IntArray:
+        return np.searchsorted(self._relations, np.array([relation, relation + 1], np.int32))
 
     @cached_property
-    def _keys(self) -> IntArray:
-        return np.ascontiguousarray(self.facts[:, [1, 0, 2]], np.int32)
+    def _relations(self) -> IntArray:
+        return np.ascontiguousarray(self.facts[:, 1], np.int32)
+
+    @cached_property
+    def _words(self) -> IntArray:
+        return ends_as_words(self.facts)
 
 
-class Appraiser:
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self._traits = graph, traits_of(graph)
-
-    def everything(self, report: Report) -> Appraisals:
-        """The studied facts and the candidates, sorted by relation, subject and object."""
-
-        def of_relation(relation: int) -> Appraisals:
-            rules, examples, study = self._studied(relation)
-            both = Appraisals.joined(
-                [_appraised(rules, study, each, at) for at, each in enumerate(examples[:2])]
-            )
-            return both[np.argsort(both.facts[:, 0].astype(np.int64) << 32 | both.facts[:, 2])]
-
-        sizes, done = self._graph.relation_sizes, 0
-        parts, order = {}, np.argsort(-sizes, kind="stable").tolist()
-        # The products are small, and BLAS threads would only fight the workers for the cores.
-        with Workers() as workers, threadpool_limits(1, "blas"):
-            for relation, part in zip(order, workers.map(of_relation, order), strict=True):
-                parts[relation], done = part, done + sizes[relation]
-                report(done / sizes.sum(), f"{len(parts):,} of {len(sizes):,} relations")
-        return Appraisals.joined([parts[relation] for relation in sorted(parts)])
-
-    def of(self, facts: IntArray) -> Appraisals:
-        """Any further facts, in their order. It costs a study of each of their relations."""
-        parts, relations = [], facts[:, 1]
-        with threadpool_limits(1, "blas"):
-            for relation in np.unique(relations).tolist():
-                rules, _, study = self._studied(relation)
-                evidence = rules.evidence(rules.pairs(facts[relations == relation]))
-                parts.append(_appraised(rules, study, evidence, None))
-        return Appraisals.joined(parts)[np.argsort(np.argsort(relations, kind="stable"))]
-
-    def _studied(self, relation: int) -> tuple[RelationRules, Examples, Study]:
-        graph = self._graph
-        fewest = _FEWEST_A_RELATION / max(graph.relation_sizes[relation], 1)
-        share = min(max(_MOST_STUDIED / len(graph.facts), fewest), 1.0)
-        examples = Examples.of(rules := RelationRules(graph, self._traits, relation, share))
-        return rules, examples, Study(examples, share, frozen_prior().likeness)
-
-
-def _appraised(
-    rules: RelationRules, study: Study, evidence: Evidence, examples: int | None
-) -> Appraisals:
-    networks, context = frozen_prior().truth, study.context(evidence, examples)
-    hidden = [network.hidden(context) for network in networks]
-    if_new, if_known = np.mean(list(map(Network.outputs, networks, hidden)), axis=0).T
-    if examples is None:  # The networks have seen too few facts of which no rule speaks at all.
-        if_new = np.where(evidence.confidence > 0, if_new, np.minimum(if_new, _WITHOUT_A_RULE))
-    log_odds = np.where(evidence.known, if_known, if_new)
-    facts, profiles = rules.facts(evidence.pairs), hidden[0].astype(np.float16)
-    empty = evidence.values[:, 0] == 0
-    return Appraisals(facts, evidence.known, log_odds, profiles, evidence.reasons, empty)
+def ends_as_words(facts: IntArray) -> IntArray:
+    """They sort as the facts of one relation do."""
+    return np.asarray(facts[:, 0].astype(np.int64) << 32 | facts[:, -1])

@@ -1,162 +1,187 @@
-"""What the verdicts add to the prior: a Bayesian logistic regression, by Laplace's approximation.
+"""What the verdicts add to the prior: a Bayesian logistic regression, by expectation propagation.
 
-    log odds of being true = prior log odds + profile · w + Σ u[group]
-
-A fact's groups are ever narrower: new or known, its relation, its kind of slot, its rule, its ends.
-Every weight has a normal prior about 0. The result depends on the verdicts, but not on their order.
+The dense weights and those of the groups with most answers are *joint*: their covariances are kept.
+Any other group's weight only blurs its few answers, and is learnt on its own afterwards. A joint
+weight's prior has the heavy tails of Student's t, so answers soon overrule a graph that misleads.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
-from kgvet.compute import BoolArray, FloatArray, IntArray
-from kgvet.model.appraisals import Appraisals
+from kgvet.arrays import sums_by
+from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
+from kgvet.model.design import BROAD_KINDS, Design, chance_of, shrinkage
 
-_LEVEL, _SLOPE, _PROFILE, _PIVOT = 0.9, 0.2, 1.0, 2.0
-"""Prior spreads of the dense weights; and the log odds of a change about which its slope turns."""
-
-_BROAD = {"emptiness": 1.0, "relation": 0.9, "slot": 0.6, "kind": 0.3}
-_NARROW = {"rule": 0.5, "subject": 0.4, "object": 0.4}
-"""Prior spreads of the groups' weights. Only the broad ones have their covariances kept."""
-
-_SPREADS = np.array([*_BROAD.values(), *_NARROW.values()])
-_STEPS = 12
+_MOST_JOINT, _FREEDOM = 200, 3.0
+_STEPS, _LONGEST_STEP, _SETTLED = 20, 3.0, 0.03
+_BUCKET_BITS = 12
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
-    """Facts as the regression sees them. Dense columns are scaled to weights of spread 1."""
+class Scores(NamedTuple):
+    """The posterior of some facts' log odds."""
 
-    log_odds: FloatArray
-    dense: FloatArray
-    groups: IntArray
-    """For each kind of group, a hash of the fact's."""
+    mean: FloatArray
+    shared: FloatArray
+    """The variance that many facts share."""
+    own: FloatArray
+    """That of their narrow groups."""
 
-    @classmethod
-    def of(cls, rows: Appraisals, usual: FloatArray) -> "Design":
-        """`usual` is the centre and the spread of the profiles, for new and for known facts."""
-        known, side = rows.known, rows.known.astype(int)
-        profiles = (rows.profiles - usual[0][side]) / usual[1][side]
-        slope = (np.where(known, -rows.log_odds, rows.log_odds) - _PIVOT).clip(-4, 4)
-        own = np.column_stack([np.full(len(rows), _LEVEL), _SLOPE * slope, _PROFILE * profiles])
-        dense = np.hstack([own * ~known[:, None], own * known[:, None]], dtype=np.float32)
-        (subject, relation, object_), kind = rows.facts.T, rows.reasons[:, 0]
-        keys = {
-            "emptiness": [rows.empty],
-            "relation": [relation],
-            "slot": [relation, rows.empty],
-            "kind": [relation, rows.empty, kind],
-            "rule": [relation, *rows.reasons.T],
-            "subject": [relation, subject],
-            "object": [relation, object_],
-        }
-        groups = [_hashed(at, [known, *keys[name]]) for at, name in enumerate(_BROAD | _NARROW)]
-        # The prior's odds allow for all this doubt already, so the mean is that much surer.
-        variance = np.einsum("ij,ij->i", dense, dense) + _SPREADS @ _SPREADS
-        return cls(rows.log_odds * _shrinkage(variance), dense, np.column_stack(groups))
-
-    @classmethod
-    def joined(cls, parts: "Sequence[Design]") -> "Design":
-        columns = zip(*((each.log_odds, each.dense, each.groups) for each in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
-
-    @property
-    def slots(self) -> IntArray:
-        """Equal for new, or known, facts of one relation whose slots are alike."""
-        return self.groups[:, list(_BROAD).index("slot")]
-
-    def __getitem__(self, rows: IntArray | BoolArray) -> "Design":
-        return Design(self.log_odds[rows], self.dense[rows], self.groups[rows])
-
-
-def usual_profiles(rows: Appraisals) -> FloatArray:
-    """Those of the likelier changes. The spread is one number, such that a profile has length 1."""
-    usual = np.zeros((2, 2, rows.profiles.shape[1]), np.float32)
-    likely = np.where(rows.known, -rows.log_odds, rows.log_odds) > 0
-    for side in (0, 1):
-        own = rows.profiles[likely & (rows.known == side)].astype(np.float32)
-        if len(own):
-            usual[0, side], usual[1, side] = own.mean(axis=0), np.sqrt(own.var(axis=0).sum())
-    usual[1] = np.maximum(usual[1], 2)
-    return usual
+    def probabilities(self) -> FloatArray:
+        return chance_of(self.mean, self.shared + self.own)
 
 
 class Posterior:
-    def __init__(self, answered: Design, truths: FloatArray) -> None:
-        """`truths` is 1 for a yes and 0 for a no; or in between, if the answer may be wrong."""
-        self._groups, columns = np.unique(answered.groups, return_inverse=True)
-        count, width = answered.dense.shape
-        rows, spreads = np.repeat(np.arange(count), len(_SPREADS)), np.tile(_SPREADS, count)
-        sparse = csr_array((spreads, (rows, columns.ravel())), (count, len(self._groups)))
-        dense, turned = answered.dense.astype(np.float64), sparse.T.tocsr()
+    """Its groups are those that have answers, and a last one that stands for all others."""
 
-        def scores(weights: FloatArray) -> FloatArray:
-            return np.asarray(dense @ weights[:width] + sparse @ weights[width:])
-
-        def pulls(each: FloatArray) -> FloatArray:
-            return np.concatenate([each @ dense, turned @ each])
-
-        weights = np.zeros(width + len(self._groups))
-        for _ in range(_STEPS):
-            chance = expit(answered.log_odds + scores(weights))
-            curvature = chance * (1 - chance)
-            hessian = LinearOperator(
-                (len(weights),) * 2, lambda v, c=curvature: v + pulls(c * scores(v)), dtype=float
-            )
-            step, _ = cg(hessian, pulls(truths - chance) - weights, rtol=1e-3)
-            weights += step / max(1, (moved := np.abs(scores(step)).max(initial=0)) / 3)
-            if moved < 0.02:
-                break
-        self._weights = weights[:width].astype(np.float32), np.r_[weights[width:], 0]
-
-        # The narrow weights blur each answer. One that no answer touches keeps its prior.
-        blurred = 1 / (1 / np.maximum(curvature, 1e-9) + sum(s**2 for s in _NARROW.values()))
-        broad = np.unique(columns.reshape(count, len(_SPREADS))[:, : len(_BROAD)])
-        both = np.hstack([dense, sparse[:, broad].toarray()])
-        covariance = np.linalg.inv(np.eye(both.shape[1]) + (both.T * blurred) @ both)
-        self._covariance = np.pad(covariance, (0, 1)).astype(np.float32)
-        self._places = np.full(len(self._groups) + 1, -1)
-        self._places[broad] = width + np.arange(len(broad))
-        self._variances = np.r_[1 / (1 + turned**2 @ curvature), 1]
-
-    def probabilities(self, facts: Design) -> FloatArray:
-        mean, shared, own = self.log_odds(facts)
-        return chance_of(mean, shared + own)
-
-    def log_odds(self, facts: Design) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Their mean; the variance that many facts share; and that of their narrow groups."""
-        at = np.searchsorted(self._groups, facts.groups)
-        at[np.append(self._groups, 0)[at] != facts.groups] = -1
-        dense, width, broad = facts.dense, facts.dense.shape[1], len(_BROAD)
-        mean = facts.log_odds + dense @ self._weights[0] + self._weights[1][at] @ _SPREADS
-        places, covariance = self._places[at[:, :broad]], self._covariance
-        pulled = dense @ covariance[:width, :width]
-        shared = (places < 0) @ _SPREADS[:broad] ** 2
-        for spread, place in zip(_SPREADS, places.T, strict=False):
-            pulled += 2 * spread * covariance[place, :width]
-            shared += spread * (covariance[place[:, None], places] @ _SPREADS[:broad])
-        shared += np.einsum("ij,ij->i", pulled, dense)
-        return mean, shared.clip(0), self._variances[at[:, broad:]] @ _SPREADS[broad:] ** 2
-
-
-def chance_of(mean: FloatArray, variance: FloatArray) -> FloatArray:
-    """The mean of the logistic function of a normal variable, after MacKay."""
-    return np.asarray(expit(mean / _shrinkage(variance)))
-
-
-def _shrinkage(variance: FloatArray) -> FloatArray:
-    return np.asarray(np.sqrt(1 + np.pi / 8 * variance))
-
-
-def _hashed(salt: int, columns: list[IntArray | BoolArray]) -> IntArray:
-    words = np.full(len(columns[0]), salt + 1, np.uint64)
-    for column in columns:
-        words = (words * np.uint64(0x9E3779B97F4A7C15) ^ words >> np.uint64(29)) + column.astype(
-            np.uint64
+    def __init__(self, answered: Design, truths: BoolArray, flips: FloatArray) -> None:
+        """`flips` is each answer's chance of being wrong."""
+        self._groups, members = np.unique(answered.groups, return_inverse=True)
+        members, loads = members.reshape(answered.groups.shape), answered.loads
+        self._buckets = np.searchsorted(
+            self._groups >> 63 - _BUCKET_BITS, np.arange(2**_BUCKET_BITS + 1)
         )
-    return words.view(np.int64)
+
+        def by_group(each: FloatArray | BoolArray) -> FloatArray:
+            return sums_by(members, each, len(self._groups) + 1)
+
+        claims = by_group((loads > 0) * np.where(np.arange(loads.shape[1]) < BROAD_KINDS, 2, 1))
+        joint = np.argsort(-claims, kind="stable")[: min((claims > 1).sum(), _MOST_JOINT)]
+        width = answered.dense.shape[1]
+        self.places = np.full(len(claims), -1)
+        """Of each group among the joint weights, which start with the dense ones; or -1."""
+        self.places[joint] = width + np.arange(len(joint))
+        matrix = np.zeros((len(answered), width + len(joint) + 1), np.float32)
+        matrix[:, :width] = answered.dense
+        np.put_along_axis(matrix, self.places[members], loads, axis=1)
+        blur = (loads**2 * (self.places[members] < 0)).sum(axis=1)
+
+        weights, self.covariance, sites = _propagated(
+            answered.log_odds, matrix[:, :-1], blur, truths, flips
+        )
+        self.truths = sites.truth
+        """The probability of each answered fact."""
+        self.foreseen = sites.foreseen
+        """That of each answer, given all the others."""
+        # One answer's pull already allows for the weights of its own groups giving way.
+        curvatures, counts = by_group(loads**2 * sites.precision[:, None]), by_group(loads > 0)
+        of_others = curvatures * (1 - 1 / np.maximum(counts, 1))
+        self._dense, self._weights = weights[:width], by_group(loads * sites.pull[:, None])
+        self._weights /= 1 + of_others
+        self._weights[joint] = weights[width:]
+        self.variances = (1 - (curvatures - of_others)).clip(0.1) / (1 + of_others)
+        """Of the weight of each group that is not joint."""
+
+    def members(self, groups: IntArray) -> IntArray:
+        """The number of each group."""
+        found = np.empty(groups.shape, np.int32)
+        _find(self._groups, self._buckets, groups.reshape(-1), found.reshape(-1))
+        return found
+
+    def scores(self, facts: Design) -> Scores:
+        width, dense = len(self._dense), facts.dense
+        mean = facts.log_odds + dense @ self._dense.astype(np.float32)
+        shared = np.einsum("ij,ij->i", dense @ self.covariance[:width, :width], dense)
+        own, given = np.zeros_like(shared), (self._weights, self.variances, self.covariance)
+        members = self.members(facts.groups)
+        _add_groups(dense, members, facts.loads, self.places, *given, mean, shared, own)
+        return Scores(mean, shared.clip(0), own)
+
+
+class _Sites(NamedTuple):
+    """What each answer does to its fact's log odds, given all other answers."""
+
+    pull: FloatArray
+    precision: FloatArray
+    truth: FloatArray
+    foreseen: FloatArray
+
+
+def _propagated(
+    start: FloatArray, matrix: FloatArray, blur: FloatArray, truths: BoolArray, flips: FloatArray
+) -> tuple[FloatArray, FloatArray, _Sites]:
+    """The weights' mean and covariance, by Newton steps towards the fixed point of all sites."""
+    weights, penalties = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
+    means, variances = start.astype(np.float64), np.zeros(len(start))
+    sites = _Sites(*np.zeros((4, len(start))))
+    for turn in range(_STEPS):
+        sites = _sites(means, variances, blur, sites, truths, flips)
+        weighted = matrix * np.sqrt(sites.precision, dtype=np.float32)[:, None]
+        covariance = np.linalg.inv(weighted.T @ weighted + np.diag(penalties)).astype(np.float32)
+        step = covariance @ (sites.pull.astype(np.float32) @ matrix - penalties * weights)
+        moves = matrix @ step.astype(np.float32)
+        scale = max(1, (moved := np.abs(moves).max(initial=0)) / _LONGEST_STEP)
+        weights, means = weights + step / scale, means + moves / scale
+        if turn and moved < _SETTLED:
+            break
+        variances = np.einsum("ij,ij->i", matrix @ covariance, matrix)
+        penalties = (_FREEDOM + 1) / (_FREEDOM + weights**2 + covariance.diagonal())
+    return weights, covariance, sites
+
+
+def _sites(
+    means: FloatArray,
+    variances: FloatArray,
+    blur: FloatArray,
+    earlier: _Sites,
+    truths: BoolArray,
+    flips: FloatArray,
+) -> _Sites:
+    """From the facts' present log odds, out of which each `earlier` site is first taken."""
+    cavity = variances / np.maximum(1 - earlier.precision * variances, 0.05)
+    scale, pull = shrinkage(cavity + blur), earlier.pull
+    if_true = np.where(truths, 1 - flips, flips)
+    for _ in range(3):
+        chance = expit((means - cavity * pull) / scale).clip(1e-9, 1 - 1e-9)
+        foreseen = chance * if_true + (1 - chance) * (1 - if_true)
+        truth = chance * if_true / foreseen
+        pull = (truth - chance) / scale
+    # An answer that is probably a slip would add doubt. It is made to take a little away.
+    doubt = chance * (1 - chance)
+    curvature = np.maximum(doubt - truth * (1 - truth), 0.2 * doubt) / scale**2
+    return _Sites(pull, curvature / (1 - cavity * curvature), truth, foreseen)
+
+
+@kernel
+def _find(groups: IntArray, buckets: IntArray, wanted: IntArray, found: IntArray) -> None:
+    for at in range(len(wanted)):
+        bucket, found[at] = wanted[at] >> 63 - _BUCKET_BITS, len(groups)
+        for group in range(buckets[bucket], buckets[bucket + 1]):
+            if groups[group] == wanted[at]:
+                found[at] = group
+
+
+@kernel
+def _add_groups(
+    dense: FloatArray,
+    members: IntArray,
+    loads: FloatArray,
+    places: IntArray,
+    weights: FloatArray,
+    variances: FloatArray,
+    covariance: FloatArray,
+    mean: FloatArray,
+    shared: FloatArray,
+    own: FloatArray,
+) -> None:
+    for fact in range(len(dense)):
+        for kind in range(members.shape[1]):
+            group, load = members[fact, kind], loads[fact, kind]
+            mean[fact] += load * weights[group]
+            place = places[group]
+            if place < 0:
+                if kind < BROAD_KINDS:
+                    shared[fact] += load**2 * variances[group]
+                else:
+                    own[fact] += load**2 * variances[group]
+                continue
+            with_others = 0.0
+            for column in range(dense.shape[1]):
+                with_others += covariance[place, column] * dense[fact, column]
+            for other in range(kind):
+                if places[members[fact, other]] >= 0:
+                    with_others += (
+                        covariance[place, places[members[fact, other]]] * loads[fact, other]
+                    )
+            shared[fact] += load * (2 * with_others + load * covariance[place, place])

@@ -25,7 +25,9 @@ class Network:
         return inputs
 
     def outputs(self, hidden: FloatArray) -> FloatArray:
-        return np.asarray(hidden @ self.layers[-1][:-1] + self.layers[-1][-1])
+        """From columns that end with the last hidden layer."""
+        weights, bias = self.layers[-1][:-1], self.layers[-1][-1]
+        return np.asarray(hidden[:, -len(weights) :] @ weights + bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,9 @@ class Prior:
     likeness: Network
     """From a fact's evidence to its log odds of being known, and not a candidate or a mismatch."""
     truth: tuple[Network, ...]
-    """From those, and their context, to its log odds of being true: if new, and if known. Their
-    mean is steadier than any one of them on a graph unlike those that they were fitted on."""
+    """From those, and their context, to its log odds of being true: if new, and if known; and to
+    how far the first moves with the share that its relation lacks. Their mean is steadier than any
+    one of them on a graph unlike those that they were fitted on."""
 
 
 @cache

@@ -18,6 +18,9 @@ VOTES = (
 BEST, SECOND, THIRD, BEST_OVERALL, BEST_PCA, SUPPORT_OF_BEST = range(6)
 RULES, SUM, SUM_PCA, SUM_LIFT, WORST_LIFT = range(6, len(VOTES))
 
+LEAST_RATE = 0.01
+"""A body is sized only until its rule's confidence is known to be below this."""
+
 _DOUBT = 3
 """So many made-up wrong instances keep a rule with few from looking sure."""
 

@@ -1,26 +1,16 @@
-"""Opens a curation, and keeps the model that guides it."""
+"""Opens a curation: a new one, or the one that is under way."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
-from kgvet.compute import source_digest
-from kgvet.errors import KgvetError
-from kgvet.graph.graph import Graph
-from kgvet.model.appraisals import Appraisals, Appraiser
-from kgvet.model.fact_model import FactModel
-from kgvet.progress import progress_bar
+from kgvet.project.models import Models
 from kgvet.project.repairs import Repairs
 from kgvet.repair.candidates import Candidates
 from kgvet.repair.curation import Curation, spent_on
 from kgvet.rules.rule import Rule
 from kgvet.settings import CurateSettings, ReviewSettings
-from kgvet.store import files
 from kgvet.store.contents import Contents
 from kgvet.store.curations import Curations
-from kgvet.store.folder import Folder, NewPart
-from kgvet.store.log import DumpLog
+from kgvet.store.folder import Folder
 
 
 class Curating:
@@ -30,32 +20,19 @@ class Curating:
         contents: Contents,
         curations: Curations,
         repairs: Repairs,
+        models: Models,
     ) -> None:
         self._folder, self._contents = folder, contents
-        self._curations, self._repairs = curations, repairs
+        self._curations, self._repairs, self._models = curations, repairs, models
 
     def curation(
         self, settings: CurateSettings, rules: Sequence[Rule], asking: ReviewSettings
     ) -> Curation:
-        dump = self._contents.dump()
-        model, log = self.model(dump.graph), DumpLog(self._folder.log, dump, self._contents.lexicon)
+        belief, off = self._models.belief(rules=rules), self._repairs.rules_off()
+        candidates = Candidates.of(belief.model, settings.heads, rules, off)
         id = self._record_for(settings, sorted({str(rule) for rule in rules}))
-        changes = self._repairs.following(log, without=id)
-        candidates = Candidates.of(model, settings.heads, rules, changes().rules_off)
-        return Curation(id, self._curations, model, candidates, changes, log, asking)
-
-    def model(self, graph: Graph) -> FactModel:
-        """Its evidence is worked out once for each dump and each release, and stored."""
-        part, details = self._folder.parts().get("model"), {"source": source_digest()}
-        if part and (part.graph, part.details) == (graph.fingerprint, details):
-            with suppress(KgvetError, TypeError):  # A damaged one is worked out anew.
-                arrays: Mapping[str, Any] = files.read_arrays(part)
-                return FactModel(graph, Appraisals(**arrays))
-        with progress_bar("Weighing the evidence") as report:
-            appraisals = Appraiser(graph).everything(report)
-        write = partial(files.write_arrays, appraisals.arrays())
-        self._folder.save({"model": NewPart(write, graph.fingerprint, details)})
-        return FactModel(graph, appraisals)
+        changes = self._repairs.following(belief.log, without=id)
+        return Curation(id, self._curations, belief, candidates, changes, asking)
 
     def _record_for(self, settings: CurateSettings, rules: list[str]) -> int:
         """The latest with this level and these limits, unless a dump has taken up most of it.

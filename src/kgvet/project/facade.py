@@ -21,6 +21,7 @@ from kgvet.project.curating import Curating
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.exports import Exports
 from kgvet.project.mining import Mining, Scorers
+from kgvet.project.models import Models
 from kgvet.project.paths import PathLike, as_path
 from kgvet.project.repairs import Repairs
 from kgvet.project.reviews import Reviews
@@ -29,7 +30,6 @@ from kgvet.project.verdicts import Verdicts
 from kgvet.repair.curation import Curation
 from kgvet.repair.explanation import Explanation, Reason
 from kgvet.repair.notices import notices
-from kgvet.repair.patch import curated_rows
 from kgvet.repair.refinement import Refinement
 from kgvet.repair.suspects import suspects
 from kgvet.repair.tries import tries_table
@@ -72,10 +72,11 @@ class Project:
         self._mining = Mining(folder, contents, rules)
         self._rulebook = Rulebook(contents, rules)
         self._verdicts = Verdicts(folder, contents, rules)
-        self._reviews = Reviews(folder, contents, rules, self._rulebook)
+        models = Models(folder, contents, rules)
+        self._reviews = Reviews(folder, contents, rules, self._rulebook, models)
         curations = Curations(folder.database)
-        self._repairs = Repairs(folder, contents, rules, self._reviews, curations)
-        self._curating = Curating(folder, contents, curations, self._repairs)
+        self._repairs = Repairs(folder, contents, rules, models, curations)
+        self._curating = Curating(folder, contents, curations, self._repairs, models)
         self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
 
     # The graph
@@ -330,8 +331,7 @@ class Project:
 
     def accuracy(self, seed: int = 0) -> Estimate:
         """What `audit(seed=seed).estimate()` gives, without preparing the search for errors."""
-        with self._reviews.beliefs(ReviewSettings(seed=seed)) as beliefs:
-            return beliefs.accuracy()
+        return self._reviews.accuracy(ReviewSettings(seed=seed))
 
     def last_reviewed(self) -> Rule | None:
         """The rule of the latest answer, if it is not off and the graph still has its relations."""
@@ -340,7 +340,7 @@ class Project:
     def explain(self, subject: str, relation: str, object: str) -> Explanation:
         """The rules for and against a fact, their witnesses, the verdicts and the probability."""
         fact = str(subject), str(relation), str(object)
-        return self._reviews.explain(fact, curated_rows(self._repairs.changes()))
+        return self._reviews.explain(fact, self._repairs.changes())
 
     def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
         """Only the rules of `explain`, which is much quicker."""
@@ -445,8 +445,7 @@ class Project:
     ) -> pl.DataFrame:
         """The unanswered facts that the model would add, or remove, with this probability or more.
 
-        An open `review()` of all rules, or for removals an `audit()`, spares gathering the
-        evidence again.
+        With a `review` that does not persist, it goes by that review's verdicts.
         """
         return self._repairs.proposals(threshold, removals=removals, review=review)
 

@@ -4,17 +4,15 @@ import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-import numpy as np
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.graph.graph import Graph
-from kgvet.project.reviews import Reviews
+from kgvet.project.models import Models
 from kgvet.repair.changes import Changes
 from kgvet.repair.conflicts import Constraints
 from kgvet.repair.patch import patch
+from kgvet.repair.proposals import proposals
 from kgvet.repair.tries import going_on, try_of_list, try_of_model
-from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
@@ -22,6 +20,7 @@ from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
 from kgvet.store.log import SqliteLog
 from kgvet.store.rules import RuleStore
+from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import Certificate
 from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
@@ -35,10 +34,10 @@ class Repairs:
         folder: Folder,
         contents: Contents,
         rules: RuleStore,
-        reviews: Reviews,
+        models: Models,
         curations: Curations,
     ) -> None:
-        self._folder, self._contents, self._rules, self._reviews = folder, contents, rules, reviews
+        self._folder, self._contents, self._rules, self._models = folder, contents, rules, models
         self._curations = curations
 
     def changes(self) -> Changes:
@@ -47,8 +46,7 @@ class Repairs:
     def proposals(self, threshold: float, *, removals: bool, review: Review | None) -> pl.DataFrame:
         """The model's changes, less the facts that someone has dropped from a dump."""
         ExportSettings(threshold=threshold or 0)  # Refuses what is no threshold.
-        with self._reviews.beliefs() as beliefs:
-            found = beliefs.changes(threshold, removals=removals, review=review)
+        found = proposals(self._belief(review), threshold, self.rules_off(), removals=removals)
         return found.filter(self._contents.dump().dropped_by(found) == 0)
 
     def patch(self, changes: Changes, threshold: float | None, into: str | None) -> pl.DataFrame:
@@ -59,7 +57,9 @@ class Repairs:
         ]
         quads = self._contents.rows() if self._contents.details()["named_graphs"] else None
         into = into or self._folder.memory.settings().get("into")
-        return patch(changes, inferred, quads, None if into == "auto" else into)
+        return patch(
+            changes, self._models.belief, inferred, quads, None if into == "auto" else into
+        )
 
     def certify(
         self,
@@ -79,10 +79,9 @@ class Repairs:
         )
 
         def propose(at_least: float) -> pl.DataFrame:
-            with self._reviews.beliefs(asking, persist) as beliefs:
-                found = beliefs.changes(at_least, removals=settings.removals, review=review)
-            found = found.filter(pl.col("relation").is_in(heads)) if heads else found
-            return _yielded_by(rules, beliefs.graph, found) if rules else found
+            belief, removals = self._belief(review, persist, rules), settings.removals
+            found = proposals(belief, at_least, self.rules_off(), removals=removals, rules=rules)
+            return found.filter(pl.col("relation").is_in(heads)) if heads else found
 
         if facts is None:
             limits = json.dumps([sorted(heads), sorted(rule.id for rule in rules)])
@@ -100,9 +99,24 @@ class Repairs:
         raise KgvetError(f"no try at a certificate has the id {id}.")
 
     def resolution(self, asking: ReviewSettings) -> Resolution:
-        with self._reviews.beliefs(asking) as beliefs:
-            changes = self.following(beliefs.log)
-            return Resolution(lambda: changes().concerns(), beliefs.graph, beliefs.log, asking)
+        changes = self.following(log := self._models.log())
+        return Resolution(
+            lambda: changes().concerns(), log.dump.graph, log, self._models.belief, asking
+        )
+
+    def _belief(
+        self, review: Review | None, persist: bool = True, rules: Sequence[Rule] = ()
+    ) -> Belief:
+        """The project's, unless a `review` of the present graph keeps verdicts of its own."""
+        belief, own = self._models.belief(persist, rules), review and review.belief
+        if own and own.model.graph.fingerprint == belief.model.graph.fingerprint:
+            return belief if own.log is belief.log else Belief(belief.model, own.log)
+        return belief
+
+    def rules_off(self) -> list[str]:
+        """A rule with distinct variables yields only facts that the same rule with [any] does."""
+        texts = self._rules.with_status("off")["rule"].to_list()
+        return [*texts, *(text.removesuffix(" [any]") for text in texts)]
 
     def _opened(
         self, certificate: Certificate, asking: ReviewSettings, persist: bool
@@ -110,11 +124,15 @@ class Repairs:
         stored = {each.id: each.settings for each in self._contents.certificates()}
         if persist and stored.get(certificate.id) != certificate.settings:
             self._folder.save(certificate_parts(certificate))
-        with self._reviews.beliefs(asking, persist) as beliefs:
-            changes = self.following(beliefs.log, stored=persist)
-            return beliefs.certification(
-                certificate, lambda: len(changes().standing(certificate).left)
-            )
+        changes = self.following(log := self._models.log(persist), stored=persist)
+
+        def belief() -> Belief:
+            return self._models.belief() if persist else Belief(self._models.belief().model, log)
+
+        def count_left() -> int:
+            return len(changes().standing(certificate).left)
+
+        return Certification(certificate, log.dump.graph, log, asking, belief, count_left)
 
     def following(
         self, log: VerdictLog | SqliteLog, *, stored: bool = True, without: int | None = None
@@ -128,7 +146,7 @@ class Repairs:
         @lru_cache(1)
         def decisions(_: object) -> tuple[Constraints, list[str]]:
             constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
-            return constraints, self._rules.with_status("off")["rule"].to_list()
+            return constraints, self.rules_off()
 
         @lru_cache(1)
         def at(_: int, edit: int) -> Changes:
@@ -141,10 +159,3 @@ class Repairs:
             return at(len(lines), self._rules.last_edit())
 
         return changes
-
-
-def _yielded_by(rules: Sequence[Rule], graph: Graph, facts: pl.DataFrame) -> pl.DataFrame:
-    groundings = (Grounding(rule, graph) for rule in rules)
-    return facts.filter(
-        np.any([each.yields(each.graph.encode(facts)) for each in groundings], axis=0)
-    )

@@ -1,42 +1,50 @@
 """Opens a project's reviews, and asks the model that is behind them."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Iterable
 
 import polars as pl
 
-from kgvet.errors import NothingToReviewError
-from kgvet.graph.fact import FACT, Triple
+from kgvet.errors import KgvetError, NothingToReviewError
+from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
 from kgvet.graph.lexicon import Kind
-from kgvet.progress import progress_bar
+from kgvet.project.models import Models
 from kgvet.project.rules import Rulebook, RuleLike
-from kgvet.repair.beliefs import Beliefs, Proposers, reviewable
+from kgvet.repair.changes import Changes
 from kgvet.repair.explanation import Explanation, Reason, explain, reasons_for
+from kgvet.repair.patch import certified_rows
 from kgvet.repair.refinement import Refinement, refine
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder
-from kgvet.store.log import DumpLog, SqliteLog
-from kgvet.store.rules import RuleStore
+from kgvet.store.rules import Origin, RuleStore
+from kgvet.validation.audit import Audit, AuditValidator, UniformDraws
+from kgvet.validation.colt.methods import colt_validator
+from kgvet.validation.evidence import Evidence
 from kgvet.validation.review import Review
+from kgvet.validation.rule_set import RuleSet, reviewable
+from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.task import Task
+from kgvet.validation.validator import Estimate
 
 _KINDS: tuple[Kind, ...] = ("entity", "relation", "entity")
-_DEFAULTS = ReviewSettings()
 _log = logging.getLogger("kgvet")
 
 
 class Reviews:
     def __init__(
-        self, folder: Folder, contents: Contents, rules: RuleStore, rulebook: Rulebook
+        self,
+        folder: Folder,
+        contents: Contents,
+        rules: RuleStore,
+        rulebook: Rulebook,
+        models: Models,
     ) -> None:
         self._folder, self._contents = folder, contents
-        self._rules, self._rulebook, self._proposers = rules, rulebook, Proposers()
+        self._rules, self._rulebook, self._models = rules, rulebook, models
 
     def revision(self) -> object:
         parts = self._folder.parts()
@@ -47,52 +55,45 @@ class Reviews:
         ]
         return derived, self._rules.revision()
 
-    @contextmanager
-    def beliefs(
-        self, settings: ReviewSettings = _DEFAULTS, persist: bool = True
-    ) -> Iterator[Beliefs]:
-        """Without `persist`, the verdicts are neither read nor written."""
-        dump = self._contents.dump()
-        if self._proposers.revision != (revision := self.revision()):
-            self._proposers = Proposers(revision)
-        log = DumpLog(
-            self._folder.log if persist else SqliteLog.in_memory(), dump, self._contents.lexicon
-        )
-        with progress_bar("Gathering evidence") as report:
-            embedding = cache(partial(self._contents.for_review, dump.graph))
-            stored = cache(partial(self._rules.active, tried=True))
-            proposers = self._proposers if persist else Proposers()
-            yield Beliefs(dump.graph, embedding, stored, log, settings, report, proposers)
-
     def of_facts(self, facts: pl.DataFrame, settings: ReviewSettings, persist: bool) -> Review:
-        with self.beliefs(settings, persist) as beliefs:
-            return beliefs.of_task(Task.of_facts(beliefs.graph, facts))
+        task = Task.of_facts(self._contents.graph(), facts, listed=True)
+        return self._of_task(task, settings, persist)
 
     def of_rule(self, rule: RuleLike, settings: ReviewSettings, persist: bool) -> Review:
         (meant,) = self._rulebook.for_review([rule], persist=persist)
-        with self.beliefs(settings, persist) as beliefs:
-            task = Task.of_rule(self._rulebook.grounding(meant))
-            if task.sampled_from:
-                _log.warning(
-                    f"The rule has about {task.sampled_from:,} instances, so this review "
-                    f"covers a uniform sample of {len(task.facts):,}."
-                )
-            return beliefs.of_task(task)
+        task = Task.of_rule(self._rulebook.grounding(meant))
+        if task.sampled_from:
+            _log.warning(
+                f"The rule has about {task.sampled_from:,} instances, so this review "
+                f"covers a uniform sample of {len(task.facts):,}."
+            )
+        return self._of_task(task, settings, persist)
 
     def of_rules(
         self, rules: Iterable[RuleLike] | None, settings: ReviewSettings, persist: bool
     ) -> Review:
-        """None stands for all rules that are not off."""
+        """None stands for all rules that are not off. Each answered fact counts, sampled or not."""
         chosen = self._all() if rules is None else self._rulebook.for_review(rules, persist=persist)
-        with self.beliefs(settings, persist) as beliefs:
-            return beliefs.of_rules(chosen)
+        if settings.method != "evidence":
+            raise KgvetError(f"the method {settings.method} takes one rule. Use evidence.")
+        belief, stored = self._models.belief(persist, chosen), self._rules.active(tried=True)
+        wanted = fact_table({line.fact for line in belief.log.since(0)})
+        task = RuleSet.of(chosen, belief.model.graph, stored, wanted, settings.seed)
+        return SharedReview(task, belief, settings)
 
     def audit(self, relation: str | None, settings: ReviewSettings, persist: bool) -> Review:
-        with self.beliefs(settings, persist) as beliefs:
-            if relation is None:
-                return beliefs.audit()
+        graph, number = self._contents.graph(), None
+        if relation is not None:
             term = self._contents.lexicon().of_facts().term("relation", str(relation))
-            return beliefs.audit(int(beliefs.graph.relations.numbers([term])[0]))
+            number = int(graph.relations.numbers([term])[0])
+        task, belief = Task.of_graph(graph, number), self._models.belief(persist)
+        return Audit(task, AuditValidator(task, belief, settings.seed), belief.log, settings)
+
+    def accuracy(self, settings: ReviewSettings) -> Estimate:
+        """That of an audit, which needs no search for errors."""
+        task = Task.of_graph(self._contents.graph(), None)
+        draws = UniformDraws(task, self._models.belief, settings.seed)
+        return Audit(task, draws, self._models.log(), settings).estimate()
 
     def last_reviewed(self) -> Rule | None:
         texts = [line.rule for line in self._folder.log.since(0) if line.rule]
@@ -102,26 +103,37 @@ class Reviews:
         return rule if (self._contents.graph().relations.numbers(relations) >= 0).all() else None
 
     def refine(self, rule: RuleLike, *, store: bool) -> Refinement | None:
-        grounding = self._rulebook.grounding(rule)
-        with self.beliefs() as beliefs:
-            found = refine(grounding, beliefs, self._contents.type_relation())
+        def review_of(task: Task, refined: bool) -> Review:
+            return self._of_task(task, ReviewSettings(), True, "refined" if refined else "written")
+
+        found = refine(self._rulebook.grounding(rule), review_of, self._contents.type_relation())
         if found and store:
             self._rules.add([found.rule], "refined", found.improves)
         return found
 
-    def explain(self, typed: Triple, curated: pl.DataFrame) -> Explanation:
+    def explain(self, typed: Triple, changes: Changes) -> Explanation:
         """A term that the graph lacks is refused, unless a rule or a verdict speaks of the fact."""
-        fact = self._fact(typed)
-        with self.beliefs() as beliefs:
-            found = explain(fact, beliefs, curated.join(fact_table([fact]), FACT, "semi"))
-        if found.basis is None and not found.verdicts:
+        fact, belief = self._fact(typed), self._models.belief()
+        certified = certified_rows(changes, lambda: belief, fact_table([fact]))
+        found = explain(fact, belief, self._rules.active(tried=True), changes.rules_off, certified)
+        if not (found.verdicts or found.rules_for or found.rules_against or len(certified)):
             for kind, term in zip(_KINDS, fact, strict=True):
                 self._contents.lexicon().term(kind, term)
         return found
 
     def reasons(self, typed: Triple) -> list[Reason]:
-        with self.beliefs() as beliefs:
-            return reasons_for(self._fact(typed), beliefs)
+        graph, stored = self._contents.graph(), self._rules.active(tried=True)
+        return reasons_for(self._fact(typed), graph, stored)
+
+    def _of_task(
+        self, task: Task, settings: ReviewSettings, persist: bool, origin: Origin = "written"
+    ) -> Review:
+        if settings.method != "evidence":
+            vectors = self._contents.latest_embedding(self._contents.graph())
+            validator = colt_validator(task, vectors, settings)
+            return Review(task, validator, self._models.log(persist), settings)
+        belief = self._models.belief(persist, [task.rule] if task.rule else [], origin)
+        return Review(task, Evidence(task, [task.whole()], belief, settings), belief.log, settings)
 
     def _fact(self, typed: Triple) -> Triple:
         subject, relation, object_ = map(self._contents.lexicon().term_or_new, _KINDS, typed)

@@ -39,9 +39,8 @@ class Candidates:
         graph, rows, texts = model.graph, model.appraisals, None
         if rules:
             facts, texts = _at_stake(graph, rules)
-            rows = model.appraise(facts)
-        odds = np.where(rows.known, -rows.log_odds, rows.log_odds)
-        at = np.arange(len(rows))
+            rows = model.appraise(graph, facts)
+        odds, at = rows.for_change, np.arange(len(rows))
         if heads:
             at = at[np.isin(rows.facts[:, 1], graph.relations.numbers(heads))]
         count = int(np.clip((odds[at] > _LIKELY).sum(), _FEWEST, _MOST))

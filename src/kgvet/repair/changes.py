@@ -63,8 +63,7 @@ class Changes:
         curations: Sequence[CurationRecord] = (),
     ) -> None:
         """`answers` are the reviewers' current ones. No row rests on one of `rules_off`."""
-        # A rule with distinct variables yields only facts that the same rule with [any] does.
-        self.rules_off = [*rules_off, *(text.removesuffix(" [any]") for text in rules_off)]
+        self.rules_off = list(rules_off)
         self._curations = curations
         self._standing_of: dict[CurationRecord, Curated] = {}
         self.dump, self.certificates, self._constraints = dump, certificates, constraints

@@ -15,10 +15,7 @@ from kgvet.settings import CurateSettings
 from kgvet.validation.ledger import Ledger, Round
 
 CHANGE = (*FACT, "action")
-ROUND = pl.Schema(
-    dict.fromkeys((*CHANGE, "rule"), pl.String) | dict.fromkeys(("error", "stake"), pl.Float64)
-)
-"""`error` is the chance that the model then gave a change of not being confirmed."""
+ROUND = pl.Schema(dict.fromkeys((*CHANGE, "rule"), pl.String) | {"stake": pl.Float64})
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,7 @@ class CurationRecord:
 
     @cached_property
     def changes(self) -> pl.DataFrame:
-        """Each change of any round once, with its latest `rule` and `error`."""
+        """Each change of any round once, with its latest `rule`."""
         tables = [ROUND.to_frame(), *(each.changes for each in self.rounds)]
         latest = pl.concat(tables).group_by(CHANGE, maintain_order=True).last()
         return latest.drop("stake")
@@ -87,7 +84,7 @@ class Curated:
     record: CurationRecord
     ledger: Ledger
     left: pl.DataFrame
-    """The rows that it certifies, with their `action`, `rule` and `risk`."""
+    """The rows that it certifies, with their `action` and `rule`."""
     most_errors: int
     eligible: BoolArray
     """Which of the record's changes could be in the patch."""
@@ -110,11 +107,7 @@ class Curated:
             if not len(lost := np.setdiff1d(chosen, admitted(changes[chosen])["number"])):
                 break
             eligible[lost] = False  # Such as a removal whose inverse is not in the set.
-        draws = [each.draws[each.bets > 0] for each in record.numbered]
-        forecast = changes["error"].to_numpy()[np.concatenate([chosen[:0], *draws])[: ledger.drawn]]
-        scale = (ledger.drawn - ledger.confirmed + 2) / (forecast.sum() + 2)
-        left = changes[np.sort(chosen)].with_columns(risk=(pl.col("error") * scale).clip(0, 1))
-        return cls(record, ledger, left.drop("number", "error"), errors, eligible)
+        return cls(record, ledger, changes[np.sort(chosen)].drop("number"), errors, eligible)
 
     @property
     def name(self) -> str:

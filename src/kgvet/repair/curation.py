@@ -12,8 +12,6 @@ import polars as pl
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
-from kgvet.model.fact_model import FactModel
-from kgvet.model.posterior import Design, Posterior
 from kgvet.repair.candidates import Candidates
 from kgvet.repair.changes import Changes
 from kgvet.repair.curated import (
@@ -26,11 +24,12 @@ from kgvet.repair.curated import (
 )
 from kgvet.repair.planner import Planner, Prospects
 from kgvet.settings import CurateSettings, ReviewSettings
+from kgvet.validation.belief import Belief
 from kgvet.validation.ledger import Round
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import ProposedFacts
-from kgvet.validation.validator import Estimate, Unlearning
-from kgvet.validation.verdicts import Answer, VerdictLog, agreed, current
+from kgvet.validation.validator import Believing, Estimate
+from kgvet.validation.verdicts import Answer, agreed, current
 
 
 @dataclass(frozen=True)
@@ -82,14 +81,13 @@ class Curation(Review):
         self,
         id: int,
         store: CurationStore,
-        model: FactModel,
+        belief: Belief,
         candidates: Candidates,
         changes: Callable[[], Changes],
-        log: VerdictLog,
         asking: ReviewSettings,
     ) -> None:
         """`changes` gives the present ones, apart from those that this curation certifies."""
-        self._id, self._store, self._model = id, store, model
+        self._id, self._store, self._belief, model = id, store, belief, belief.model
         self._candidates, self._changes = candidates, changes
         self._design = model.design(candidates.appraisals)
         self._allowed = np.ones(len(candidates.table), np.bool_)
@@ -98,7 +96,7 @@ class Curation(Review):
         drawn = (each.changes[each.draws] for each in store.record(id).rounds)
         facts = pl.concat(each.select(*FACT, "rule") for each in (candidates.table, *drawn))
         task = ProposedFacts.of(model.graph, facts)
-        super().__init__(task, Unlearning(len(task.facts)), log, asking)
+        super().__init__(task, Believing(task, lambda: belief), belief.log, asking)
 
     @property
     def budget(self) -> int:
@@ -170,7 +168,9 @@ class Curation(Review):
         if not (size := len(curated.left)):
             return Estimate(None, 0.0, 1.0)
         low = 1 - curated.most_errors / size
-        return Estimate(max(1 - float(curated.left["risk"].sum()) / size, low), low, 1.0)
+        true = self._belief.of_table(curated.left)
+        right = np.where(curated.left["action"] == "add", true, 1 - true).mean()
+        return Estimate(max(float(right), low), low, 1.0)
 
     def history(self) -> dict[int, Estimate]:
         return {self.answered: self.estimate()}
@@ -180,10 +180,6 @@ class Curation(Review):
             return "the budget is spent."
         return None if self.ask() else "no likely change is left to ask about."
 
-    def probability(self, fact: Triple) -> float | None:
-        own = self.predictions().join(fact_table([fact]), FACT)["probability"]
-        return own[0] if len(own) else None
-
     def predictions(self) -> pl.DataFrame:
         """For each change that it considers: `known`, `probability`, `verdict` and `rule`."""
         table, verdicts = self._candidates.table, self._changes().verdicts
@@ -191,7 +187,7 @@ class Curation(Review):
             verdict=pl.Series(verdicts.values(), dtype=pl.Boolean)
         )
         table = table.join(said, FACT, "left", maintain_order="left")
-        chances = pl.Series(self._posterior().probabilities(self._design))
+        chances = pl.Series(self._belief.of(self._candidates.appraisals))
         probability = pl.coalesce(pl.col("verdict").cast(pl.Float64), chances)
         return table.select(
             *FACT, known=pl.col("action") == "remove", probability=probability
@@ -243,7 +239,7 @@ class Curation(Review):
             if not barred.any():
                 stock = self._take_stock(record, planner)
                 self._stock = stock._replace(of=(len(record.rounds) + 1, record.start))
-                return _stored(own, planned, planner.errors)
+                return _stored(own, planned)
             planner = planner.without(planned.changes[barred])
             self._allowed[planned.changes[barred]] = False
         return None
@@ -267,7 +263,7 @@ class Curation(Review):
         open_ = self._allowed & self._are_open & ~answered_among(table, changes.verdicts)[0]
         open_[rows[(rows >= 0) & ~curated.eligible]] = False
 
-        mean, shared, own = self._posterior().log_odds(self._design)
+        mean, shared, own = self._belief.heard().posterior.scores(self._design)
         known = self._candidates.appraisals.known
         prospects = Prospects(
             np.where(known, -mean, mean), shared, own, self._sureness(changes), self._design.slots
@@ -282,25 +278,10 @@ class Curation(Review):
         undone = (changes.dump.dropped_by(table) > 0).to_numpy()
         return np.asarray(~undone & (rows_in(changes.certified_rows(), table) < 0))
 
-    def _posterior(self) -> Posterior:
-        """From the verdicts on the candidates, and on the other facts that the model has stored."""
-        changes, model = self._changes(), self._model
-        said = {fact: true for fact, true in changes.verdicts.items() if true is not None}
-        facts, truths = model.graph.encode(fact_table(said)), np.array(list(said.values()), float)
-        flips = np.array([changes.said[fact][-1].context.reviewer_error for fact in said])
-        truths += flips * (1 - 2 * truths)
-        stored, own = (
-            model.appraisals.positions(facts),
-            rows_in(self._candidates.table, fact_table(said), FACT),
-        )
-        elsewhere = (stored >= 0) & (own < 0)
-        answered = self._design[own[own >= 0]], model.design(model.appraisals[stored[elsewhere]])
-        return Posterior(Design.joined(answered), np.r_[truths[own >= 0], truths[elsewhere]])
-
     def _sureness(self, changes: Changes) -> FloatArray:
         """For each candidate, the chance of a yes or a no from this reviewer, by its relation."""
         own = [a for said in changes.said.values() for a in said if a.reviewer == self._reviewer]
-        graph, rows = self._model.graph, self._candidates.appraisals
+        graph, rows = self._belief.model.graph, self._candidates.appraisals
         relations = graph.relations.numbers([answer.fact[1] for answer in own]) + 1
         unsure = np.array([answer.verdict is None for answer in own], float)
         asked, doubts = (
@@ -317,8 +298,8 @@ def spent_on(record: CurationRecord, lines_since: Callable[[int], Sequence[Answe
     return len({answer.fact for answer in answers if answer.context.curation == record.id})
 
 
-def _stored(changes: pl.DataFrame, planned: Round, errors: FloatArray) -> StoredRound:
-    table = changes.with_columns(error=errors[planned.changes], stake=planned.stakes)
+def _stored(changes: pl.DataFrame, planned: Round) -> StoredRound:
+    table = changes.with_columns(stake=planned.stakes)
     rows = {change: row for row, change in enumerate(planned.changes.tolist())}
     draws = [rows[change] for change in planned.draws.tolist()]
     return StoredRound(table.cast(ROUND).select(ROUND.names()), draws, planned.bets.tolist())

@@ -1,5 +1,6 @@
 """All that the project knows about one fact."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,12 +9,12 @@ import polars as pl
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.recount import counted
-from kgvet.repair.beliefs import Beliefs
 from kgvet.rules.atoms import Atom, Constant, Variable
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
-from kgvet.validation.verdicts import Answer, current, settled
+from kgvet.validation.belief import Belief
+from kgvet.validation.verdicts import Answer, settled
 
 _PATHS_SHOWN = 3
 
@@ -25,42 +26,46 @@ class Reason:
     paths: tuple[tuple[Triple, ...], ...]
     """Up to three ways in which its body yields the fact."""
 
+    def as_dict(self) -> dict[str, object]:
+        return {
+            "id": self.rule.id,
+            "rule": str(self.rule),
+            "score": self.score,
+            "paths": self.paths,
+        }
+
 
 @dataclass(frozen=True)
 class Explanation:
     fact: Triple
     known: bool
-    probability: float | None
-    """Of being true. None for a new fact of which no verdict and no rule speaks."""
-    basis: Literal["verdicts", "certificate", "rules", "audit"] | None
-    """Where the probability comes from."""
+    probability: float
+    """Of being true."""
+    basis: Literal["verdicts", "certificate", "rules"]
+    """Whether the verdicts settle it, or a certificate covers its change, or neither."""
     rules_for: tuple[Reason, ...]
     rules_against: tuple[Reason, ...]
     verdicts: tuple[Answer, ...]
+    reason: Reason | None
+    """The model's best rule for a new fact, or against a known one, whether it is stored or not."""
 
     def in_words(self) -> str:
         where = "The graph has this fact" if self.known else "The graph lacks this fact"
-        if self.probability is None:
-            return f"{where}, and no rule yields it."
+        chance = f"it is true with probability {self.probability:.2f}"
         if self.basis == "verdicts":
             return f"{where}. By the verdicts it is {'true' if self.probability else 'false'}."
         if self.basis == "certificate":
             change = "removal" if self.known else "addition"
-            chance = f"it is true with probability {self.probability:.2f}"
             return f"{where}. Its {change} is certified, and {chance}."
-        model = "the rules and the answers" if self.basis == "rules" else "how it fits the graph"
-        return f"{where}. By {model}, it is true with probability {self.probability:.2f}."
+        return f"{where}. By the rules and the answers, {chance}."
 
     def as_dict(self) -> dict[str, object]:
         """For JSON."""
         sides = {"rules_for": self.rules_for, "rules_against": self.rules_against}
-        reasons = {
-            side: [
-                {"id": r.rule.id, "rule": str(r.rule), "score": r.score, "paths": r.paths}
-                for r in own
-            ]
-            for side, own in sides.items()
+        reasons: dict[str, object] = {
+            side: [reason.as_dict() for reason in own] for side, own in sides.items()
         }
+        reasons["reason"] = self.reason and self.reason.as_dict()
         said = [
             {"verdict": a.verdict, "reviewer": a.reviewer, "time": a.time} for a in self.verdicts
         ]
@@ -68,37 +73,44 @@ class Explanation:
         return dict(zip(FACT, self.fact, strict=True)) | belief | reasons | {"verdicts": said}
 
 
-def reasons_for(fact: Triple, beliefs: Beliefs) -> list[Reason]:
-    """The stored rules that yield the fact, best first."""
-    stored = beliefs.stored().filter(_could_yield(fact), head=fact[1])
+def reasons_for(fact: Triple, graph: Graph, stored: pl.DataFrame) -> list[Reason]:
+    """The `stored` rules that yield the fact, best first."""
+    stored = stored.filter(_could_yield(fact), head=fact[1])
     rules = ((parse_rule(text), score) for text, score in stored["rule", "score"].iter_rows())
-    found = (Reason(rule, score, _paths(rule, fact, beliefs.graph)) for rule, score in rules)
+    found = (Reason(rule, score, _paths(rule, fact, graph)) for rule, score in rules)
     return [reason for reason in found if reason.paths]
 
 
-def explain(fact: Triple, beliefs: Beliefs, certified: pl.DataFrame) -> Explanation:
-    """`certified` is the fact's row of the patch, if it rests on a curation."""
-    graph, reasons = beliefs.graph, reasons_for(fact, beliefs)
-    numbered = graph.encode(fact_table([fact]))
-    known = bool(graph.knows(numbered)[0])
-    verdicts = tuple(answer for answer in current(beliefs.log.since(0)) if answer.fact == fact)
+def explain(
+    fact: Triple,
+    belief: Belief,
+    stored: pl.DataFrame,
+    off: Collection[str],
+    certified: pl.DataFrame,
+) -> Explanation:
+    """`certified` is the fact's row of the patch, if it rests on a certificate or a curation."""
+    model, table = belief.model, fact_table([fact])
+    reasons, graph = reasons_for(fact, model.graph, stored), model.graph.covering(table)
+    rows = model.appraise(graph, graph.encode(table))
+    verdicts = tuple(answer for answer in belief.answers() if answer.fact == fact)
 
-    probability: float | None = None
-    basis: Literal["verdicts", "certificate", "rules", "audit"] | None = None
+    basis: Literal["verdicts", "certificate", "rules"] = "rules"
+    probability = float(belief.of(rows)[0])
     if (verdict := settled(verdicts).get(fact)) is not None:
         probability, basis = float(verdict), "verdicts"
     elif len(certified):
         probability, basis = certified["probability"][0], "certificate"
-        if (text := certified["rule"][0]) and text not in {str(each.rule) for each in reasons}:
+
+    best, text = None, (len(certified) and certified["rule"][0]) or model.rules(rows)[0]
+    if text and text not in off:
+        best = next((each for each in reasons if str(each.rule) == text), None)
+        if best is None:
             score, rule = counted(graph, pl.Series([text]))["confidence"][0], parse_rule(text)
-            reasons.append(Reason(rule, score, _paths(rule, fact, graph)))
-    elif known and (not reasons or any(reason.rule.negative for reason in reasons)):
-        probability, basis = beliefs.audit(int(numbered[0, 1])).probability(fact), "audit"
-    elif reasons:
-        rules = beliefs.with_asked([reason.rule for reason in reasons])
-        probability, basis = beliefs.of_rules(rules, fact).probability(fact), "rules"
-    sides = (tuple(r for r in reasons if r.rule.negative == against) for against in (False, True))
-    return Explanation(fact, known, probability, basis, next(sides), next(sides), verdicts)
+            best = Reason(rule, score, _paths(rule, fact, graph))
+            reasons += [best] * (basis == "certificate")
+    for_it, against = (tuple(r for r in reasons if r.rule.negative == n) for n in (False, True))
+    known = bool(rows.known[0])
+    return Explanation(fact, known, probability, basis, for_it, against, verdicts, best)
 
 
 def _could_yield(fact: Triple) -> pl.Expr:

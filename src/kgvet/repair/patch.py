@@ -1,7 +1,7 @@
 """The facts to add and to remove, each with its reason."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 import polars as pl
@@ -14,7 +14,9 @@ from kgvet.repair.curated import Curated
 from kgvet.repair.placing import graphs_of
 from kgvet.rules.spelling import as_rows, by_shape
 from kgvet.rules.witnesses import first_witnesses
+from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import expected_share
+from kgvet.validation.verdicts import Answer
 
 SCHEMA = pl.Schema(
     dict.fromkeys((*FACT, "action", "reviewer", "rule", "basis"), pl.String)
@@ -26,6 +28,7 @@ _GRAPHS_NAMED = 3
 
 def patch(
     changes: Changes,
+    belief: Callable[[], Belief],
     inferred: Iterable[pl.DataFrame] = (),
     quads: pl.LazyFrame | None = None,
     into: str | None = None,
@@ -33,8 +36,7 @@ def patch(
     """`inferred` are the model's own changes. With `quads`, each row has its named `graphs`."""
     parts = [
         changes.confirmed.with_columns(basis=pl.lit("confirmed")),
-        *(_certified(changes, each) for each in changes.standings if each.in_patch),
-        curated_rows(changes),
+        certified_rows(changes, belief),
         *(
             rows.with_columns(basis=pl.lit("inferred"), risk=_flipped("probability"))
             for rows in inferred
@@ -44,17 +46,37 @@ def patch(
         part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
         for part in parts
     )
-    probability = pl.when(basis="inferred").then("probability").otherwise(_flipped("risk"))
+    probability = pl.col("probability").fill_null(_flipped("risk"))
     table = table.with_columns(probability).sort("action", "relation", "subject", "object")
     texts, witnesses = _witnesses(changes.dump.graph, table)
     table = table.with_columns(witnesses=texts)
     return table if quads is None else table.with_columns(graphs_of(table, witnesses, quads, into))
 
 
-def curated_rows(changes: Changes) -> pl.DataFrame:
-    """The rows that rest on curations, less their witnesses."""
-    parts = [SCHEMA.to_frame(), *(_curated(changes, each) for each in changes.curated)]
-    return pl.concat(parts, how="diagonal").with_columns(probability=_flipped("risk"))
+def certified_rows(
+    changes: Changes, belief: Callable[[], Belief], among: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """The rows that rest on certificates and curations, less their witnesses; or those `among` some
+    facts. The risk is the model's, except in a list of the user's own."""
+    parts = [
+        SCHEMA.to_frame(),
+        *(_certified(changes, each) for each in changes.standings if each.in_patch),
+        *(_curated(changes, each) for each in changes.curated),
+    ]
+    table = pl.concat(
+        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+        for part in parts
+    )
+    table = table if among is None else table.join(among, FACT, "semi")
+    listed, chosen = table.drop_nulls("risk"), table.filter(pl.col("risk").is_null())
+    if len(chosen):
+        chosen = chosen.with_columns(probability=belief().of_table(chosen))
+    return pl.concat(
+        [
+            listed.with_columns(probability=_flipped("risk")),
+            chosen.with_columns(risk=_flipped("probability")),
+        ]
+    )
 
 
 def reversed_patch(patch: pl.DataFrame) -> pl.DataFrame:
@@ -89,37 +111,34 @@ def _flipped(column: str) -> pl.Expr:
 
 
 def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
-    """A row's risk is the model's, scaled by how the sample did against the model's forecast.
-
-    Where the model did not choose the set, it is the sample's share of errors. The facts that left
-    the set without a no are taken to be right, so their share of the errors falls on the rest.
-    """
+    """The model does not know what a user's list has going for it, so there a row's risk is the
+    sample's share of errors. The facts that left the list without a no are taken to be right, so
+    their share of the errors falls on the rest."""
     certificate, (_, drawn, confirmed, _) = standing.certificate, standing.outcome
-    facts = certificate.facts.with_columns(action=pl.lit(standing.left["action"][0]))
-    sample, undrawn = facts[:drawn], facts[drawn:]
-    forecast = sample.select(_flipped("probability").sum()).item()
-    scaled = (_flipped("probability") * (drawn - confirmed + 1) / (forecast + 1)).clip(0, 1)
-    doubt = scaled.fill_null(1 - expected_share(confirmed, drawn))
-    removals = certificate.settings.removals
+    answers = _answers(changes, certificate.facts[:drawn].select(FACT).rows())
+    rows = _on_a_sample(standing.left, answers, certificate.id)
+    if not certificate.is_a_list:
+        return rows
+    undrawn, removals = certificate.facts[drawn:], certificate.settings.removals
     denied = fact_table(fact for fact, true in changes.verdicts.items() if true == removals)
-    errors = undrawn.select(doubt.sum()).item() - len(undrawn.join(denied, FACT, "semi"))
-    doubt = (doubt * (errors / doubt.sum()).fill_nan(1).clip(1, 1e9)).clip(0, 1)
-    return _on_a_sample(changes, standing.left, doubt, sample.select(FACT).rows(), certificate.id)
+    share = 1 - expected_share(confirmed, drawn)
+    errors = share * len(undrawn) - len(undrawn.join(denied, FACT, "semi"))
+    doubt = min(max(errors / len(rows), share), 1)
+    error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
+    return rows.with_columns(risk=error + (1 - 2 * error) * doubt)
 
 
 def _curated(changes: Changes, curated: Curated) -> pl.DataFrame:
     sample = [fact for each in curated.record.rounds if any(each.bets) for fact in each.drawn[0]]
-    return _on_a_sample(changes, curated.left, pl.col("risk"), sample, curated.name)
+    return _on_a_sample(curated.left, _answers(changes, sample), curated.name)
 
 
-def _on_a_sample(
-    changes: Changes, rows: pl.DataFrame, doubt: pl.Expr, sample: Iterable[Triple], id: str
-) -> pl.DataFrame:
-    """`doubt` is the chance that the sample's reviewers would not confirm a row."""
-    answers = [answer for fact in sample for answer in changes.said.get(fact, ())]
-    error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
+def _answers(changes: Changes, sample: Iterable[Triple]) -> list[Answer]:
+    return [answer for fact in sample for answer in changes.said.get(fact, ())]
+
+
+def _on_a_sample(rows: pl.DataFrame, answers: list[Answer], id: str) -> pl.DataFrame:
     return rows.with_columns(
-        risk=error + (1 - 2 * error) * doubt,
         reviewer=pl.lit(", ".join(sorted({answer.reviewer for answer in answers}))),
         basis=pl.lit("certified"),
         certificate=pl.lit(id),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
-from kgvet.model.posterior import chance_of
+from kgvet.model.design import chance_of
 from kgvet.repair.plans import Plan, best_plan
 from kgvet.validation.ledger import Round
 
@@ -17,21 +17,21 @@ _LEARNING, _CONFIRMING = 6, 8
 _HOPELESS = 0.97
 """No change with this chance of an error or more is worth a question."""
 
-_OPTIMISM, _HOPE = 0.15, 1.0
-"""By so many standard deviations a plan overrates the changes, and a hope does. A plan should: too
-little exposure can be made up for, but too much is spent."""
+_OPTIMISM, _HOPE = -0.1, 1.0
+"""By so many standard deviations a plan overrates the changes, and a hope does. A plan is a little
+wary, since the top of a ranking is where the model's mistakes gather."""
 
 _BEYOND_THE_HOPE = 1.3
 """Learning looks at so many times as many changes as it hopes for."""
 
 _DOUBT, _DOUBT_FADES_AFTER = 0.3, 100
-_LAST_TO_LEARN, _WORTH_LEARNING, _WORTH_LEARNING_ON = 0.4, 1.3, 2.5
+_LAST_TO_LEARN, _WORTH_LEARNING, _WORTH_LEARNING_ON = 0.25, 1.3, 2.5
 """Learning ends at this share of the budget. It takes a hope of so many times the plan: at first,
 and after that."""
 
 
 class Prospects(NamedTuple):
-    """For each change: the posterior of its log odds of being right, as in `Posterior.log_odds`."""
+    """For each change: the posterior of its log odds of being right, as in `Scores`."""
 
     mean: FloatArray
     shared: FloatArray

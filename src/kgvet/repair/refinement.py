@@ -1,6 +1,6 @@
 """Learns, for a rule that is partly right, the one further atom that best tells when."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import cast
 
@@ -10,11 +10,11 @@ import polars as pl
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT
 from kgvet.mining.effects import exception_effects, places
-from kgvet.repair.beliefs import Beliefs
 from kgvet.rules.atoms import Argument, Atom, Constant, variables
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import Sample
+from kgvet.validation.review import Review
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate
 
@@ -50,10 +50,15 @@ class Refinement:
         return rules | estimates | {"kept": len(self.kept), "dropped": len(self.dropped)}
 
 
-def refine(grounding: Grounding, beliefs: Beliefs, type_relation: str | None) -> Refinement | None:
-    """None if no atom does better than the best of as many random ones would."""
+def refine(
+    grounding: Grounding, review_of: Callable[[Task, bool], Review], type_relation: str | None
+) -> Refinement | None:
+    """None if no atom does better than the best of as many random ones would.
+
+    `review_of` opens a review of a rule's instances, and is told whether the rule is a refined one.
+    """
     task, rule = Task.of_rule(grounding), grounding.rule
-    review, rng = beliefs.of_task(task), np.random.default_rng(beliefs.settings.seed)
+    review, rng = review_of(task, False), np.random.default_rng(0)
     table = review.predictions()
     right, answered = table["probability"].to_numpy(), table["verdict"].is_not_null().to_numpy()
     right = 1 - right if rule.negative else right
@@ -73,7 +78,7 @@ def refine(grounding: Grounding, beliefs: Beliefs, type_relation: str | None) ->
         return None
 
     narrowed = Task.of_rule(Grounding(best, task.graph))
-    again = beliefs.of_task(narrowed)
+    again = review_of(narrowed, True)
     kept = again.predictions().sort("probability", *FACT, descending=not rule.negative)
     dropped = table.join(kept, FACT, "anti").sort("probability", *FACT, descending=rule.negative)
     found = Refinement(best, rule, review.estimate(), again.estimate(), kept, dropped)

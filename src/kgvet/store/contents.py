@@ -124,7 +124,7 @@ class Contents:
         name = part.details["model"]
         return self.read(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
 
-    def for_review(self, graph: Graph) -> Vectors | None:
+    def latest_embedding(self, graph: Graph) -> Vectors | None:
         """Whichever came last: a trained model, or vectors that the user brought."""
         if not (models := list(self._folder.embeddings(graph.fingerprint))):
             return None

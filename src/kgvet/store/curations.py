@@ -8,7 +8,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.graph.dump import Dump
-from kgvet.repair.curated import CurationRecord, StoredRound
+from kgvet.repair.curated import ROUND, CurationRecord, StoredRound
 from kgvet.settings import CurateSettings
 from kgvet.store.database import Database
 
@@ -38,7 +38,9 @@ class Curations:
             query = "SELECT changes, draws FROM rounds WHERE curation = ? AND number >= ?"
             new = connection.execute(f"{query} ORDER BY number", (id, len(rounds))).fetchall()
         if old is None or new or row != seen:
-            rounds += [StoredRound(pl.read_parquet(data), *json.loads(rest)) for data, rest in new]
+            for data, rest in new:
+                changes = pl.read_parquet(data, columns=ROUND.names())
+                rounds.append(StoredRound(changes, *json.loads(rest)))
             settings, rules, graph, load, start = row
             claim = CurateSettings.of(json.loads(settings)), json.loads(rules)
             old = CurationRecord(id, *claim, graph, load, start, rounds)

@@ -1,22 +1,24 @@
 """An audit: finds the graph's errors, and estimates how many there are without bias."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import astuple
 from itertools import chain
 
 import numpy as np
-import polars as pl
 from scipy.special import betaincinv
 
-from kgvet.compute import BoolArray, FloatArray
+from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
-from kgvet.graph.graph import Graph
 from kgvet.validation import strategies
-from kgvet.validation.evidence.suspicion import Suspicion
+from kgvet.validation.belief import Belief
 from kgvet.validation.review import Question, Review
-from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.task import Task
+from kgvet.validation.validator import Believing, Estimate, Validator
 from kgvet.validation.verdicts import Answer, current, settled, standing
+
+_SEARCHED = 50_000
+"""The search for errors covers so many of the facts that the prior trusts least."""
 
 
 class Audit(Review):
@@ -33,15 +35,6 @@ class Audit(Review):
                 if question.fact not in avoid:
                     return question
         return super().ask(avoid)
-
-    def covers(self, graph: Graph) -> bool:
-        return self._task.graph.fingerprint == graph.fingerprint and self.size == len(graph.facts)
-
-    def unlikely(self, at_most: float) -> pl.DataFrame:
-        """The facts to which the model gives this `probability` or less."""
-        self._catch_up()
-        at = np.flatnonzero((chances := self._validator.probabilities()) <= at_most)
-        return self._task.graph.decode(self._task.facts[at]).with_columns(probability=chances[at])
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
         """Anyone's doubt lets the draws go on past the fact."""
@@ -65,7 +58,7 @@ class Audit(Review):
         )
 
 
-class UniformDraws(Validator):
+class UniformDraws(Believing):
     """The estimate of an audit, in which every other question is a uniform *draw*.
 
     Each draw gives an unbiased count of the errors: those found before it, plus, if it is one, all
@@ -73,8 +66,9 @@ class UniformDraws(Validator):
     So the search, and verdicts from other reviews, count only for the facts that they settled.
     """
 
-    def __init__(self, size: int, seed: int) -> None:
-        self._order = np.random.default_rng(seed).permutation(size)
+    def __init__(self, task: Task, belief: Callable[[], Belief], seed: int) -> None:
+        super().__init__(task, belief)
+        self._order = np.random.default_rng(seed).permutation(len(task.facts))
         self.reset()
 
     def reset(self) -> None:
@@ -97,9 +91,6 @@ class UniformDraws(Validator):
         while self._next < len(self._order) - 1 and self._closed[self._order[self._next]]:
             self._next += 1
 
-    def probabilities(self) -> FloatArray:
-        return np.full(len(self._order), self.estimate().confidence, np.float64)
-
     def estimate(self) -> Estimate:
         """The share that is true. It takes a draw, unless every fact is settled."""
         size = len(self._order)
@@ -120,32 +111,27 @@ class UniformDraws(Validator):
 class AuditValidator(UniformDraws):
     """Between two draws, it asks about the likeliest error."""
 
-    def __init__(self, suspicion: Suspicion, size: int, seed: int) -> None:
-        self._suspicion = suspicion
-        super().__init__(size, seed)
-
-    def reset(self) -> None:
-        super().reset()
-        self._suspicion = self._suspicion.fresh()
-
-    def observe(self, fact: int, true: bool) -> None:
-        super().observe(fact, true)
-        self._suspicion.observe(fact, true)
-
-    def probabilities(self) -> FloatArray:
-        return self._suspicion.probabilities()
-
-    def probability(self, fact: int) -> float:
-        return float(self._suspicion.probabilities([fact])[0])
+    def __init__(self, task: Task, belief: Belief, seed: int) -> None:
+        super().__init__(task, lambda: belief, seed)
+        rows = belief.model.appraisals
+        at = rows.positions(task.facts)
+        studied = np.flatnonzero(at >= 0)
+        self._suspects = studied[np.argsort(rows.log_odds[at[studied]], kind="stable")[:_SEARCHED]]
+        self._design = belief.model.design(rows[at[self._suspects]])
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         draw = super().choose(unasked, rng)
         if self._drawing and unasked[draw]:
             return draw
-        suspect = self._suspicion.likeliest_error(unasked)
-        if suspect is None:
+        if (suspect := self._likeliest_error(unasked)) is None:
             return draw if unasked[draw] else strategies.at_random(unasked, rng)
         return suspect
+
+    def _likeliest_error(self, unasked: BoolArray) -> int | None:
+        if not (free := unasked[self._suspects]).any():
+            return None
+        true = self.belief().heard().posterior.scores(self._design).probabilities()
+        return int(self._suspects[np.where(free, true, 2).argmin()])
 
 
 def interval_of_share(hits: int, draws: int) -> tuple[float, float]:

@@ -77,6 +77,11 @@ class Certificate:
         return cls(digest, facts[order], settings, attempt, listed, *frozen_for, follows)
 
     @property
+    def is_a_list(self) -> bool:
+        """Whether the user brought the set. Else the model chose it."""
+        return not self.facts["probability"].count()
+
+    @property
     def alpha(self) -> float:
         """Try k spends α / 2^k, so all tries together spend less than α."""
         return max((1 - self.settings.level) * 0.5**self.attempt, 1e-300)

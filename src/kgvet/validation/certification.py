@@ -6,16 +6,17 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from kgvet.compute import BoolArray, FloatArray
+from kgvet.compute import BoolArray
 from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.graph import Graph
 from kgvet.settings import ReviewSettings
 from kgvet.validation.audit import interval_of_share
+from kgvet.validation.belief import Belief
 from kgvet.validation.betting import Outcome, Status
 from kgvet.validation.certificate import Certificate, expected_share, trusted
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import ProposedFacts
-from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.validator import Believing, Estimate
 from kgvet.validation.verdicts import Answer, VerdictLog, agreed
 
 
@@ -28,15 +29,14 @@ class Certification(Review):
         graph: Graph,
         log: VerdictLog,
         settings: ReviewSettings,
-        predict: Callable[[pl.DataFrame], pl.DataFrame],
+        belief: Callable[[], Belief],
         count_left: Callable[[], int],
     ) -> None:
-        """`predict` gives the model's present predictions for some facts, and `count_left` the
-        number of rows that would now enter the patch on this certificate's strength."""
-        task = ProposedFacts.of(graph, certificate.facts)
-        self.certificate, self._predict, self._count_left = certificate, predict, count_left
+        """`count_left` gives the number of rows that would now enter the patch on its strength."""
+        task = ProposedFacts.of(graph, certificate.facts, listed=certificate.is_a_list)
+        self.certificate, self._count_left = certificate, count_left
         self._positions = task.positions(certificate.facts)
-        self._sample = _Sample(self._positions.tolist(), lambda: self.outcome, certificate)
+        self._sample = _Sample(task, belief, self._positions.tolist(), lambda: self.outcome)
         super().__init__(task, self._sample, log, settings)
 
     @property
@@ -61,11 +61,6 @@ class Certification(Review):
         sample = self._positions[: self.outcome.drawn].tolist()
         hits = (self._verdicts[at] == (not self.certificate.settings.removals) for at in sample)
         return {drawn: _share(n, drawn) for drawn, n in enumerate(accumulate(hits, initial=0))}
-
-    def probability(self, fact: Triple) -> float | None:
-        """The model's when the set was frozen, if the model chose it."""
-        own = self.certificate.facts.join(fact_table([fact]), FACT)["probability"]
-        return own[0] if len(own) else None
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         return super().ask(avoid) if self.status == "open" else None
@@ -94,8 +89,7 @@ class Certification(Review):
         """The part to try after a rejection: at most half, unanswered, and trusted by the model
         now that it has seen the answers. It may be empty."""
         self._catch_up()
-        answered = self._task.graph.decode(self._task.facts[list(self._verdicts)])
-        rest = self._predict(self.certificate.facts).join(answered, FACT, "anti")
+        rest = self.predictions().filter(self._unasked())
         return trusted(rest, self.certificate.settings, self.size // 2).select(*FACT, "probability")
 
     def _by_fact(self) -> dict[Triple, bool | None]:
@@ -112,22 +106,18 @@ class Certification(Review):
         return agreed(answers)
 
 
-class _Sample(Validator):
-    """Learns nothing: the order of the questions was fixed with the set."""
+class _Sample(Believing):
+    """The order of the questions was fixed with the set."""
 
     def __init__(
-        self, order: list[int], outcome: Callable[[], Outcome], certificate: Certificate
+        self,
+        task: ProposedFacts,
+        belief: Callable[[], Belief],
+        order: list[int],
+        outcome: Callable[[], Outcome],
     ) -> None:
-        self._order, self._outcome, self._removals = order, outcome, certificate.settings.removals
-
-    def observe(self, fact: int, true: bool) -> None: ...
-
-    def reset(self) -> None: ...
-
-    def probabilities(self) -> FloatArray:
-        _, drawn, hits, _ = self._outcome()
-        confirmed = expected_share(hits, drawn)
-        return np.full(len(self._order), 1 - confirmed if self._removals else confirmed)
+        super().__init__(task, belief)
+        self._order, self._outcome = order, outcome
 
     def estimate(self) -> Estimate:
         """The share that would be confirmed. Only `status` allows for when the asking stopped."""

@@ -7,9 +7,10 @@ from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.settings import ReviewSettings
+from kgvet.validation.belief import Belief
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import Task
-from kgvet.validation.validator import Unlearning
+from kgvet.validation.validator import Believing
 from kgvet.validation.verdicts import VerdictLog
 
 Concerns = Mapping[Triple, tuple[str, Triple | None]]
@@ -24,13 +25,14 @@ class Resolution(Review):
         concerns: Callable[[], Concerns],
         graph: Graph,
         log: VerdictLog,
+        belief: Callable[[], Belief],
         settings: ReviewSettings,
     ) -> None:
         self._concerns, self._marks = concerns, {"rechecked": True}
         facts = (each for fact, (_, other) in concerns().items() for each in (fact, other) if each)
         table = fact_table(facts)
         task = Task.of_facts(graph, table) if len(table) else Task(graph, graph.facts[:0])
-        super().__init__(task, Unlearning(len(task.facts)), log, settings)
+        super().__init__(task, Believing(task, belief), log, settings)
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         self._catch_up()

@@ -17,9 +17,11 @@ from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
 from kgvet.rules.rule import Rule
 from kgvet.settings import ReviewSettings
+from kgvet.validation.belief import Belief
 from kgvet.validation.task import Task
-from kgvet.validation.validator import Estimate, Validator
+from kgvet.validation.validator import Believing, Estimate, Validator
 from kgvet.validation.verdicts import (
+    LISTED,
     Answer,
     Context,
     VerdictLog,
@@ -112,6 +114,11 @@ class Review:
         return self._task.rule
 
     @property
+    def belief(self) -> Belief | None:
+        """The model that it reads, with its verdicts. COLT's methods have none."""
+        return self._validator.belief() if isinstance(self._validator, Believing) else None
+
+    @property
     def size(self) -> int:
         """How many facts are under review."""
         return len(self._task.facts)
@@ -192,7 +199,7 @@ class Review:
         remarks["reviewer_error"] = self._settings.reviewer_error
         context = self._log.context(question.fact)._replace(**remarks, **self._marks)
         grounding = self._task.grounding_of(position)
-        rule = str(grounding.rule) if grounding else None
+        rule = str(grounding.rule) if grounding else LISTED if self._task.listed else None
         lines = [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
         if value is not None:
             right = self._log.right_value(question.fact, str(value))

@@ -2,38 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.graph import Graph
-from kgvet.mining.table import KNOWN
+from kgvet.mining.table import AT_STAKE, KNOWN
 from kgvet.rules.grounding import Grounding
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
-from kgvet.validation.task import Task
+from kgvet.rules.sampling import tickets
+from kgvet.validation.task import Member, Task
 
 MAX_RULES = 2000
 MOST_INSTANCES = 1_000_000
 """Of all rules together. Beyond that, the large and poor rules are sampled."""
 
 _FEWEST_DRAWN, _LEAST_CLAIM = 300, 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    """One rule of the set."""
-
-    task: Task
-    """Its instances, or a uniform sample of them; and any others that were wanted."""
-    positions: IntArray
-    """Where each of those stands among the facts of the set."""
-    drawn: BoolArray
-    """Which of them are of the uniform sample."""
-    sizes: IntArray
-    """How many new and how many known instances the rule has in all."""
+_COMPARED, _NEAR_DUPLICATE = 200, 0.8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +33,8 @@ class RuleSet(Task):
     """As they were given, with any repeats and any that have no instances."""
     members: dict[Rule, Member]
     """The rules that have instances: positive ones first, and the more confident first."""
+    groundings: Sequence[Grounding]
+    """Of the members."""
     home: IntArray
     """For each fact, the number of the first member that yields it."""
 
@@ -94,13 +87,42 @@ class RuleSet(Task):
         places = np.split(back, np.cumsum([len(own) for own, _ in gathered])[:-1])
         members, home = {}, np.full(len(facts), len(sized))
         for number, (grounding, counted) in enumerate(sized):
-            (own, drawn), positions = gathered[number], places[number]
-            members[grounding.rule] = Member(Task(graph, own, grounding), positions, drawn, counted)
+            drawn, positions = gathered[number][1], places[number]
+            sampled = grounding if len(positions) < counted.sum() else None
+            members[grounding.rule] = Member(positions, drawn, counted, sampled)
             home[positions] = np.minimum(home[positions], number)
-        return cls(graph, facts, rules=rules, members=members, home=home)
+        groundings = [grounding for grounding, _ in sized]
+        return cls(graph, facts, rules=rules, members=members, groundings=groundings, home=home)
 
     def grounding_of(self, position: int) -> Grounding | None:
-        return list(self.members.values())[int(self.home[position])].task.grounding
+        return self.groundings[int(self.home[position])]
+
+    @cached_property
+    def groups(self) -> IntArray:
+        """For each member, the first one that it nearly duplicates, or itself."""
+        ticket, samples = tickets(self.facts, 0), []
+        for member in self.members.values():  # Rules that overlap take the same facts.
+            drawn = member.positions[member.drawn]
+            samples.append(drawn[np.argsort(ticket[drawn])[:_COMPARED]])
+        rules = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
+        entries = np.ones(len(rules)), (rules, np.concatenate(samples))
+        holds = csr_array(entries, (len(samples), len(self.facts)))
+        both = (holds @ holds.T).toarray()
+        either = both.diagonal() + both.diagonal()[:, None] - both
+        negative = np.array([rule.negative for rule in self.members])
+        alike = (both >= _NEAR_DUPLICATE * either) & (negative == negative[:, None])
+        groups = np.full(len(both), -1)
+        for rule in range(len(groups)):
+            if groups[rule] < 0:
+                groups[alike[rule] & (groups < 0)] = rule
+        return groups
+
+
+def reviewable(stored: pl.DataFrame) -> list[Rule]:
+    """All stored rules; or if a review cannot take all, the best that would change the graph."""
+    if len(stored) > MAX_RULES:
+        stored = stored.sort(AT_STAKE == 0, maintain_order=True).head(MAX_RULES)
+    return [parse_rule(text) for text in stored["rule"]]
 
 
 def _on_one_graph(rules: Sequence[Rule], graph: Graph) -> list[Grounding]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from kgvet.arrays import distinct_rows, find_rows
-from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.rules.grounding import MAX_INSTANCES, Grounding
@@ -15,6 +15,20 @@ from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
 SAMPLE_OF_A_HUGE_RULE = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A set of facts that gets an estimate, such as one rule's instances."""
+
+    positions: IntArray
+    """Among a task's facts: all of the set, or a uniform sample and any others that were wanted."""
+    drawn: BoolArray
+    """Which of them are of the uniform sample."""
+    sizes: IntArray
+    """How many new and how many known facts the set has in all."""
+    sampled: Grounding | None = None
+    """The rule, if the task may have instances of it that `positions` lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,29 +40,35 @@ class Task:
     grounding: Grounding | None = None
     sampled_from: int | None = None
     """About how many instances the rule has, if `facts` are only a uniform sample of them."""
+    listed: bool = False
+    """Whether the user brought the facts as a list."""
 
     @classmethod
     def of_rule(cls, grounding: Grounding) -> "Task":
+        if not len((task := cls.of_instances(grounding)).facts):
+            raise KgvetError(
+                "the rule has no instances in this graph, so there is nothing to review.\n"
+                f"Nothing meets the whole body of {grounding.rule}"
+            )
+        return task
+
+    @classmethod
+    def of_instances(cls, grounding: Grounding) -> "Task":
+        """There may be none."""
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
             (sizes,) = workers.map(grounding.sizes, [workers.halt])
             if (size := int(sizes.sum())) > MAX_INSTANCES:
                 draw = partial(grounding.sample, sizes, SAMPLE_OF_A_HUGE_RULE / size, 0)
                 (drawn,) = workers.map(draw, [workers.halt])
                 return cls(grounding.graph, np.unique(drawn, axis=0), grounding, size)
-        facts = grounding.instances()
-        if not len(facts):
-            raise KgvetError(
-                "the rule has no instances in this graph, so there is nothing to review.\n"
-                f"Nothing meets the whole body of {grounding.rule}"
-            )
-        return cls(grounding.graph, facts, grounding)
+        return cls(grounding.graph, grounding.instances(), grounding)
 
     @classmethod
-    def of_facts(cls, graph: Graph, table: pl.DataFrame) -> "Task":
+    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> "Task":
         if table.is_empty():
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
-        graph = graph.including(pl.concat([table["subject"], table["object"]]), table["relation"])
-        return cls(graph, np.unique(graph.encode(table), axis=0))
+        graph = graph.covering(table)
+        return cls(graph, np.unique(graph.encode(table), axis=0), listed=listed)
 
     @classmethod
     def of_graph(cls, graph: Graph, relation: int | None) -> "Task":
@@ -67,6 +87,21 @@ class Task:
     def known(self) -> BoolArray:
         return self.graph.knows(self.facts)
 
+    @cached_property
+    def listing(self) -> FloatArray:
+        """For each fact of a list: 1; and how many of its facts share the slot at either end, as
+        logs about their mean. The end on the relation's more functional side comes first."""
+        turned = self.graph.functional_links[self.facts[:, 1]] & 1
+        logs = []
+        for ends in np.where(turned, self.facts[:, ::-2].T, self.facts[:, ::2].T):
+            slot = distinct_rows(np.column_stack([self.facts[:, 1], ends]))[1]
+            logs.append((log := np.log(np.bincount(slot))[slot]) - log.mean())
+        return np.column_stack([np.ones(len(self.facts)), *logs])
+
+    def whole(self) -> Member:
+        size = len(self.facts)
+        return Member(np.arange(size), np.ones(size, np.bool_), np.bincount(self.known, None, 2))
+
     def positions(self, table: pl.DataFrame) -> IntArray:
         """Where each fact of a table stands among the task's facts, or -1."""
         return find_rows(self.facts, self.graph.encode(table))
@@ -78,12 +113,17 @@ class ProposedFacts(Task):
     """For each fact, the text of the rule that proposed it, if one did."""
 
     @classmethod
-    def of(cls, graph: Graph, table: pl.DataFrame) -> "ProposedFacts":
+    def of(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> "ProposedFacts":
         """From facts with their `rule`."""
-        graph = graph.including(pl.concat([table["subject"], table["object"]]), table["relation"])
+        graph = graph.covering(table)
         facts, back = distinct_rows(graph.encode(table)[:, ::-1])
         first = np.unique(back, return_index=True)[1]
-        return cls(graph, np.ascontiguousarray(facts[:, ::-1]), proposers=table["rule"][first])
+        return cls(
+            graph,
+            np.ascontiguousarray(facts[:, ::-1]),
+            listed=listed,
+            proposers=table["rule"][first],
+        )
 
     def grounding_of(self, position: int) -> Grounding | None:
         text = self.proposers[position]

@@ -1,12 +1,16 @@
 """What the review loop asks of a method."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol, Self
 
 import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray
+from kgvet.validation.belief import Belief
+from kgvet.validation.task import Task
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Estimate:
 class Validator(Protocol):
     """Learns which of a fixed list of facts are true, one answer at a time.
 
-    Its state depends only on the answers observed since the last `reset`, and on their order.
+    Of the answers on these facts, only those observed since the last `reset` count.
     """
 
     def observe(self, fact: int, true: bool) -> None: ...
@@ -62,18 +66,25 @@ class Validator(Protocol):
         """The fact to ask about next. At least one is unasked."""
 
 
-class Unlearning(Validator):
-    """For a review that chooses its own questions, and has no estimate."""
+class Believing(Validator):
+    """Reads each probability from the one model, which hears all verdicts by itself.
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    As it is, it serves a review that chooses its own questions and has no estimate.
+    """
+
+    def __init__(self, task: Task, belief: Callable[[], Belief]) -> None:
+        """`belief` is called only when it is needed, since its evidence may take a while."""
+        self._task, self.belief = task, cache(belief)
 
     def observe(self, fact: int, true: bool) -> None: ...
 
     def reset(self) -> None: ...
 
     def probabilities(self) -> FloatArray:
-        return np.full(self._size, np.nan)
+        return self.belief().of_task(self._task)
+
+    def probability(self, fact: int) -> float:
+        return float(self.belief().of_task(self._task, slice(fact, fact + 1))[0])
 
     def estimate(self) -> Estimate:
         return Estimate(None, 0.0, 1.0)

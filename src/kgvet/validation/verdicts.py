@@ -10,6 +10,9 @@ from typing import Any, NamedTuple, Protocol
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 
+LISTED = ""
+"""In place of a rule: the fact was asked because it is on a list of the user's."""
+
 
 class Context(NamedTuple):
     """What the graph said of a fact when it got a verdict, and how that was given."""
@@ -41,7 +44,7 @@ class Answer(NamedTuple):
     time: str
     """ISO 8601, in UTC."""
     rule: str | None
-    """Under which rule the fact was asked. The verdict holds for the fact under every rule."""
+    """Under which rule the fact was asked, or `LISTED`. The verdict holds under every rule."""
     undoes: int | None
     """If set, this line only takes back the line with that id."""
     context: Context = Context()

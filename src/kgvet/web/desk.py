@@ -4,7 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -80,31 +80,18 @@ class Desk:
                 opened.first = self._start(kind, target)
             yield opened
 
-    @contextmanager
-    def model_of(self, *, removals: bool) -> Iterator[Review | None]:
-        """The review whose model proposes additions, or removals. None if there are no rules."""
-        with ExitStack() as stack:
-            try:
-                review = stack.enter_context(self.open("audit" if removals else "all")).review()
-            except NothingToReviewError:
-                review = None
-            yield review
-
     def estimates(self, *, wait: bool) -> pl.DataFrame | None:
         """The stored rules' estimates. Without `wait`, None if they would take long."""
         if self.project.verdicts().is_empty() or self.project.rules().is_empty():
             return ESTIMATES.to_frame()
         self._refresh()
         with self._lock:
-            ready = [key for key, opened in self._opened.items() if opened.first]
-        if not wait and ("all", "") not in ready:
+            ready = (opened := self._opened.get(("all", ""))) and opened.first
+        if not wait and not ready:
             return None
-        tables = [ESTIMATES.to_frame()]
-        # A rule's own review comes first, so that the table agrees with its screen.
-        for key in [*(key for key in ready if key[0] == "rule"), ("all", "")]:
-            with suppress(NothingToReviewError), self.open(*key) as opened:
-                tables.append(opened.review().estimates())
-        return pl.concat(tables).unique("rule", keep="first", maintain_order=True)
+        with suppress(NothingToReviewError), self.open("all") as opened:
+            return opened.review().estimates().unique("rule", keep="first", maintain_order=True)
+        return ESTIMATES.to_frame()
 
     def _start(self, kind: Kind, target: str) -> Review:
         if kind == "audit":

@@ -103,8 +103,7 @@ def predictions(
     at_least: Annotated[float, Query(ge=0.5, le=1)] = 0.5,
 ) -> Page[Change]:
     """The unanswered facts that the model would add, or remove, the surest first."""
-    with desk.model_of(removals=action == "remove") as review:
-        table = desk.project.changes(at_least, removals=action == "remove", review=review)
+    table = desk.project.changes(at_least, removals=action == "remove")
     table = table.filter(desk.wording.matches(window.q, *FACT))
     table = table.with_columns(action=pl.lit(action))
     table = table.sort("probability", *FACT, descending=[action == "add", False, False, False])
@@ -159,8 +158,7 @@ def refine(desk: TheDesk, given: RefinementRequest) -> RefinementView | None:
 @router.post("/certificates")
 def certify(desk: TheDesk, claim: Claim) -> Try:
     """Freeze the changes that the model trusts, or go on with the open try at this claim."""
-    with desk.model_of(removals=claim.removals) as review:
-        frozen = desk.project.certify(**claim.model_dump(), review=review).certificate
+    frozen = desk.project.certify(**claim.model_dump()).certificate
     return Try(**desk.project.certificates().filter(id=frozen.id).row(0, named=True))
 
 

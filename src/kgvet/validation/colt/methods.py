@@ -1,19 +1,16 @@
-"""The validator for each method. Each imports its libraries only when it is chosen."""
+"""The validator for each of COLT's methods. Each imports its libraries only when it is chosen."""
 
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError
 from kgvet.settings import ReviewSettings
-from kgvet.validation.evidence.validator import EvidenceValidator
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Validator
 
 MAX_COLT_FACTS = 1_000_000
 
 
-def make_validator(task: Task, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
+def colt_validator(task: Task, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
     method = settings.method
-    if method == "evidence":
-        return EvidenceValidator(task, embedding, settings)
     if embedding is None:
         raise KgvetError(f"the method {method} needs an embedding of the graph. Run embed first.")
     if len(task.facts) > MAX_COLT_FACTS:

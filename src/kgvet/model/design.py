@@ -1,0 +1,164 @@
+"""Facts as the posterior's regression sees them.
+
+    log odds of being true = prior log odds + dense columns · w + Σ u[group]
+
+A fact's groups are ever narrower: new or known, its relation, its slot, its rules, its ends. Each
+column is scaled by the prior spread of its weight, so that all weights have the spread 1.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy.special import expit, logit
+
+from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.model.appraisals import SIGNS, Appraisals
+
+# The prior spreads. New facts and known ones share no weight.
+_LEVEL, _SLOPE, _SIGN, _HIDDEN, _STANDING = 0.7, 0.45, 0.25, 0.15, 0.25
+_LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
+_BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
+_NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
+_SPREADS = _BROAD | _NARROW
+
+BROAD_KINDS = len(_BROAD)
+"""The doubt about a broad group is shared by many changes."""
+
+_OF_UNLIKELY, _FOR_LOG_ODDS = 0.7, 0.25
+"""The levels' spreads grow with a new fact's log odds. A relation that lacks a little less than it
+seems to has far fewer sure gaps, and nearly as many long shots."""
+
+_MADE_UP, _DOUBT_OF_MADE_UP = 0.02, 0.8
+"""A known fact may look right only because someone applied a rule blindly. This share is doubted
+whatever the evidence, and for those that look right the levels' spreads grow by so much."""
+
+_FORESEEN = 0.7
+"""So much of the doubt about a new fact is in the prior's odds already. The rest is for graphs that
+are unlike those on which it was fitted."""
+
+_FOR_STANDING = 0.3
+_FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
+"""Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
+more that says. Rivals for one slot on a list are seldom all true."""
+
+_BAND_WIDTH, _MOST_UNUSUAL = 1.5, 2.5
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Each array has a row for each fact."""
+
+    log_odds: FloatArray
+    dense: FloatArray
+    groups: IntArray
+    """For each kind of group, a hash of the fact's."""
+    loads: FloatArray
+    """What the weight of each of those groups is multiplied by."""
+
+    @classmethod
+    def of(cls, rows: Appraisals, usual: FloatArray, listing: FloatArray | None = None) -> "Design":
+        """`usual` is as `usual_profiles` gives it, and `listing` as `Task.listing` does."""
+        known, new, chance = rows.known, ~rows.known, expit(rows.log_odds.clip(-12, 12))
+        log_odds = (
+            logit(chance * (1 - np.float32(_MADE_UP) * known)) + _FOR_STANDING * rows.standing
+        )
+        widening = np.where(
+            known,
+            1 + _DOUBT_OF_MADE_UP * chance**4,
+            _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds),
+        )[:, None]
+        own = np.hstack([_LEVEL * widening, _details(rows, usual)])
+        loads = np.tile(np.array([*_SPREADS.values()], np.float32), (len(rows), 1))
+        loads[:, : len(_LEVELS)] *= widening
+        loads[rows.further < 0, _kind("further")] = loads[:, _kind("list")] = 0
+        variance = np.einsum("ij,ij->i", own, own) + np.einsum("ij,ij->i", loads, loads)
+        log_odds *= shrinkage(np.where(known, variance, _FORESEEN * variance))
+
+        dense = np.zeros((len(rows), 2 * own.shape[1] + 5), np.float32)
+        of_new, of_known, standing, of_list = np.hsplit(dense, np.cumsum([own.shape[1]] * 2 + [1]))
+        of_new[new], of_known[known], standing[:, 0] = (
+            own[new],
+            own[known],
+            _STANDING * rows.standing,
+        )
+        if listing is not None:
+            listed, rivals = np.hsplit(listing * new[:, None], [1])
+            lowness = listed * (([1, -2] - rows.log_odds[:, None]) / 3).clip(0, [1, 2])
+            of_list[:] = np.hstack([_LIST * lowness, _RIVALS * rivals])
+            loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
+            log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
+        return cls(log_odds, dense, _groups(rows), loads)
+
+    @property
+    def slots(self) -> IntArray:
+        """Equal for new, or known, facts of one relation whose slots are alike."""
+        return self.groups[:, _kind("slot")]
+
+    def __len__(self) -> int:
+        return len(self.log_odds)
+
+    def __getitem__(self, rows: IntArray | BoolArray | slice) -> "Design":
+        return Design(*(array[rows] for array in vars(self).values()))
+
+
+def usual_profiles(rows: Appraisals) -> FloatArray:
+    """The centre and the spread of the profiles of the likelier changes: new facts, and known."""
+    usual = np.ones((2, 2, rows.profiles.shape[1]), np.float32)
+    for side in (0, 1):
+        own = rows.profiles[(rows.for_change > -2) & (rows.known == side)].astype(np.float32)
+        if len(own):
+            usual[:, side] = own.mean(axis=0), own.std(axis=0) + 0.3
+    return usual
+
+
+def chance_of(mean: FloatArray, variance: FloatArray) -> FloatArray:
+    """The mean of the logistic function of a normal variable, after MacKay."""
+    return np.asarray(expit(mean / shrinkage(variance)))
+
+
+def shrinkage(variance: FloatArray) -> FloatArray:
+    """What doubt of this variance divides the log odds by."""
+    return np.asarray(np.sqrt(1 + np.pi / 8 * variance))
+
+
+def _details(rows: Appraisals, usual: FloatArray) -> FloatArray:
+    """The columns for the slope of the log odds, and for the profile. A known fact's count half."""
+    centre, spread = usual[:, rows.known.astype(int)]
+    profiles = ((rows.profiles - centre) / spread).clip(-_MOST_UNUSUAL, _MOST_UNUSUAL)
+    profiles[:, : len(SIGNS)] *= _SIGN
+    profiles[:, len(SIGNS) :] *= _HIDDEN
+    details = np.column_stack([_SLOPE * rows.for_change.clip(-4, 4), profiles])
+    details[rows.known] /= 2
+    return details
+
+
+def _groups(rows: Appraisals) -> IntArray:
+    subject, relation, object_ = rows.facts.T
+    keys: dict[str, list[IntArray | BoolArray]] = {
+        "slot": [rows.empty],
+        "kind": [rows.empty, rows.reasons[:, 0]],
+        "further": [rows.further],
+        "band": [(rows.log_odds.clip(-5, 3) // _BAND_WIDTH).astype(int)],
+        "body": [*rows.bodies.T],
+        "rule": [*rows.reasons.T],
+        "subject": [subject],
+        "object": [object_],
+    }
+    groups, of_side = np.empty((len(rows), len(_SPREADS)), np.uint64), _mixed(1, rows.known)
+    of_relation = _mixed(of_side, relation)
+    for at, kind in enumerate(_SPREADS):
+        groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
+    groups[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
+    return (groups >> np.uint64(1)).view(np.int64)
+
+
+def _kind(name: str) -> int:
+    return list(_SPREADS).index(name)
+
+
+def _mixed(words: IntArray | int, column: IntArray | BoolArray) -> IntArray:
+    """A hash of both, which is even in its highest bits."""
+    words = np.asarray(words, np.uint64)
+    return np.asarray(((words ^ words >> np.uint64(29)) + column.astype(np.uint64)) * _MIXER)

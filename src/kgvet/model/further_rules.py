@@ -1,0 +1,132 @@
+"""The project's rules that say more than the model's own short ones: long ones, and denials."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
+from kgvet.graph.graph import Graph
+from kgvet.mining.table import AT_STAKE, instance_counts
+from kgvet.model.proposals import LEAST_CONFIDENCE
+from kgvet.model.votes import LEAST_RATE, confidence, vote
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.parser import parse_rule
+
+_MOST_OWN, _MOST_FOR, _MOST_AGAINST, _LEAST_CONFIDENCE = 30, 10, 20, 0.3
+"""Of one head: the rules that a person wrote or refined, and of the others the most confident."""
+
+_MOST_COUNTED = 50_000
+_DENIAL, _SURE_TO_DENY = 3.0, (0.7, 0.95)
+"""What a negative rule takes off the log odds, in full once its PCA confidence reaches the last."""
+
+_OWN = pl.col("origin").is_in(["written", "refined"])
+_PARTS = pl.col("rule").str.count_matches(" & ", literal=True) + 2
+_PLAIN_ATOMS = pl.col("rule").str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
+IS_FURTHER = (
+    pl.col("negative")
+    | (pl.col("origin") == "refined")
+    | (_PARTS > 3)
+    | (_PARTS == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
+)
+"""Of a table with each `rule`, its `origin` and whether it is `negative`."""
+
+
+def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
+    """Those that the model weighs. A rule comes before any that it refines."""
+    negative = pl.col("negative")
+    sure = pl.when(negative).then("pca_confidence").otherwise("confidence")
+    useful = _OWN | (sure >= _LEAST_CONFIDENCE) & (negative | (AT_STAKE > 0))
+    most = pl.when(_OWN).then(_MOST_OWN).when(negative).then(_MOST_AGAINST).otherwise(_MOST_FOR)
+    rules = stored.filter(IS_FURTHER, useful, pl.col("body_size") > 0)
+    rules = rules.sort(AT_STAKE == 0, -sure, "rule")
+    rules = rules.filter(pl.int_range(pl.len()).over("head", negative, _OWN) < most)
+    columns = "rule", "head", "negative", "support", "body_size", "pca_confidence"
+    return rules.sort("body_size", "rule").select(columns)
+
+
+def digest_of(texts: Sequence[str]) -> int:
+    return int.from_bytes(hashlib.blake2s("\n".join(texts).encode(), digest_size=7).digest())
+
+
+class FurtherRules:
+    """Those of one head relation, numbered as the rows of their table."""
+
+    def __init__(self, graph: Graph, table: pl.DataFrame) -> None:
+        self._graph, self._table = graph, table
+        groundings = (Grounding(parse_rule(text), graph) for text in table["rule"])
+        self._for: dict[int, Grounding] = {}
+        self._against: dict[int, Grounding] = {}
+        for number, grounding in enumerate(groundings):
+            if grounding.graph is graph:  # Else it names a term that the graph lacks.
+                (self._against if grounding.rule.negative else self._for)[number] = grounding
+
+    def counted(self, link: int, values: IntArray) -> tuple[FloatArray, IntArray, FloatArray]:
+        """Each rule's counts as `vote` takes them; the facts that they propose, and how surely.
+
+        `values` counts each entity's edges with the head's `link`.
+        """
+        counts, facts, sure = (
+            np.zeros((len(self._table), 4)),
+            [self._graph.facts[:0]],
+            [np.zeros(0)],
+        )
+        for number, grounding in self._for.items():
+            (sizes,) = instance_counts(self._table[number])
+            share = min(_MOST_COUNTED / sizes.sum(), 1)
+            drawn = grounding.sample(sizes, share, 0, np.zeros(1, np.bool_))
+            known, own = self._graph.knows(drawn), values[drawn[:, 2 * (link & 1)]]
+            sums = known.sum(), (known & (own == 1)).sum(), len(drawn), (own > 0).sum()
+            counts[number] = np.array(sums) / share
+            by_slot = np.zeros(2)
+            _confidences(counts[number], by_slot)
+            worth = (each := by_slot[(own == 0).astype(int)]) >= LEAST_CONFIDENCE
+            facts.append(drawn[worth])
+            sure.append(each[worth])
+        return counts, np.concatenate(facts), np.concatenate(sure)
+
+    def vote(
+        self,
+        counts: FloatArray,
+        facts: IntArray,
+        empty: BoolArray,
+        known: BoolArray,
+        votes: FloatArray,
+    ) -> tuple[IntArray, IntArray]:
+        """Adds to each fact's `votes`. Gives the rule that is now its best, and its first."""
+        best, first = np.full((2, len(facts)), -1)
+        for number, grounding in self._for.items():
+            at = np.flatnonzero(grounding.yields(facts))
+            first[at[first[at] < 0]] = number
+            _vote(at, number, counts[number], empty, known, votes, best)
+        return best, first
+
+    def denials(self, facts: IntArray) -> tuple[IntArray, FloatArray]:
+        """The surest rule against each fact, or -1; and what it takes off the log odds."""
+        surest, sureness = np.full(len(facts), -1), self._table["pca_confidence"].to_numpy()
+        for number in sorted(self._against, key=sureness.__getitem__):
+            surest[self._against[number].yields(facts)] = number
+        return surest, np.interp(np.append(sureness, 0)[surest], _SURE_TO_DENY, (0, _DENIAL))
+
+
+@kernel
+def _confidences(counts: FloatArray, by_slot: FloatArray) -> None:
+    for empty in range(2):
+        by_slot[empty] = confidence(counts[0], counts[1], counts[2], counts[3], empty == 1)
+
+
+@kernel
+def _vote(
+    yielded: IntArray,
+    number: int,
+    counts: FloatArray,
+    empty: BoolArray,
+    known: BoolArray,
+    votes: FloatArray,
+    best: IntArray,
+) -> None:
+    own = counts[0], counts[1], counts[2], counts[3]
+    for at in yielded:
+        if vote(votes[at], own, empty[at], known[at], LEAST_RATE):
+            best[at] = number

@@ -1,0 +1,131 @@
+"""The one probability of each fact: the model, given the verdicts in the log."""
+
+import threading
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from kgvet.compute import BoolArray, FloatArray
+from kgvet.graph.fact import Triple
+from kgvet.graph.graph import fact_table
+from kgvet.model.appraisals import Appraisals
+from kgvet.model.fact_model import FactModel
+from kgvet.model.posterior import Posterior
+from kgvet.validation.task import Task
+from kgvet.validation.verdicts import LISTED, Answer, VerdictLog, current, settled
+
+_BATCH = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """The facts with a yes or a no, sorted by their terms, so that no order of answers counts."""
+
+    model: FactModel
+    facts: pl.DataFrame
+    rows: Appraisals
+    listing: FloatArray
+    """As `Task.listing`, or zeros for a fact that was not asked from a list."""
+    truths: BoolArray
+    flips: FloatArray
+    """Each verdict's chance of being wrong."""
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return Posterior(self.model.design(self.rows, self.listing), self.truths, self.flips)
+
+    def only(self, which: BoolArray) -> "Heard":
+        if which.all():
+            return self
+        arrays = self.rows[which], self.listing[which], self.truths[which], self.flips[which]
+        return Heard(self.model, self.facts.filter(which), *arrays)
+
+    def beside(self, task: Task) -> "Heard":
+        """With all that the task knows of its list. It is the same if none was asked from there."""
+        if not task.listed:
+            return self
+        at, listing = task.positions(self.facts), self.listing.copy()
+        asked = (at >= 0) & (listing[:, 0] > 0)
+        listing[asked] = task.listing[at[asked]]
+        return replace(self, listing=listing) if asked.any() else self
+
+    def probabilities(self, rows: Appraisals, listing: FloatArray | None = None) -> FloatArray:
+        found: list[FloatArray] = [np.zeros(0)]
+        for batch in _batches(len(rows)):
+            design = self.model.design(rows[batch], None if listing is None else listing[batch])
+            found.append(self.posterior.scores(design).probabilities())
+        return np.concatenate(found)
+
+
+class Belief:
+    """Each call first catches up with the log. Threads may share it."""
+
+    def __init__(self, model: FactModel, log: VerdictLog) -> None:
+        self.model, self.log, self._lock = model, log, threading.Lock()
+        self._lines: list[Answer] = []
+        self._rows: dict[Triple, int] = {}
+        self._appraised = model.appraisals[:0]
+        """Has those rows, for the facts that were ever answered."""
+        self._heard = self._hear()
+
+    def heard(self) -> Heard:
+        with self._lock:
+            if news := self.log.since(self._lines[-1].id if self._lines else 0):
+                self._lines += news
+                self._heard = self._hear()
+            return self._heard
+
+    def answers(self) -> list[Answer]:
+        """Each reviewer's present answer on each fact."""
+        self.heard()
+        return current(self._lines)
+
+    def of_table(self, table: pl.DataFrame) -> FloatArray:
+        """The model's probability for each of any facts."""
+        graph = self.model.graph.covering(table)
+        return self.of(self.model.appraise(graph, graph.encode(table)))
+
+    def of_task(self, task: Task, which: slice = slice(None)) -> FloatArray:
+        """Once a list has answers, that a fact is on it counts as evidence."""
+        heard, facts = (plain := self.heard()).beside(task), task.facts[which]
+        found: list[FloatArray] = [np.zeros(0)]
+        for batch in _batches(len(facts)):
+            listing = None if heard is plain else task.listing[which][batch]
+            found.append(
+                heard.probabilities(self.model.appraise(task.graph, facts[batch]), listing)
+            )
+        return np.concatenate(found)
+
+    def of(self, rows: Appraisals) -> FloatArray:
+        return self.heard().probabilities(rows)
+
+    def _hear(self) -> Heard:
+        """A right value is left out: it was given because it is true, and so teaches nothing."""
+        answers = [
+            a for a in current(self._lines) if a.verdict is not None and not a.context.corrects
+        ]
+        verdicts = sorted(each for each in settled(answers).items() if each[1] is not None)
+        if news := [fact for fact, _ in verdicts if fact not in self._rows]:
+            graph = self.model.graph.covering(table := fact_table(news))
+            appraised = self.model.appraise(graph, graph.encode(table))
+            self._appraised = Appraisals.joined([self._appraised, appraised])
+            self._rows |= {fact: row for row, fact in enumerate(news, len(self._rows))}
+        flips: dict[Triple, float] = {}
+        for answer in answers:
+            flips[answer.fact] = min(flips.get(answer.fact, 1), answer.context.reviewer_error)
+        on_a_list = {answer.fact for answer in answers if answer.rule == LISTED}
+        facts = [fact for fact, _ in verdicts]
+        return Heard(
+            self.model,
+            fact_table(facts),
+            self._appraised[np.array([self._rows[fact] for fact in facts], np.int64)],
+            np.outer([fact in on_a_list for fact in facts], [1.0, 0, 0]),
+            np.array([true for _, true in verdicts], np.bool_),
+            np.array([flips[fact] for fact in facts]),
+        )
+
+
+def _batches(size: int) -> list[slice]:
+    return [slice(at, at + _BATCH) for at in range(0, size, _BATCH)]
