@@ -24,11 +24,11 @@ from kgvet.graph.building import build_graph
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.table import SCHEMA
 from kgvet.mining.triangles import TRIANGLE
-from kgvet.model.appraisals import ends_as_words
+from kgvet.model.appraisals import HIDDEN, ends_as_words
 from kgvet.model.evidence import Evidence, RelationRules
 from kgvet.model.further_rules import FurtherRules
 from kgvet.model.path_rules import links_of
-from kgvet.model.prior import Network
+from kgvet.model.prior import Network, Prior
 from kgvet.model.study import Examples, Study
 from kgvet.model.trait_rules import traits_of
 from kgvet.model.votes import LEAST_RATE
@@ -197,6 +197,17 @@ def truth_rows(studied: list[Relation], likeness: Network, rng: np.random.Genera
     return rows
 
 
+def usual_profiles(prior: Prior, rows: list[tuple]) -> np.ndarray:
+    """`prior` divides its profiles by 1, and takes 1 off them."""
+    sides = []
+    for known in (False, True):
+        context = np.concatenate([row[0] for row in rows if row[2] == known])
+        log_odds, profiles = prior.judged(context, np.full(len(context), known))
+        likelier = 1 + profiles[(-log_odds if known else log_odds) > -2]
+        sides.append([likelier.mean(axis=0), likelier.std(axis=0) + 0.3])
+    return np.stack(sides, axis=1).astype(np.float32)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
@@ -206,9 +217,11 @@ def main() -> None:
     likeness = fit_likeness(studied, rng)
     with threadpool_limits(1, "blas"):
         rows = truth_rows(studied, likeness, rng)
-    networks = {"likeness": likeness} | {f"truth{n}": fit(rows, [32, 16, 3], 0.4) for n in range(4)}
+    truth = tuple(fit(rows, [32, HIDDEN, 3], 0.4) for _ in range(4))
+    networks = {"likeness": likeness} | {f"truth{at}": each for at, each in enumerate(truth)}
+    layers = {f"{k}-{at}": w for k, n in networks.items() for at, w in enumerate(n.layers)}
     np.savez(
-        PRIOR, **{f"{k}-{at}": w for k, n in networks.items() for at, w in enumerate(n.layers)}
+        PRIOR, usual=usual_profiles(Prior(likeness, truth, np.ones((2, 2, 1))), rows), **layers
     )
 
 

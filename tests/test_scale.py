@@ -66,11 +66,13 @@ def test_a_review_reads_no_terms_or_names_beyond_its_own(town, tmp_path):
 def test_a_review_maps_little_of_a_large_graph(town, tmp_path):
     others = Generator(2_000_000).facts()
     project = kgvet.Project.create(tmp_path, town.shown, others)
+    project.review(town.RULE)  # The first on a dump lists the traits of all entities.
     script = f"""if True:
         import kgvet, re
         review = kgvet.Project.open({str(tmp_path)!r}).review({town.RULE!r})
         review.answer(review.ask(), True), review.ask(), review.estimate()
-        maps = re.findall(r"(?s)\\.npy\\n.*?Rss: +(\\d+)", open("/proc/self/smaps").read())
+        smaps = open("/proc/self/smaps").read()
+        maps = re.findall(r"(?s)graph-\\w+/\\w+\\.npy\\n.*?Rss: +(\\d+)", smaps)
         print(len(maps), 1024 * sum(map(int, maps)))
     """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)

@@ -60,13 +60,14 @@ def test_it_depends_on_the_verdicts_but_not_on_their_order_or_on_mining(project,
     assert by_fact(before) != pytest.approx(by_fact(project.changes()), abs=0.01)
 
 
-def test_the_evidence_is_stored_and_a_further_rule_costs_only_its_relation(
+def test_a_relation_is_studied_when_it_comes_up_and_again_for_a_further_rule(
     project, town, monkeypatch
 ):
     studied, study = [], Appraiser.studied
     monkeypatch.setattr(Appraiser, "studied", lambda *given: studied.append(1) or study(*given))
     town.answer(project.review(town.RULE), 3)
-    assert len(studied) == 3
+    assert len(studied) == 1
+    project.changes()
     (again := kgvet.Project.open(project.path)).changes(removals=True)
     again.explain("x1", "livesIn", "firm0-0")
     assert len(studied) == 3

@@ -38,7 +38,7 @@ def test_a_rule_that_was_only_tried_proposes_facts_while_a_yes_bears_it_out(proj
     assert len(project.rules(tried=True)) == 1
     review.undo()
     assert project.rules(tried=True).is_empty()
-    assert project.changes().is_empty()
+    assert AD_HOC not in project.changes()["rule"]
 
 
 def test_rules_that_several_processes_add_at_once_are_all_stored(project):

@@ -12,6 +12,11 @@ SIGNS = np.r_[2:8, -6:-2]
 """The inputs of the prior with which a profile starts: the relation's own odds for the fact, its
 rivals among the candidates, and how many values and other edges its ends have."""
 
+HIDDEN = 16
+"""The width of the layer with which it ends."""
+
+_WITHOUT_EVIDENCE = -0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Appraisals:
@@ -32,6 +37,21 @@ class Appraisals:
     """The number of the further rule that denies the fact; else of the first for it; else -1."""
     standing: FloatArray
     """How an embedding rates a likely new fact beside its relation's others; or 0."""
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        """For new facts of which the graph says nothing."""
+        return cls(
+            facts=np.zeros((size, 3), np.int32),
+            known=np.zeros(size, np.bool_),
+            log_odds=np.full(size, _WITHOUT_EVIDENCE, np.float32),
+            profiles=np.zeros((size, len(SIGNS) + HIDDEN), np.float16),
+            empty=np.ones(size, np.bool_),
+            reasons=np.full((size, 3), -1, np.int32),
+            bodies=np.full((size, 2), -1, np.int32),
+            further=np.full(size, -1, np.int8),
+            standing=np.zeros(size, np.float32),
+        )
 
     def __len__(self) -> int:
         return len(self.facts)

@@ -1,21 +1,21 @@
-"""Studies each relation of a graph once, and from then on appraises any of its facts."""
+"""Studies a relation of a graph once, and from then on appraises any of its facts."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
-from kgvet.compute import IntArray
+from kgvet.compute import FloatArray, IntArray
+from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
-from kgvet.model.appraisals import SIGNS, Appraisals, ends_as_words
-from kgvet.model.design import shrinkage
+from kgvet.model.appraisals import Appraisals, ends_as_words
 from kgvet.model.evidence import Counts, Evidence, RelationRules
 from kgvet.model.further_rules import FurtherRules
-from kgvet.model.prior import Network, frozen_prior
+from kgvet.model.prior import frozen_prior
 from kgvet.model.study import Examples, Study
-from kgvet.model.trait_rules import Traits, traits_of
+from kgvet.model.trait_rules import Traits
 
 Lesson = Mapping[str, np.ndarray]
 """What the study of a relation found: its rules' counts, and its corrections to the prior."""
@@ -24,15 +24,25 @@ _MOST_STUDIED, _FEWEST_A_RELATION = 1_500_000, 5_000
 """Of a larger graph, a uniform sample of each relation's facts is studied."""
 
 _WITHOUT_A_RULE = -4.0
-"""The highest log odds of a new fact that no rule yields."""
+"""The highest log odds of a new fact that no rule yields. The networks have seen too few such."""
 
-_WORTH_DENYING, _RELATIONS_AT_HAND = -3.0, 16
+_RANKED_A_FACT, _FEWEST_RANKED = 0.3, 200
+"""An embedding ranks only the likeliest candidates, and any other fact that is as likely."""
+
+_WORTH_A_LOOK, _RELATIONS_AT_HAND = -3.9, 16
 
 
 class Appraiser:
-    def __init__(self, graph: Graph, further: pl.DataFrame) -> None:
-        """`further` is as `further_rules` gives it."""
+    def __init__(
+        self,
+        graph: Graph,
+        further: pl.DataFrame,
+        traits: Callable[[], Traits],
+        embedding: Callable[[], Vectors] | None,
+    ) -> None:
+        """`further` is as `further_rules` gives it. The others are called only when needed."""
         self._graph, self._further = graph, further
+        self._traits, self._embedding = traits, embedding
         self._rules_at_hand = lru_cache(_RELATIONS_AT_HAND)(self._rules)
 
     def studied(self, relation: int) -> tuple[Appraisals, Lesson]:
@@ -42,53 +52,65 @@ class Appraiser:
         share = min(max(_MOST_STUDIED / len(graph.facts), fewest), 1.0)
         examples = Examples.of(rules, share)
         study = Study.of(examples, share, frozen_prior().likeness)
-        both = Appraisals.joined(
-            [_appraised(rules, study, each, True) for each in (examples.known, examples.candidates)]
+        known, new = (_appraised(rules, study, each, True) for each in examples[:2])
+        most = int(_RANKED_A_FACT * len(known)) + _FEWEST_RANKED
+        least = np.sort(new.log_odds)[-most] if len(new) > most else _WORTH_A_LOOK
+        new, scale = self._ranked(new, max(least, _WORTH_A_LOOK), None)
+        both = Appraisals.joined([known, new])
+        lesson = (
+            vars(examples.counts) | vars(study) | {"least_ranked": np.r_[least], "scale": scale}
         )
-        return both[np.argsort(ends_as_words(both.facts))], vars(examples.counts) | vars(study)
+        return both[np.argsort(ends_as_words(both.facts))], lesson
 
     def of(self, relation: int, lesson: Lesson, facts: IntArray) -> Appraisals:
         """Further facts of a relation, which its study did not take in."""
         rules = self._rules_at_hand(relation)
         counts, study = ([lesson[f.name] for f in fields(kind)] for kind in (Counts, Study))
         evidence = rules.evidence(rules.pairs(facts), Counts(*counts))
-        return _appraised(rules, Study(*study), evidence, False)
+        rows = _appraised(rules, Study(*study), evidence, False)
+        return self._ranked(rows, max(lesson["least_ranked"][0], _WORTH_A_LOOK), lesson["scale"])[0]
 
-    @cached_property
-    def traits(self) -> Traits:
-        return traits_of(self._graph)
+    def _ranked(
+        self, rows: Appraisals, least: float, scale: FloatArray | None
+    ) -> tuple[Appraisals, FloatArray]:
+        """With each likely new fact's standing; an embedding has the known ones by heart.
+
+        `scale` has the centres and the weights of its ranks and scores. None takes the rows' own.
+        """
+        at = np.flatnonzero(~rows.known & (rows.log_odds >= least))
+        if not self._embedding or not len(at):
+            return rows, np.zeros((2, 4)) if scale is None else scale
+        found = self._embedding().standings(rows.facts[at], self._graph)
+        if scale is None:
+            weights = np.array([-1, -1, 1, 1]) / np.maximum(found.std(axis=0), 0.05)
+            scale = np.array([found.mean(axis=0), weights / max((found @ weights).std(), 1)])
+        standing = np.zeros(len(rows), np.float32)
+        standing[at] = ((found - scale[0]) @ scale[1]).clip(-3, 3).round(2)
+        return replace(rows, standing=standing), scale
 
     def _rules(self, relation: int) -> RelationRules:
         own = self._further.filter(head=self._graph.relations[relation])
-        return RelationRules(self._graph, self.traits, relation, FurtherRules(self._graph, own))
+        return RelationRules(self._graph, self._traits(), relation, FurtherRules(self._graph, own))
 
 
 def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: bool) -> Appraisals:
-    networks, context = (
-        frozen_prior().truth,
-        study.context(evidence, studied, frozen_prior().likeness),
-    )
-    hidden = [network.hidden(context) for network in networks]
-    if_new, if_known, sway = np.mean(list(map(Network.outputs, networks, hidden)), axis=0).T
-    if_new /= shrinkage(np.logaddexp(0, sway) ** 2)
-    # The networks have seen too few facts of which no rule speaks at all.
-    if_new = np.where(evidence.confidence > 0, if_new, np.minimum(if_new, _WITHOUT_A_RULE))
-    log_odds, facts = np.where(evidence.known, if_known, if_new), rules.facts(evidence.pairs)
+    prior, known, facts = frozen_prior(), evidence.known, rules.facts(evidence.pairs)
+    log_odds, profiles = prior.judged(study.context(evidence, studied, prior.likeness), known)
+    np.minimum(log_odds, _WITHOUT_A_RULE, log_odds, where=~known & (evidence.confidence == 0))
 
-    further, at = evidence.further.astype(np.int8), np.flatnonzero(log_odds > _WORTH_DENYING)
+    further, at = evidence.further.astype(np.int8), np.flatnonzero(log_odds > _WORTH_A_LOOK)
     denier, denial = rules.further.denials(facts[at])
     log_odds[at] -= denial
     further[at[denial > 0]] = denier[denial > 0]
-    # Rounded, since the last bits of a product depend on how many facts are appraised together.
-    rounded = log_odds.round(3), np.hstack([context[:, SIGNS], hidden[0]], dtype=np.float16)
-    empty = evidence.values[:, 0] == 0
     return Appraisals(
         facts,
-        evidence.known,
-        *rounded,
-        empty,
-        evidence.reasons,
-        evidence.bodies,
-        further,
-        np.zeros_like(log_odds),
+        known,
+        # Rounded, since the last bits of a product depend on how many facts are appraised together.
+        log_odds.round(3),
+        profiles.astype(np.float16),
+        empty=evidence.values[:, 0] == 0,
+        reasons=evidence.reasons,
+        bodies=evidence.bodies,
+        further=further,
+        standing=np.zeros_like(log_odds),
     )

@@ -16,7 +16,7 @@ from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.model.appraisals import SIGNS, Appraisals
 
 # The prior spreads. New facts and known ones share no weight.
-_LEVEL, _SLOPE, _SIGN, _HIDDEN, _STANDING = 0.7, 0.45, 0.25, 0.15, 0.25
+_LEVEL, _SLOPE, _SIGN, _HIDDEN, _STANDING = 0.7, 0.45, 0.3, 0.2, 0.35
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
@@ -33,15 +33,16 @@ _MADE_UP, _DOUBT_OF_MADE_UP = 0.02, 0.8
 """A known fact may look right only because someone applied a rule blindly. This share is doubted
 whatever the evidence, and for those that look right the levels' spreads grow by so much."""
 
-_FORESEEN = 0.7
-"""So much of the doubt about a new fact is in the prior's odds already. The rest is for graphs that
-are unlike those on which it was fitted."""
+_FORESEEN, _OF_USUAL_DETAILS = 0.7, 1.5
+"""The prior's odds allow for this share of the doubt about a usual new fact, so its mean is that
+much surer. The rest is for facts and graphs that are unlike those on which it was fitted."""
 
 _FOR_STANDING = 0.3
 _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
 """Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
 more that says. Rivals for one slot on a list are seldom all true."""
 
+_DV, _DC = 1, 0
 _BAND_WIDTH, _MOST_UNUSUAL = 1.5, 2.5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -58,8 +59,8 @@ class Design:
     """What the weight of each of those groups is multiplied by."""
 
     @classmethod
-    def of(cls, rows: Appraisals, usual: FloatArray, listing: FloatArray | None = None) -> "Design":
-        """`usual` is as `usual_profiles` gives it, and `listing` as `Task.listing` does."""
+    def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> "Design":
+        """`listing` is as `Task.listing` gives it."""
         known, new, chance = rows.known, ~rows.known, expit(rows.log_odds.clip(-12, 12))
         log_odds = (
             logit(chance * (1 - np.float32(_MADE_UP) * known)) + _FOR_STANDING * rows.standing
@@ -69,11 +70,11 @@ class Design:
             1 + _DOUBT_OF_MADE_UP * chance**4,
             _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds),
         )[:, None]
-        own = np.hstack([_LEVEL * widening, _details(rows, usual)])
+        own = np.hstack([_LEVEL * widening, _details(rows)])
         loads = np.tile(np.array([*_SPREADS.values()], np.float32), (len(rows), 1))
         loads[:, : len(_LEVELS)] *= widening
         loads[rows.further < 0, _kind("further")] = loads[:, _kind("list")] = 0
-        variance = np.einsum("ij,ij->i", own, own) + np.einsum("ij,ij->i", loads, loads)
+        variance = own[:, 0] ** 2 + _OF_USUAL_DETAILS + np.einsum("ij,ij->i", loads, loads)
         log_odds *= shrinkage(np.where(known, variance, _FORESEEN * variance))
 
         dense = np.zeros((len(rows), 2 * own.shape[1] + 5), np.float32)
@@ -103,16 +104,6 @@ class Design:
         return Design(*(array[rows] for array in vars(self).values()))
 
 
-def usual_profiles(rows: Appraisals) -> FloatArray:
-    """The centre and the spread of the profiles of the likelier changes: new facts, and known."""
-    usual = np.ones((2, 2, rows.profiles.shape[1]), np.float32)
-    for side in (0, 1):
-        own = rows.profiles[(rows.for_change > -2) & (rows.known == side)].astype(np.float32)
-        if len(own):
-            usual[:, side] = own.mean(axis=0), own.std(axis=0) + 0.3
-    return usual
-
-
 def chance_of(mean: FloatArray, variance: FloatArray) -> FloatArray:
     """The mean of the logistic function of a normal variable, after MacKay."""
     return np.asarray(expit(mean / shrinkage(variance)))
@@ -123,10 +114,9 @@ def shrinkage(variance: FloatArray) -> FloatArray:
     return np.asarray(np.sqrt(1 + np.pi / 8 * variance))
 
 
-def _details(rows: Appraisals, usual: FloatArray) -> FloatArray:
+def _details(rows: Appraisals) -> FloatArray:
     """The columns for the slope of the log odds, and for the profile. A known fact's count half."""
-    centre, spread = usual[:, rows.known.astype(int)]
-    profiles = ((rows.profiles - centre) / spread).clip(-_MOST_UNUSUAL, _MOST_UNUSUAL)
+    profiles = rows.profiles.astype(np.float32).clip(-_MOST_UNUSUAL, _MOST_UNUSUAL)
     profiles[:, : len(SIGNS)] *= _SIGN
     profiles[:, len(SIGNS) :] *= _HIDDEN
     details = np.column_stack([_SLOPE * rows.for_change.clip(-4, 4), profiles])

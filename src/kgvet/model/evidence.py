@@ -21,6 +21,9 @@ from kgvet.rules.sampling import tickets
 LINK, PATH, TRAIT_OF_FIRST, TRAIT_OF_SECOND, FURTHER = range(5)
 """The kinds of rule."""
 
+_AS_A_REASON = np.array([1.5, 1.5, 1, 1], np.float32)
+"""A rule with no constant tells a reader more, so it is the reason even if it is less confident."""
+
 _CANDIDATES_A_FACT, _FEWEST_CANDIDATES, _MISMATCHES = 1.5, 200, 1500
 
 
@@ -40,7 +43,7 @@ class Evidence(NamedTuple):
     confidence: FloatArray
     """Of the best rule."""
     reasons: IntArray
-    """That rule: its kind, or -1; and two links, a link and a constant, or its number."""
+    """The rule to show: its kind, or -1; and two links, a link and a constant, or its number."""
     bodies: IntArray
     """The two links of the best rule with no constant, even if it has no support."""
     further: IntArray
@@ -117,7 +120,7 @@ class RelationRules:
         of_second, second = self._traits[1].votes(pairs[:, ::-1], known)
         kinds = by_paths[:, 0], by_paths[:, 1], of_first, of_second
         best = np.column_stack([each[:, votes.BEST] for each in kinds])
-        kind, rows = best.argmax(axis=1), np.arange(len(pairs))
+        kind, rows = (best * _AS_A_REASON).argmax(axis=1), np.arange(len(pairs))
         terms = np.concatenate([links, first[:, None], second[:, None]], axis=1)[rows, kind]
         reasons = np.column_stack([kind, terms]).astype(np.int32)
         by_further = (kind == PATH) & (longer >= 0)
@@ -135,7 +138,7 @@ class RelationRules:
             np.broadcast_to(self._single_shares, (len(pairs), 2)),
         ]
         features = np.hstack(columns, dtype=np.float32)
-        return Evidence(pairs, known, features, best[rows, kind], reasons, body, further, values)
+        return Evidence(pairs, known, features, best.max(axis=1), reasons, body, further, values)
 
     def _are_new(self, pairs: IntArray) -> BoolArray:
         return np.asarray(~self._graph.knows(self.facts(pairs)) & (pairs[:, 0] != pairs[:, 1]))

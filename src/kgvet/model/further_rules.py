@@ -1,8 +1,5 @@
 """The project's rules that say more than the model's own short ones: long ones, and denials."""
 
-import hashlib
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -44,10 +41,6 @@ def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
     rules = rules.filter(pl.int_range(pl.len()).over("head", negative, _OWN) < most)
     columns = "rule", "head", "negative", "support", "body_size", "pca_confidence"
     return rules.sort("body_size", "rule").select(columns)
-
-
-def digest_of(texts: Sequence[str]) -> int:
-    return int.from_bytes(hashlib.blake2s("\n".join(texts).encode(), digest_size=7).digest())
 
 
 class FurtherRules:

@@ -62,8 +62,10 @@ class Posterior:
         )
         self.truths = sites.truth
         """The probability of each answered fact."""
-        self.foreseen = sites.foreseen
-        """That of each answer, given all the others."""
+        strain = sites.pull * (matrix[:, :-1] @ weights)
+        self.foreseen = sites.foreseen * np.exp(-strain / 2)
+        """That of each answer given the others, less its share of how far the weights had to move.
+        Their product is about the probability of the answers together."""
         # One answer's pull already allows for the weights of its own groups giving way.
         curvatures, counts = by_group(loads**2 * sites.precision[:, None]), by_group(loads > 0)
         of_others = curvatures * (1 - 1 / np.maximum(counts, 1))

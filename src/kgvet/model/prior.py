@@ -7,7 +7,9 @@ from itertools import groupby
 
 import numpy as np
 
-from kgvet.compute import FloatArray
+from kgvet.compute import BoolArray, FloatArray
+from kgvet.model.appraisals import SIGNS
+from kgvet.model.design import shrinkage
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,25 @@ class Prior:
     """From those, and their context, to its log odds of being true: if new, and if known; and to
     how far the first moves with the share that its relation lacks. Their mean is steadier than any
     one of them on a graph unlike those that they were fitted on."""
+    usual: FloatArray
+    """The centre and the spread of the likelier changes' profiles: for new facts, and for known."""
+
+    def judged(self, context: FloatArray, known: BoolArray) -> tuple[FloatArray, FloatArray]:
+        """Each fact's log odds of being true, and its standardised profile."""
+        hidden = [network.hidden(context) for network in self.truth]
+        if_new, if_known, sway = np.mean(list(map(Network.outputs, self.truth, hidden)), axis=0).T
+        if_new /= shrinkage(np.logaddexp(0, sway) ** 2)
+        centre, spread = self.usual[:, known.astype(int)]
+        profiles = (np.hstack([context[:, SIGNS], hidden[0]]) - centre) / spread
+        return np.where(known, if_known, if_new), profiles
 
 
 @cache
 def frozen_prior() -> Prior:
     with as_file(files(__package__) / "prior.npz") as path, np.load(path) as arrays:
-        names = sorted(arrays)
+        names, usual = sorted(arrays.keys() - {"usual"}), arrays["usual"]
         likeness, *truth = (
             Network(tuple(arrays[name] for name in layers))
             for _, layers in groupby(names, lambda name: name.split("-")[0])
         )
-    return Prior(likeness, tuple(truth))
+    return Prior(likeness, tuple(truth), usual)

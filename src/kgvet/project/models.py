@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,10 @@ from kgvet.compute import source_digest
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import counted
-from kgvet.model.fact_model import FactModel
+from kgvet.model.fact_model import FactModel, Sources
 from kgvet.model.further_rules import IS_FURTHER, further_rules
-from kgvet.progress import progress_bar
+from kgvet.model.studies import Studies
+from kgvet.model.trait_rules import Traits, traits_of
 from kgvet.rules.rule import Rule
 from kgvet.store import files
 from kgvet.store.contents import Contents
@@ -41,49 +42,58 @@ class Models:
         self, persist: bool = True, rules: Sequence[Rule] = (), origin: Origin = "written"
     ) -> Belief:
         """It weighs the `rules` as if they were stored, with this `origin`."""
-        with self._lock:
-            revision = self._rules.revision(), self._embedding_name()
-            if self._last is None or self._last[0] != revision:
-                log = self.log()
-                self._last = revision, Belief(self._stored_model(log.dump.graph), log)
-            shared = self._last[1]
-        model, stored = shared.model, self._rules.active(tried=True)
+        shared, stored = self._shared(), self._rules.active(tried=True)
+        model = shared.model
         given = pl.DataFrame([(str(r), r.negative, origin) for r in rules], _GIVEN, orient="row")
         if len(more := given.filter(IS_FURTHER).unique().join(stored, "rule", "anti")):
             more = counted(model.graph, more["rule"]).with_columns(origin=pl.lit(origin))
-            further = further_rules(pl.concat([stored, more], how="diagonal_relaxed"))
-            model = self._weighed(model.graph, further, model.arrays)
-        if persist and model is shared.model:
+            both = pl.concat([stored, more], how="diagonal_relaxed")
+            model = model.with_further(further_rules(both))
+        elif persist:
             return shared
         return Belief(model, shared.log if persist else self.log(persist=False))
 
-    def _stored_model(self, graph: Graph) -> FactModel:
-        """Each release, and each dump, works it out anew."""
-        part, earlier, embedding = self._folder.parts().get("model"), None, self._embedding_name()
-        stored = part.details if part and part.graph == graph.fingerprint else {}
-        if part and stored.get("source") == source_digest():
-            with suppress(KgvetError):  # A damaged one is worked out anew.
+    def _shared(self) -> Belief:
+        with self._lock:
+            graph = (log := self.log()).dump.graph
+            embeddings = [
+                part.path.name for part in self._folder.embeddings(graph.fingerprint).values()
+            ]
+            revision = self._rules.revision(), embeddings
+            if self._last is None or self._last[0] != revision:
+                self._last = revision, Belief(self._model(graph, "".join(embeddings[-1:])), log)
+            return self._last[1]
+
+    def _model(self, graph: Graph, embedding_name: str) -> FactModel:
+        @cache
+        def traits() -> Traits:
+            if arrays := self._read("modeltraits", graph):
+                return Traits(**arrays)
+            self._write("modeltraits", graph, (found := traits_of(graph))._asdict())
+            return found
+
+        def keep(studies: Studies) -> None:
+            self._write("model", graph, studies.arrays)
+
+        embedding = (
+            cache(partial(self._contents.latest_embedding, graph)) if embedding_name else None
+        )
+        further, arrays = further_rules(self._rules.active(tried=True)), self._read("model", graph)
+        sources = Sources(graph, further, traits, embedding, embedding_name)
+        return FactModel(sources, Studies(arrays) if arrays else None, keep)
+
+    def _read(self, name: str, graph: Graph) -> Mapping[str, np.ndarray] | None:
+        """None for another dump's or another release's, and for a damaged one."""
+        part = self._folder.parts().get(name)
+        if part and (part.graph, part.details["source"]) == (graph.fingerprint, source_digest()):
+            with suppress(KgvetError):
                 arrays = files.read_arrays(part)
-                earlier = arrays if sorted(arrays) == stored["arrays"] else None
-        model = self._weighed(graph, further_rules(self._rules.active(tried=True)), earlier)
-        if model.arrays is earlier and stored["embedding"] != embedding:
-            model = model.beside(self._contents.latest_embedding(graph))
-        if model.arrays is not earlier:
-            details = {"source": source_digest(), "embedding": embedding}
-            write, names = partial(files.write_arrays, model.arrays), sorted(model.arrays)
-            new = NewPart(write, graph.fingerprint, details | {"arrays": names})
-            self._folder.save({"model": new})
-        return model
+                return arrays if len(arrays) == part.details["arrays"] else None
+        return None
 
-    def _weighed(
-        self, graph: Graph, further: pl.DataFrame, earlier: Mapping[str, np.ndarray] | None
-    ) -> FactModel:
-        with progress_bar("Weighing the evidence") as report:
-            model = FactModel.of(graph, further, report, earlier)
-            if model.arrays is earlier:
-                return model
-            return model.beside(self._contents.latest_embedding(graph))
-
-    def _embedding_name(self) -> str | None:
-        parts = self._folder.embeddings(self._contents.graph().fingerprint).values()
-        return next((part.path.name for part in reversed(parts)), None)
+    def _write(self, name: str, graph: Graph, arrays: Mapping[str, np.ndarray]) -> None:
+        """Nothing is lost if that fails, such as on a full disk: they are worked out again."""
+        details = {"source": source_digest(), "arrays": len(arrays)}
+        part = NewPart(partial(files.write_arrays, arrays), graph.fingerprint, details)
+        with suppress(KgvetError):
+            self._folder.save({name: part})

@@ -129,7 +129,9 @@ class Reviews:
         self, task: Task, settings: ReviewSettings, persist: bool, origin: Origin = "written"
     ) -> Review:
         if settings.method != "evidence":
-            vectors = self._contents.latest_embedding(self._contents.graph())
+            graph = self._contents.graph()
+            embedded = self._folder.embeddings(graph.fingerprint)
+            vectors = self._contents.vectors(graph) if embedded else None
             validator = colt_validator(task, vectors, settings)
             return Review(task, validator, self._models.log(persist), settings)
         belief = self._models.belief(persist, [task.rule] if task.rule else [], origin)

@@ -36,10 +36,12 @@ class Candidates:
 
         No one can be asked about a blank node, and no patch in RDF could name it.
         """
-        graph, rows, texts = model.graph, model.appraisals, None
+        graph, texts = model.graph, None
         if rules:
             facts, texts = _at_stake(graph, rules)
             rows = model.appraise(graph, facts)
+        else:
+            rows = model.appraisals(graph.relations.numbers(heads) if heads else None)
         odds, at = rows.for_change, np.arange(len(rows))
         if heads:
             at = at[np.isin(rows.facts[:, 1], graph.relations.numbers(heads))]

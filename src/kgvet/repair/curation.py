@@ -12,6 +12,7 @@ import polars as pl
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
+from kgvet.model.design import Design
 from kgvet.repair.candidates import Candidates
 from kgvet.repair.changes import Changes
 from kgvet.repair.curated import (
@@ -89,7 +90,7 @@ class Curation(Review):
         """`changes` gives the present ones, apart from those that this curation certifies."""
         self._id, self._store, self._belief, model = id, store, belief, belief.model
         self._candidates, self._changes = candidates, changes
-        self._design = model.design(candidates.appraisals)
+        self._design = Design.of(candidates.appraisals)
         self._allowed = np.ones(len(candidates.table), np.bool_)
         self._stock: _Stock | None = None
         self._marks = {"curation": id}

@@ -29,7 +29,7 @@ def proposals(
     """`COLUMNS` for the unanswered facts that should come, or go, with this probability or more.
 
     They are those that the `rules` call for, if any are given. A change whose best rule is `off` is
-    left out, and so is an addition that a negative rule denies.
+    left out.
     """
     model, parts = belief.model, [COLUMNS.to_frame()]
 
@@ -38,7 +38,7 @@ def proposals(
         return (at := np.flatnonzero((1 - true if removals else true) >= at_least)), true[at]
 
     if not rules:
-        at, true = likely(rows := model.appraisals[model.appraisals.known == removals])
+        at, true = likely(rows := (every := model.appraisals())[every.known == removals])
         table = model.graph.decode(rows.facts[at])
         parts.append(table.with_columns(probability=true, rule=model.rules(rows[at])))
     for rule in rules or _borne_out(belief, off):
@@ -62,7 +62,7 @@ def _borne_out(belief: Belief, off: Collection[str]) -> list[Rule]:
         a for a in belief.answers() if a.rule and a.verdict is not None and a.rule not in off
     ]
     facts = model.graph.encode(fact_table(answer.fact for answer in answers))
-    beyond = (model.appraisals.positions(facts) < 0) & ~model.graph.knows(facts)
+    beyond = (model.appraisals().positions(facts) < 0) & ~model.graph.knows(facts)
     schema = {"rule": pl.String, "true": pl.Boolean}
     table = pl.DataFrame([(a.rule, a.verdict) for a in answers], schema, orient="row").filter(
         beyond

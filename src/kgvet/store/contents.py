@@ -124,11 +124,10 @@ class Contents:
         name = part.details["model"]
         return self.read(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
 
-    def latest_embedding(self, graph: Graph) -> Vectors | None:
+    def latest_embedding(self, graph: Graph) -> Vectors:
         """Whichever came last: a trained model, or vectors that the user brought."""
-        if not (models := list(self._folder.embeddings(graph.fingerprint))):
-            return None
-        return self.vectors(graph) if models[-1] == BROUGHT else self.embedding(graph)
+        is_brought = self._embedding_part(graph, None, brought=True).details["model"] == BROUGHT
+        return self.vectors(graph) if is_brought else self.embedding(graph)
 
     def trained_models(self, graph: Graph) -> list[str]:
         return [model for model in self._folder.embeddings(graph.fingerprint) if model != BROUGHT]

@@ -10,6 +10,7 @@ from scipy.special import betaincinv
 
 from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
+from kgvet.model.design import Design
 from kgvet.validation import strategies
 from kgvet.validation.belief import Belief
 from kgvet.validation.review import Question, Review
@@ -113,11 +114,11 @@ class AuditValidator(UniformDraws):
 
     def __init__(self, task: Task, belief: Belief, seed: int) -> None:
         super().__init__(task, lambda: belief, seed)
-        rows = belief.model.appraisals
+        rows = belief.model.appraisals(task.facts[:, 1])
         at = rows.positions(task.facts)
         studied = np.flatnonzero(at >= 0)
         self._suspects = studied[np.argsort(rows.log_odds[at[studied]], kind="stable")[:_SEARCHED]]
-        self._design = belief.model.design(rows[at[self._suspects]])
+        self._design = Design.of(rows[at[self._suspects]])
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         draw = super().choose(unasked, rng)

@@ -11,6 +11,7 @@ from kgvet.compute import BoolArray, FloatArray
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
 from kgvet.model.appraisals import Appraisals
+from kgvet.model.design import Design
 from kgvet.model.fact_model import FactModel
 from kgvet.model.posterior import Posterior
 from kgvet.validation.task import Task
@@ -23,7 +24,6 @@ _BATCH = 1 << 16
 class Heard:
     """The facts with a yes or a no, sorted by their terms, so that no order of answers counts."""
 
-    model: FactModel
     facts: pl.DataFrame
     rows: Appraisals
     listing: FloatArray
@@ -34,13 +34,13 @@ class Heard:
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior(self.model.design(self.rows, self.listing), self.truths, self.flips)
+        return Posterior(Design.of(self.rows, self.listing), self.truths, self.flips)
 
     def only(self, which: BoolArray) -> "Heard":
         if which.all():
             return self
         arrays = self.rows[which], self.listing[which], self.truths[which], self.flips[which]
-        return Heard(self.model, self.facts.filter(which), *arrays)
+        return Heard(self.facts.filter(which), *arrays)
 
     def beside(self, task: Task) -> "Heard":
         """With all that the task knows of its list. It is the same if none was asked from there."""
@@ -54,7 +54,7 @@ class Heard:
     def probabilities(self, rows: Appraisals, listing: FloatArray | None = None) -> FloatArray:
         found: list[FloatArray] = [np.zeros(0)]
         for batch in _batches(len(rows)):
-            design = self.model.design(rows[batch], None if listing is None else listing[batch])
+            design = Design.of(rows[batch], None if listing is None else listing[batch])
             found.append(self.posterior.scores(design).probabilities())
         return np.concatenate(found)
 
@@ -66,21 +66,21 @@ class Belief:
         self.model, self.log, self._lock = model, log, threading.Lock()
         self._lines: list[Answer] = []
         self._rows: dict[Triple, int] = {}
-        self._appraised = model.appraisals[:0]
+        self._appraised = Appraisals.blank(0)
         """Has those rows, for the facts that were ever answered."""
-        self._heard = self._hear()
+        self._heard: Heard | None = None
 
     def heard(self) -> Heard:
         with self._lock:
-            if news := self.log.since(self._lines[-1].id if self._lines else 0):
-                self._lines += news
-                self._heard = self._hear()
+            self._catch_up()
+            self._heard = self._heard or self._hear()
             return self._heard
 
     def answers(self) -> list[Answer]:
         """Each reviewer's present answer on each fact."""
-        self.heard()
-        return current(self._lines)
+        with self._lock:
+            self._catch_up()
+            return current(self._lines)
 
     def of_table(self, table: pl.DataFrame) -> FloatArray:
         """The model's probability for each of any facts."""
@@ -101,6 +101,10 @@ class Belief:
     def of(self, rows: Appraisals) -> FloatArray:
         return self.heard().probabilities(rows)
 
+    def _catch_up(self) -> None:
+        if news := self.log.since(self._lines[-1].id if self._lines else 0):
+            self._lines, self._heard = self._lines + news, None
+
     def _hear(self) -> Heard:
         """A right value is left out: it was given because it is true, and so teaches nothing."""
         answers = [
@@ -118,7 +122,6 @@ class Belief:
         on_a_list = {answer.fact for answer in answers if answer.rule == LISTED}
         facts = [fact for fact, _ in verdicts]
         return Heard(
-            self.model,
             fact_table(facts),
             self._appraised[np.array([self._rows[fact] for fact in facts], np.int64)],
             np.outer([fact in on_a_list for fact in facts], [1.0, 0, 0]),

@@ -16,7 +16,8 @@ from kgvet.validation.shares import Answered, Shares, by_rule
 from kgvet.validation.task import Member, Task
 from kgvet.validation.validator import Believing, Estimate
 
-_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.1, 0.2, 0.05
+_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.1, 0.3, 0.5
+"""Variety keeps the questions from gathering on a few odd facts, which say little of the rest."""
 
 
 class Evidence(Believing):

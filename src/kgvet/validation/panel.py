@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgvet.compute import FloatArray, IntArray
+from kgvet.model.design import Design
 from kgvet.model.fact_model import FactModel
 from kgvet.model.totals import Sets
 from kgvet.rules.sampling import tickets
@@ -28,8 +29,9 @@ class Panel:
     @classmethod
     def of(cls, task: Task, members: Sequence[Member], model: FactModel, seed: int) -> "Panel":
         """A side that is too large is sampled at even steps along the prior's ranking of it."""
-        stored = model.appraisals.positions(task.facts)
-        ranking = np.append(model.appraisals.log_odds, -99)[stored] + tickets(task.facts, seed) / 99
+        stored, ranking = model.appraisals(task.facts[:, 1]), tickets(task.facts, seed) / 99 - 99
+        at = stored.positions(task.facts)
+        ranking[at >= 0] += 99 + stored.log_odds[at[at >= 0]]
         room, samples = min(MOST_ROWS // len(members), MOST_OF_A_RULE), []
         for member in members:
             drawn = member.positions[member.drawn]
@@ -42,7 +44,7 @@ class Panel:
         sides = np.repeat(sides, [len(sample) for sample in samples])
         distinct, back = np.unique(positions, return_inverse=True)
         rows = model.appraise(task.graph, task.facts[distinct])
-        design = model.design(rows, task.listing[distinct] if task.listed else None)[back]
+        design = Design.of(rows, task.listing[distinct] if task.listed else None)[back]
         return cls(positions, sides, Sets(design, sides, len(samples)))
 
     def roughness(self, true: FloatArray, count: int) -> FloatArray:

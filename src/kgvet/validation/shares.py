@@ -12,16 +12,21 @@ from kgvet.compute import FloatArray, IntArray
 from kgvet.model.posterior import Posterior
 from kgvet.validation.panel import Panel
 
-_UNIFORM = np.random.default_rng(0).permuted(np.tile(np.arange(0.5, 400) / 400, (4, 1)), axis=1)
+_UNIFORM = np.random.default_rng(0).permuted(np.tile(np.arange(0.5, 400) / 400, (5, 1)), axis=1)
 _NORMAL = ndtri(_UNIFORM)
 """Independent variables, each as so many of its quantiles."""
 
+_BN, _BT = 0.005, 0.15
 _MISFIT = 0.2
 """The variance, on the probit scale, by which a side with no answers may differ from the model."""
 
 _BLIND, _RULES_BEHIND_IT = 0.06, 10
 """The prior chance that someone applied a rule blindly, so that any share of its known instances
 may be true, however right they look; and how many rules' worth of weight that figure has."""
+
+_BLIND_TO_NEW, _CATCHING = 0.005, 0.15
+"""That the model says nothing of a rule's new instances either. Any chance for the known ones
+beyond the second figure adds to it."""
 
 
 class Answered(NamedTuple):
@@ -89,15 +94,16 @@ class Shares:
 
     @cached_property
     def _blind(self) -> FloatArray:
-        """The chance that the model says nothing of a known side. Rules are alike in that."""
-        is_known = np.arange(len(self._sizes)) % 2 == 1
+        """The chance that the model says nothing of a side, whose share then goes by its answers."""
         # Each answer is foreseen from the side's others, as the model's are.
         counts = np.array([self._true, self.answered - self._true]).clip(0)
         if_blind = (counts * np.log((counts - 0.5).clip(0.5) / np.maximum(self.answered, 1))).sum(0)
-        chances = expit(logit(_BLIND) + (evidence := if_blind - self._foreseen))
-        heard = chances[is_known & (self.answered > 0)]
+        evidence = if_blind - self._foreseen
+        heard = expit(logit(_BLIND) + evidence[1::2])[self.answered[1::2] > 0]
         usual = (_BLIND * _RULES_BEHIND_IT + heard.sum()) / (_RULES_BEHIND_IT + len(heard))
-        return np.asarray(is_known * expit(logit(usual) + evidence))
+        of_known = expit(logit(usual) + evidence[1::2])
+        of_new = expit(logit(_BLIND_TO_NEW + (of_known - _CATCHING).clip(0)) + evidence[::2])
+        return np.column_stack([of_new, of_known]).ravel()
 
     def _drawn(self) -> FloatArray:
         """Draws of the unanswered facts' true share, in the shape (rules, sides, draws).
@@ -111,11 +117,11 @@ class Shares:
         drawn = ndtr(
             (middle.reshape(-1, 2, 1) + np.sqrt(linear) * _NORMAL[:2]) / np.sqrt(1 - linear)
         )
-        blind = self._blind[1::2]
-        rule, draw = np.nonzero(blind[:, None] > _UNIFORM[3])
-        true, false = self._true[1::2], (self.answered - self._true)[1::2].clip(0)
-        quantiles = _UNIFORM[3, draw] / blind[rule]
-        drawn[rule, 1, draw] = betaincinv(true[rule] + 0.5, false[rule] + 0.5, quantiles)
+        uniform = np.tile(_UNIFORM[3:], (len(drawn), 1))
+        side, draw = np.nonzero(self._blind[:, None] > uniform)
+        true, false = self._true[side], (self.answered - self._true)[side].clip(0)
+        quantiles = uniform[side, draw] / self._blind[side]
+        drawn[side // 2, side % 2, draw] = betaincinv(true + 0.5, false + 0.5, quantiles)
         return np.asarray(drawn)
 
 
