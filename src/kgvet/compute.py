@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -13,6 +13,7 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from kgvet.needs import cores
 
@@ -77,6 +78,14 @@ prefetch: Callable[[IntArray, int], None] = numba.extending.intrinsic(_prefetch)
 
 AHEAD = 12
 """How many steps before its use to prefetch something."""
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For small products, whose threads would only fight others for the cores."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Workers:

@@ -1,11 +1,14 @@
 """The regressions, against Monte Carlo, plain matrices and scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from kgvet.model import posterior
+from kgvet.model.appraisals import Appraisals
 from kgvet.model.design import Design
 from kgvet.model.posterior import Posterior
 from kgvet.model.regression import logistic_weights
@@ -64,3 +67,13 @@ def test_the_regression_agrees_with_scikit_learn():
     theirs = LogisticRegression(C=0.1, tol=1e-8).fit(features, labels)
     expected = np.r_[theirs.intercept_, theirs.coef_[0]]
     assert logistic_weights(features, labels, ridge=10) == pytest.approx(expected, abs=0.01)
+
+
+def test_noes_among_the_best_facts_do_not_raise_the_worst():
+    rows = replace(Appraisals.blank(400), log_odds=np.linspace(-6, 4, 400, dtype=np.float32))
+    rows.facts[:, ::2] = np.arange(400)[:, None]
+    design, asked = Design.of(rows), np.flatnonzero(rows.log_odds > 0.5)
+    learnt = Posterior(design[asked], rows.log_odds[asked] < 2, np.zeros(len(asked)))
+    true = learnt.scores(design).probabilities()
+    assert (true[-1] < 0.1, true[asked[0]] > 0.9) == (True, True)
+    assert true[rows.log_odds < -4].max() < 0.5

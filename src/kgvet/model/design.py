@@ -16,7 +16,8 @@ from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.model.appraisals import SIGNS, Appraisals
 
 # The prior spreads. New facts and known ones share no weight.
-_LEVEL, _SLOPE, _SIGN, _HIDDEN, _STANDING = 0.7, 0.45, 0.3, 0.2, 0.35
+_LEVEL, _UPPER_SLOPE, _LOWER_SLOPE = 0.7, 0.6, 0.45
+_SIGN, _HIDDEN, _STANDING = 0.3, 0.18, 0.35
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
@@ -25,15 +26,15 @@ _SPREADS = _BROAD | _NARROW
 BROAD_KINDS = len(_BROAD)
 """The doubt about a broad group is shared by many changes."""
 
-_OF_UNLIKELY, _FOR_LOG_ODDS = 0.7, 0.25
+_OF_UNLIKELY, _FOR_LOG_ODDS = 0.9, 0.25
 """The levels' spreads grow with a new fact's log odds. A relation that lacks a little less than it
 seems to has far fewer sure gaps, and nearly as many long shots."""
 
-_MADE_UP, _DOUBT_OF_MADE_UP = 0.02, 0.8
+_MADE_UP, _DOUBT_OF_MADE_UP = 0.015, 0.8
 """A known fact may look right only because someone applied a rule blindly. This share is doubted
 whatever the evidence, and for those that look right the levels' spreads grow by so much."""
 
-_FORESEEN, _OF_USUAL_DETAILS = 0.7, 1.5
+_FORESEEN, _OF_USUAL_DETAILS = 0.65, 1.5
 """The prior's odds allow for this share of the doubt about a usual new fact, so its mean is that
 much surer. The rest is for facts and graphs that are unlike those on which it was fitted."""
 
@@ -42,8 +43,7 @@ _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
 """Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
 more that says. Rivals for one slot on a list are seldom all true."""
 
-_DV, _DC = 1, 0
-_BAND_WIDTH, _MOST_UNUSUAL = 1.5, 2.5
+_PIVOT, _BAND_WIDTH, _MOST_UNUSUAL = 1.5, 1.5, 2.5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -115,11 +115,18 @@ def shrinkage(variance: FloatArray) -> FloatArray:
 
 
 def _details(rows: Appraisals) -> FloatArray:
-    """The columns for the slope of the log odds, and for the profile. A known fact's count half."""
+    """The columns for the slope of the log odds, and for the profile. A known fact's count half.
+
+    Likely changes and unlikely ones have their own slope and signs, and the hidden layer fades for
+    the latter. Else a few noes among the best facts would be read as yeses for all the worst.
+    """
     profiles = rows.profiles.astype(np.float32).clip(-_MOST_UNUSUAL, _MOST_UNUSUAL)
-    profiles[:, : len(SIGNS)] *= _SIGN
-    profiles[:, len(SIGNS) :] *= _HIDDEN
-    details = np.column_stack([_SLOPE * rows.for_change.clip(-4, 4), profiles])
+    signs, hidden = _SIGN * profiles[:, : len(SIGNS)], _HIDDEN * profiles[:, len(SIGNS) :]
+    odds = rows.for_change.clip(-4, 4)[:, None]
+    likely = expit(1.5 * (odds + 1))
+    slopes = _UPPER_SLOPE * likely * (odds.clip(0) - _PIVOT), _LOWER_SLOPE * odds.clip(None, 0)
+    by_signs = np.sqrt(likely) * signs, np.sqrt(1 - likely) * signs
+    details = np.hstack([*slopes, *by_signs, likely**0.25 * hidden])
     details[rows.known] /= 2
     return details
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
-from kgvet.compute import BoolArray, IntArray, Workers
+from kgvet.compute import BoolArray, IntArray, Workers, one_blas_thread
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
 from kgvet.model.appraisals import Appraisals
@@ -89,7 +88,7 @@ class FactModel:
         if (at < 0).sum() < _WORTH_THREADS:
             parts += map(of_relation, others)
         else:
-            with Workers() as workers, threadpool_limits(1, "blas"):
+            with Workers() as workers, one_blas_thread():
                 parts += workers.map(of_relation, others)
         return Appraisals.merged(parts, part_of)
 
@@ -109,11 +108,10 @@ class FactModel:
         sizes, news = self.graph.relation_sizes, {}
         order = relations[np.argsort(-sizes[relations], kind="stable")].tolist()
         done = np.cumsum(sizes[order]) / sizes[order].sum()
-        # The products are small, and BLAS threads would only fight the workers for the cores.
         with (
             progress_bar("Weighing the evidence") as report,
             Workers() as workers,
-            threadpool_limits(1, "blas"),
+            one_blas_thread(),
         ):
             self.sources.traits()
             if self.sources.embedding:

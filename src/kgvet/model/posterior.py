@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from kgvet.arrays import sums_by
-from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
+from kgvet.compute import BoolArray, FloatArray, IntArray, kernel, one_blas_thread
 from kgvet.model.design import BROAD_KINDS, Design, chance_of, shrinkage
 
 _MOST_JOINT, _FREEDOM = 200, 3.0
@@ -57,9 +57,10 @@ class Posterior:
         np.put_along_axis(matrix, self.places[members], loads, axis=1)
         blur = (loads**2 * (self.places[members] < 0)).sum(axis=1)
 
-        weights, self.covariance, sites = _propagated(
-            answered.log_odds, matrix[:, :-1], blur, truths, flips
-        )
+        with one_blas_thread():
+            weights, self.covariance, sites = _propagated(
+                answered.log_odds, matrix[:, :-1], blur, truths, flips
+            )
         self.truths = sites.truth
         """The probability of each answered fact."""
         strain = sites.pull * (matrix[:, :-1] @ weights)

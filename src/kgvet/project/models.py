@@ -55,11 +55,11 @@ class Models:
 
     def _shared(self) -> Belief:
         with self._lock:
-            graph = (log := self.log()).dump.graph
+            edits, graph = self._rules.revision(), (log := self.log()).dump.graph
             embeddings = [
                 part.path.name for part in self._folder.embeddings(graph.fingerprint).values()
             ]
-            revision = self._rules.revision(), embeddings
+            revision = edits, embeddings
             if self._last is None or self._last[0] != revision:
                 self._last = revision, Belief(self._model(graph, "".join(embeddings[-1:])), log)
             return self._last[1]
@@ -96,4 +96,5 @@ class Models:
         details = {"source": source_digest(), "arrays": len(arrays)}
         part = NewPart(partial(files.write_arrays, arrays), graph.fingerprint, details)
         with suppress(KgvetError):
-            self._folder.save({name: part})
+            if self._folder.parts()["graph"].graph == graph.fingerprint:
+                self._folder.save({name: part})

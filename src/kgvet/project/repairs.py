@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import cast
 
 import polars as pl
 
@@ -10,15 +11,15 @@ from kgvet.errors import KgvetError
 from kgvet.project.models import Models
 from kgvet.repair.changes import Changes
 from kgvet.repair.conflicts import Constraints
+from kgvet.repair.inferred import proposals
 from kgvet.repair.patch import patch
-from kgvet.repair.proposals import proposals
 from kgvet.repair.tries import going_on, try_of_list, try_of_model
 from kgvet.rules.rule import Rule
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
 from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
-from kgvet.store.log import SqliteLog
+from kgvet.store.log import DumpLog, SqliteLog
 from kgvet.store.rules import RuleStore
 from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import Certificate
@@ -110,7 +111,7 @@ class Repairs:
         """The project's, unless a `review` of the present graph keeps verdicts of its own."""
         belief, own = self._models.belief(persist, rules), review and review.belief
         if own and own.model.graph.fingerprint == belief.model.graph.fingerprint:
-            return belief if own.log is belief.log else Belief(belief.model, own.log)
+            return own if cast(DumpLog, own.log).log is not self._folder.log else belief
         return belief
 
     def rules_off(self) -> list[str]:

@@ -23,7 +23,7 @@ from kgvet.store.folder import Folder
 from kgvet.store.rules import Origin, RuleStore
 from kgvet.validation.audit import Audit, AuditValidator, UniformDraws
 from kgvet.validation.colt.methods import colt_validator
-from kgvet.validation.evidence import Evidence
+from kgvet.validation.estimator import Estimator
 from kgvet.validation.review import Review
 from kgvet.validation.rule_set import RuleSet, reviewable
 from kgvet.validation.shared_review import SharedReview
@@ -135,7 +135,7 @@ class Reviews:
             validator = colt_validator(task, vectors, settings)
             return Review(task, validator, self._models.log(persist), settings)
         belief = self._models.belief(persist, [task.rule] if task.rule else [], origin)
-        return Review(task, Evidence(task, [task.whole()], belief, settings), belief.log, settings)
+        return Review(task, Estimator(task, [task.whole()], belief, settings), belief.log, settings)
 
     def _fact(self, typed: Triple) -> Triple:
         subject, relation, object_ = map(self._contents.lexicon().term_or_new, _KINDS, typed)

@@ -68,6 +68,7 @@ def certified_rows(
         for part in parts
     )
     table = table if among is None else table.join(among, FACT, "semi")
+    # So far, only a list's rows have a risk.
     listed, chosen = table.drop_nulls("risk"), table.filter(pl.col("risk").is_null())
     if len(chosen):
         chosen = chosen.with_columns(probability=belief().of_table(chosen))

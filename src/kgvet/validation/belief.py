@@ -107,10 +107,10 @@ class Belief:
 
     def _hear(self) -> Heard:
         """A right value is left out: it was given because it is true, and so teaches nothing."""
-        answers = [
-            a for a in current(self._lines) if a.verdict is not None and not a.context.corrects
-        ]
-        verdicts = sorted(each for each in settled(answers).items() if each[1] is not None)
+        said = settled(answers := current(self._lines))
+        answers = [a for a in answers if a.verdict is not None and a.verdict == said[a.fact]]
+        answers = [answer for answer in answers if not answer.context.corrects]
+        verdicts = sorted({(answer.fact, answer.verdict) for answer in answers})
         if news := [fact for fact, _ in verdicts if fact not in self._rows]:
             graph = self.model.graph.covering(table := fact_table(news))
             appraised = self.model.appraise(graph, graph.encode(table))

@@ -7,7 +7,7 @@ import polars as pl
 
 from kgvet.settings import ReviewSettings
 from kgvet.validation.belief import Belief
-from kgvet.validation.evidence import Evidence
+from kgvet.validation.estimator import Estimator
 from kgvet.validation.review import ESTIMATES, FEWEST_TO_STOP, NARROW, Review, standing_of
 from kgvet.validation.rule_set import RuleSet
 
@@ -20,15 +20,15 @@ class SharedReview(Review):
         negative = [rule.negative for rule in task.members]
         importance = 1 / np.bincount(task.groups)[task.groups]
         members = list(task.members.values())
-        validator = Evidence(task, members, belief, settings, negative, importance)
+        validator = Estimator(task, members, belief, settings, negative, importance)
         super().__init__(task, validator, belief.log, settings)
         self._set = task
         self._texts = pl.Series("rule", [str(rule) for rule in task.members], pl.String)
         self._given = pl.Series("rule", [str(rule) for rule in task.rules], pl.String).to_frame()
 
     @property
-    def _shared(self) -> Evidence:
-        return cast(Evidence, self._validator)
+    def _shared(self) -> Estimator:
+        return cast(Estimator, self._validator)
 
     def estimates(self) -> pl.DataFrame:
         self._catch_up()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import betaincinv, expit, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 from kgvet.arrays import sums_by
 from kgvet.compute import FloatArray, IntArray
@@ -16,8 +16,7 @@ _UNIFORM = np.random.default_rng(0).permuted(np.tile(np.arange(0.5, 400) / 400, 
 _NORMAL = ndtri(_UNIFORM)
 """Independent variables, each as so many of its quantiles."""
 
-_BN, _BT = 0.005, 0.15
-_MISFIT = 0.2
+_MISFIT = 0.35
 """The variance, on the probit scale, by which a side with no answers may differ from the model."""
 
 _BLIND, _RULES_BEHIND_IT = 0.06, 10
@@ -94,7 +93,7 @@ class Shares:
 
     @cached_property
     def _blind(self) -> FloatArray:
-        """The chance that the model says nothing of a side, whose share then goes by its answers."""
+        """The chance that the model says nothing of a side, so that only its answers count."""
         # Each answer is foreseen from the side's others, as the model's are.
         counts = np.array([self._true, self.answered - self._true]).clip(0)
         if_blind = (counts * np.log((counts - 0.5).clip(0.5) / np.maximum(self.answered, 1))).sum(0)
@@ -119,9 +118,10 @@ class Shares:
         )
         uniform = np.tile(_UNIFORM[3:], (len(drawn), 1))
         side, draw = np.nonzero(self._blind[:, None] > uniform)
-        true, false = self._true[side], (self.answered - self._true)[side].clip(0)
-        quantiles = uniform[side, draw] / self._blind[side]
-        drawn[side // 2, side % 2, draw] = betaincinv(true + 0.5, false + 0.5, quantiles)
+        # The arcsine of the root of a share is about normal, whatever the share is.
+        count, normal = self.answered[side] + 1, ndtri(uniform[side, draw] / self._blind[side])
+        angle = np.arcsin(np.sqrt((self._true[side] + 0.5) / count)) + normal / (2 * np.sqrt(count))
+        drawn[side // 2, side % 2, draw] = np.sin(angle.clip(0, np.pi / 2)) ** 2
         return np.asarray(drawn)
 
 

@@ -1,5 +1,6 @@
 """The findings as one HTML file, which loads nothing and runs no script."""
 
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import jinja2
 import polars as pl
 from fastapi import APIRouter, Response
 
+from kgvet.errors import NothingToReviewError
 from kgvet.project import Project
+from kgvet.validation.review import ESTIMATES
 from kgvet.web import results, rules
 from kgvet.web.common import TheDesk, Window, attachment
 from kgvet.web.desk import Desk
@@ -43,11 +46,20 @@ def report_page(desk: Desk) -> bytes:
         status=project.status(),
         reviewers=verdicts.group_by("reviewer").agg(pl.len()).sort("reviewer").rows(),
         accuracy=accuracy,
-        rules=rules.list_rules(desk, Window(limit=_RULES), wait=True),
+        rules=_best_rules(desk, reviewed=len(verdicts) > 0),
         patch=results.patch(desk, Window(limit=_CHANGES)),
         disputed=results.verdicts(desk, Window(limit=_CHANGES), disputed=True),
     )
     return page.encode()
+
+
+def _best_rules(desk: Desk, *, reviewed: bool) -> rules.RulePage:
+    """Only those that are shown get an estimate."""
+    page = rules.rule_page(desk, window := Window(limit=_RULES), ESTIMATES.to_frame())
+    if reviewed and (shown := [row.rule.id for row in page.rows if row.status != "off"]):
+        with suppress(NothingToReviewError):
+            return rules.rule_page(desk, window, desk.project.review(shown).estimates())
+    return page
 
 
 def _percent(share: float) -> str:

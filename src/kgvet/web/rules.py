@@ -12,7 +12,8 @@ from kgvet.store.rules import Status
 from kgvet.validation.review import ESTIMATES
 from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import default_reviewer
-from kgvet.web.common import Page, TheDesk, TheWindow
+from kgvet.web.common import Page, TheDesk, TheWindow, Window
+from kgvet.web.desk import Desk
 from kgvet.web.wording import RuleView, Term
 
 router = APIRouter(tags=["rules"])
@@ -81,7 +82,17 @@ def list_rules(
     descending: bool = True,
     wait: bool = False,
 ) -> RulePage:
-    estimates, wording = desk.estimates(wait=wait), desk.wording
+    return rule_page(desk, window, desk.estimates(wait=wait), sort, descending)
+
+
+def rule_page(
+    desk: Desk,
+    window: Window,
+    estimates: pl.DataFrame | None,
+    sort: Order = "score",
+    descending: bool = True,
+) -> RulePage:
+    wording = desk.wording
     reviewed = (ESTIMATES.to_frame() if estimates is None else estimates).rename(
         {"confidence": "reviewed"}
     )

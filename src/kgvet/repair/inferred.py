@@ -44,7 +44,8 @@ def proposals(
     for rule in rules or _borne_out(belief, off):
         if rule.negative == removals:
             task = Task.of_instances(Grounding(rule, model.graph))
-            facts = task.facts[task.known == removals][:_MOST_OF_A_RULE]
+            facts = task.facts[task.known == removals]
+            facts = facts[:: 1 + len(facts) // _MOST_OF_A_RULE]
             at, true = likely(model.appraise(task.graph, facts))
             table = task.graph.decode(facts[at])
             parts.append(table.with_columns(probability=true, rule=pl.lit(str(rule))))

@@ -16,11 +16,11 @@ from kgvet.validation.shares import Answered, Shares, by_rule
 from kgvet.validation.task import Member, Task
 from kgvet.validation.validator import Believing, Estimate
 
-_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.1, 0.3, 0.5
+_FOR_DOUBT, _FOR_LIKELY_GAPS, _FOR_VARIETY = 0.05, 0.2, 0.8
 """Variety keeps the questions from gathering on a few odd facts, which say little of the rest."""
 
 
-class Evidence(Believing):
+class Estimator(Believing):
     """Each member is a rule's instances, or any other set of the task's facts."""
 
     def __init__(
