@@ -122,3 +122,10 @@ def test_a_shared_review_refuses_what_it_cannot_do(project, town, monkeypatch):
     for message, mistake in mistakes.items():
         with pytest.raises(kgvet.KgvetError, match=message):
             mistake()
+
+
+def test_many_yeses_on_new_instances_speak_for_the_known_ones_too(tmp_path):
+    world = World(tmp_path, [1], size=600)
+    new = world.project.instances(world.rules[0]).filter(known=False)[:150, :3]
+    world.project.import_verdicts(new.with_columns(verdict=True))
+    assert world.project.review(world.rules[0]).estimate().low > 0.85

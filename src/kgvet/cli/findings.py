@@ -87,7 +87,7 @@ def print_explanation(project: Project, found: Explanation, as_json: bool) -> No
         who = printable(f" {answer.reviewer}, {answer.time[:10]}")
         out.print(Text.assemble("  ", screen.MARKS[answer.verdict], who))
     if found.reason and found.reason not in (found.rules_for + found.rules_against)[:LISTED]:
-        out.print(f"\nThe best rule {'against' if found.known else 'for'} it", style="bold")
+        out.print(f"\nThe model's best rule {'against' if found.known else 'for'} it", style="bold")
         out.print(_reasons((found.reason,), names))
     for heading, reasons in (("for", found.rules_for), ("against", found.rules_against)):
         if reasons:

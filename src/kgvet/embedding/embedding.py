@@ -19,6 +19,8 @@ _RIVALS, _IN_CACHE = 2048, 4096
 class Embedding(Vectors):
     """A `Ranker`."""
 
+    usual_scale = (3, 3, 0, 0), (-0.25, -0.25, 0, 0)
+
     def __init__(self, model: Model, rows: Tensor) -> None:
         self.model, self.rows = model, rows
 

@@ -16,6 +16,9 @@ _MOST_PEERS = 16
 
 
 class Vectors:
+    usual_scale: tuple[tuple[float, ...], ...] = (0, 0, 0, 0), (0, 0, 1.5, 1.5)
+    """Centres and weights that make one standard score of `standings`."""
+
     def __init__(self, matrix: FloatArray) -> None:
         self._matrix = matrix
 

@@ -29,7 +29,7 @@ _WITHOUT_A_RULE = -4.0
 _RANKED_A_FACT, _FEWEST_RANKED = 0.3, 200
 """An embedding ranks only the likeliest candidates, and any other fact that is as likely."""
 
-_WORTH_A_LOOK, _RELATIONS_AT_HAND = -3.9, 16
+_WORTH_A_LOOK, _FEWEST_TO_SCALE, _RELATIONS_AT_HAND = -3.9, 20, 16
 
 
 class Appraiser:
@@ -78,10 +78,12 @@ class Appraiser:
         `scale` has the centres and the weights of its ranks and scores. None takes the rows' own.
         """
         at = np.flatnonzero(~rows.known & (rows.log_odds >= least))
-        if not self._embedding or not len(at):
-            return rows, np.zeros((2, 4)) if scale is None else scale
+        if not self._embedding or (scale is not None and not len(at)):
+            return rows, np.zeros((2, 4))
         found = self._embedding().standings(rows.facts[at], self._graph)
-        if scale is None:
+        if scale is None and len(at) < _FEWEST_TO_SCALE:
+            scale = np.array(self._embedding().usual_scale)
+        elif scale is None:
             weights = np.array([-1, -1, 1, 1]) / np.maximum(found.std(axis=0), 0.05)
             scale = np.array([found.mean(axis=0), weights / max((found @ weights).std(), 1)])
         standing = np.zeros(len(rows), np.float32)
@@ -96,7 +98,7 @@ class Appraiser:
 def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: bool) -> Appraisals:
     prior, known, facts = frozen_prior(), evidence.known, rules.facts(evidence.pairs)
     log_odds, profiles = prior.judged(study.context(evidence, studied, prior.likeness), known)
-    np.minimum(log_odds, _WITHOUT_A_RULE, log_odds, where=~known & (evidence.confidence == 0))
+    np.minimum(log_odds, _WITHOUT_A_RULE, out=log_odds, where=~known & (evidence.confidence == 0))
 
     further, at = evidence.further.astype(np.int8), np.flatnonzero(log_odds > _WORTH_A_LOOK)
     denier, denial = rules.further.denials(facts[at])

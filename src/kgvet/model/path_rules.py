@@ -128,8 +128,8 @@ def _vote(
         own = 0.0, 0.0, 1.0 / LEAST_RATE, 1.0 / LEAST_RATE
         if rule < len(rule_keys) and rule_keys[rule] == key:
             own = counts[rule, 0], counts[rule, 1], counts[rule, 2], counts[rule, 3]
-        before = votes[pair, 1, SUM]
-        if vote(votes[pair, is_path], own, empty[pair], known[pair], LEAST_RATE):
+        before, reads_forwards = votes[pair, 1, SUM], key < best[pair, is_path]
+        if vote(votes[pair, is_path], own, empty[pair], known[pair], LEAST_RATE, reads_forwards):
             best[pair, is_path] = key
             if is_path:
                 joins[pair, _WAYS_OF_BEST] = ways[at]

@@ -40,6 +40,7 @@ def vote(
     empty: bool,
     known: bool,
     usual: float,
+    wins_ties: bool = False,
 ) -> bool:
     """Add a rule with these `confidence` counts, and say whether it is the best so far.
 
@@ -61,7 +62,7 @@ def vote(
     votes[BEST_PCA] = max(votes[BEST_PCA], pca)
     votes[THIRD] = max(votes[THIRD], min(own, votes[SECOND]))
     votes[SECOND] = max(votes[SECOND], min(own, votes[BEST]))
-    if own <= votes[BEST]:
+    if own <= (votes[BEST] - 1e-6 if wins_ties and own > 0 else votes[BEST] + 1e-6):
         return False
     votes[BEST], votes[SUPPORT_OF_BEST] = own, support
     return True

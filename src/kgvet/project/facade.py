@@ -343,7 +343,7 @@ class Project:
         return self._reviews.explain(fact, self._repairs.changes())
 
     def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
-        """Only the rules of `explain`, which is much quicker."""
+        """Only the stored rules of `explain`, which need no model."""
         return self._reviews.reasons((str(subject), str(relation), str(object)))
 
     # Verdicts

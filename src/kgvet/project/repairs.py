@@ -48,7 +48,8 @@ class Repairs:
         """The model's changes, less the facts that someone has dropped from a dump."""
         ExportSettings(threshold=threshold or 0)  # Refuses what is no threshold.
         found = proposals(self._belief(review), threshold, self.rules_off(), removals=removals)
-        return found.filter(self._contents.dump().dropped_by(found) == 0)
+        found = found.filter(self._contents.dump().dropped_by(found) == 0)
+        return found.sort("probability", descending=not removals, maintain_order=True)
 
     def patch(self, changes: Changes, threshold: float | None, into: str | None) -> pl.DataFrame:
         inferred = [

@@ -57,7 +57,10 @@ class Explanation:
         if self.basis == "certificate":
             change = "removal" if self.known else "addition"
             return f"{where}. Its {change} is certified, and {chance}."
-        return f"{where}. By the rules and the answers, {chance}."
+        words = f"{where}. By the rules and the answers, {chance}."
+        if self.known and self.probability < 0.5 and not self.rules_against:
+            words += " No rule denies it, but it is unlike the relation's other facts."
+        return words
 
     def as_dict(self) -> dict[str, object]:
         """For JSON."""
@@ -107,7 +110,7 @@ def explain(
         if best is None:
             score, rule = counted(graph, pl.Series([text]))["confidence"][0], parse_rule(text)
             best = Reason(rule, score, _paths(rule, fact, graph))
-            reasons += [best] * (basis == "certificate")
+            reasons += [best] * (basis == "certificate" or not reasons)
     for_it, against = (tuple(r for r in reasons if r.rule.negative == n) for n in (False, True))
     known = bool(rows.known[0])
     return Explanation(fact, known, probability, basis, for_it, against, verdicts, best)

@@ -27,6 +27,8 @@ _BLIND_TO_NEW, _CATCHING = 0.005, 0.15
 """That the model says nothing of a rule's new instances either. Any chance for the known ones
 beyond the second figure adds to it."""
 
+_HALF_PROVEN = 20
+
 
 class Answered(NamedTuple):
     positions: IntArray
@@ -121,7 +123,10 @@ class Shares:
         # The arcsine of the root of a share is about normal, whatever the share is.
         count, normal = self.answered[side] + 1, ndtri(uniform[side, draw] / self._blind[side])
         angle = np.arcsin(np.sqrt((self._true[side] + 0.5) / count)) + normal / (2 * np.sqrt(count))
-        drawn[side // 2, side % 2, draw] = np.sin(angle.clip(0, np.pi / 2)) ** 2
+        # Even a blindly applied rule is right about as often as its new instances prove to be.
+        proven = side % 2 * (of_new := self.answered[side & ~1]) / (of_new + _HALF_PROVEN)
+        least = proven * drawn[side // 2, 0, draw]
+        drawn[side // 2, side % 2, draw] = np.maximum(np.sin(angle.clip(0, np.pi / 2)) ** 2, least)
         return np.asarray(drawn)
 
 

@@ -113,7 +113,9 @@ def predictions(
 @router.get("/reasons")
 def reasons(desk: TheDesk, subject: str, relation: str, object: str) -> Reasons:
     """The best rules for and against a fact, with their witnesses."""
-    wording, found = desk.wording, desk.project.reasons(subject, relation, object)
+    wording, explained = desk.wording, desk.project.explain(subject, relation, object)
+    best = [explained.reason] if explained.reason else []
+    found = list(dict.fromkeys([*best, *explained.rules_for, *explained.rules_against]))
     for_it, against = (
         [
             ReasonView(
