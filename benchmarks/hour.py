@@ -89,6 +89,8 @@ def runs(graph: Incomplete, given: argparse.Namespace) -> Iterator[dict]:
     facts, true = visible_part(graph), graph.true_facts
     with tempfile.TemporaryDirectory() as scratch:
         start = kgvet.Project.create(Path(scratch) / "start", facts)
+        if given.embed:
+            start.embed()
         start.curate(0)
 
         def fresh(name: str) -> kgvet.Project:
@@ -141,6 +143,7 @@ def main() -> None:
     parser.add_argument("--budgets", type=int, nargs="+", default=[300, 1000])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--anyburl", type=Path, help="AnyBURL's jar, for its list as a baseline")
+    parser.add_argument("--embed", action="store_true", help="train the default embedding first")
     parser.add_argument("--plot", type=Path, help="an image file to draw the runs in")
     given, rows = parser.parse_args(), []
     for name in given.graphs:

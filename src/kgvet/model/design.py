@@ -61,15 +61,11 @@ class Design:
     @classmethod
     def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> "Design":
         """`listing` is as `Task.listing` gives it."""
-        known, new, chance = rows.known, ~rows.known, expit(rows.log_odds.clip(-12, 12))
-        log_odds = (
-            logit(chance * (1 - np.float32(_MADE_UP) * known)) + _FOR_STANDING * rows.standing
-        )
-        widening = np.where(
-            known,
-            1 + _DOUBT_OF_MADE_UP * chance**4,
-            _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds),
-        )[:, None]
+        known, chance = rows.known, expit(rows.log_odds.clip(-12, 12))
+        log_odds = logit(chance * (1 - np.float32(_MADE_UP) * known))
+        log_odds += _FOR_STANDING * rows.standing
+        if_new = _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds)
+        widening = np.where(known, 1 + _DOUBT_OF_MADE_UP * chance**4, if_new)[:, None]
         own = np.hstack([_LEVEL * widening, _details(rows)])
         loads = np.tile(np.array([*_SPREADS.values()], np.float32), (len(rows), 1))
         loads[:, : len(_LEVELS)] *= widening
@@ -77,19 +73,16 @@ class Design:
         variance = own[:, 0] ** 2 + _OF_USUAL_DETAILS + np.einsum("ij,ij->i", loads, loads)
         log_odds *= shrinkage(np.where(known, variance, _FORESEEN * variance))
 
-        dense = np.zeros((len(rows), 2 * own.shape[1] + 5), np.float32)
-        of_new, of_known, standing, of_list = np.hsplit(dense, np.cumsum([own.shape[1]] * 2 + [1]))
-        of_new[new], of_known[known], standing[:, 0] = (
-            own[new],
-            own[known],
-            _STANDING * rows.standing,
-        )
+        of_list = np.zeros((len(rows), 4))
         if listing is not None:
-            listed, rivals = np.hsplit(listing * new[:, None], [1])
+            listed, rivals = np.hsplit(listing * ~known[:, None], [1])
+            # How far the prior lies below 1, and below -2.
             lowness = listed * (([1, -2] - rows.log_odds[:, None]) / 3).clip(0, [1, 2])
-            of_list[:] = np.hstack([_LIST * lowness, _RIVALS * rivals])
+            of_list = np.hstack([_LIST * lowness, _RIVALS * rivals])
             loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
+        sides = own * ~known[:, None], own * known[:, None]
+        dense = np.hstack([*sides, _STANDING * rows.standing[:, None], of_list], dtype=np.float32)
         return cls(log_odds, dense, _groups(rows), loads)
 
     @property

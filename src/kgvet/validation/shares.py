@@ -28,6 +28,7 @@ _BLIND_TO_NEW, _CATCHING = 0.005, 0.15
 beyond the second figure adds to it."""
 
 _HALF_PROVEN = 20
+"""After so many answers, half of the new instances' share counts as a floor for the known ones'."""
 
 
 class Answered(NamedTuple):
