@@ -10,7 +10,7 @@ from kgvet.cli.listing import print_rules
 from kgvet.cli.sitting import Sitting
 from kgvet.formats.verdicts import read_verdicts
 
-_QUESTIONS, _PRECISION = 40, 0.8
+_QUESTIONS, _PRECISION = 50, 0.8
 
 
 def write_files() -> None:
