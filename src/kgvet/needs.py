@@ -31,8 +31,8 @@ def needs(facts: int, entities: int) -> dict[str, Need]:
         "load": Need(_PROGRAM + 150 * _MB + 60 * facts + 110 * entities, 1 + 1.5 * millions),
         "embed": Need(embedding_memory(facts, entities, 256), 3 + 36 * millions),
         "mine": Need(mapped + 20 * facts, 1.5 + 1.6 * millions / cores()),
-        "review": Need(mapped, 2 + 0.04 * millions),
-        "audit": Need(mapped + 140 * facts, 6 + 1.3 * millions),
+        "review": Need(mapped + 35 * facts, 1.8 + 0.5 * millions),
+        "audit": Need(mapped + 250 * _MB + 120 * facts, 8 + 5 * millions),
     }
 
 
