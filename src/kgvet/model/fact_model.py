@@ -92,6 +92,11 @@ class FactModel:
                 parts += workers.map(of_relation, others)
         return Appraisals.merged(parts, part_of)
 
+    def appraise_table(self, table: pl.DataFrame) -> Appraisals:
+        """Any facts, given by their terms."""
+        graph = self.graph.covering(table)
+        return self.appraise(graph, graph.encode(table))
+
     def rules(self, rows: Appraisals) -> pl.Series:
         """The text of the best rule for each new fact, and against each known one; or null."""
         return spelt_reasons(self.graph, self.sources.further, rows)

@@ -188,7 +188,9 @@ class Curation(Review):
             verdict=pl.Series(verdicts.values(), dtype=pl.Boolean)
         )
         table = table.join(said, FACT, "left", maintain_order="left")
-        chances = pl.Series(self._belief.of(self._candidates.appraisals))
+        chances = pl.Series(
+            self._belief.heard().posterior.scores(self._design).probabilities(), dtype=pl.Float64
+        )
         probability = pl.coalesce(pl.col("verdict").cast(pl.Float64), chances)
         return table.select(
             *FACT, known=pl.col("action") == "remove", probability=probability

@@ -92,9 +92,8 @@ def explain(
     certified: pl.DataFrame,
 ) -> Explanation:
     """`certified` is the fact's row of the patch, if it rests on a certificate or a curation."""
-    model, table = belief.model, fact_table([fact])
-    reasons, graph = reasons_for(fact, model.graph, stored), model.graph.covering(table)
-    rows = model.appraise(graph, graph.encode(table))
+    model, graph = belief.model, belief.model.graph
+    reasons, rows = reasons_for(fact, graph, stored), model.appraise_table(fact_table([fact]))
     verdicts = tuple(answer for answer in belief.answers() if answer.fact == fact)
 
     basis: Literal["verdicts", "certificate", "rules"] = "rules"

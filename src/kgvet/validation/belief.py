@@ -84,8 +84,7 @@ class Belief:
 
     def of_table(self, table: pl.DataFrame) -> FloatArray:
         """The model's probability for each of any facts."""
-        graph = self.model.graph.covering(table)
-        return self.of(self.model.appraise(graph, graph.encode(table)))
+        return self.of(self.model.appraise_table(table))
 
     def of_task(self, task: Task, which: slice = slice(None)) -> FloatArray:
         """Once a list has answers, that a fact is on it counts as evidence."""
@@ -112,8 +111,7 @@ class Belief:
         answers = [answer for answer in answers if not answer.context.corrects]
         verdicts = sorted({(answer.fact, answer.verdict) for answer in answers})
         if news := [fact for fact, _ in verdicts if fact not in self._rows]:
-            graph = self.model.graph.covering(table := fact_table(news))
-            appraised = self.model.appraise(graph, graph.encode(table))
+            appraised = self.model.appraise_table(fact_table(news))
             self._appraised = Appraisals.joined([self._appraised, appraised])
             self._rows |= {fact: row for row, fact in enumerate(news, len(self._rows))}
         flips: dict[Triple, float] = {}

@@ -88,7 +88,6 @@ class Certification(Review):
     def smaller(self) -> pl.DataFrame:
         """The part to try after a rejection: at most half, unanswered, and trusted by the model
         now that it has seen the answers. It may be empty."""
-        self._catch_up()
         rest = self.predictions().filter(self._unasked())
         return trusted(rest, self.certificate.settings, self.size // 2).select(*FACT, "probability")
 
