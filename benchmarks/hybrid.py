@@ -62,6 +62,7 @@ def rankings(project: kgvet.Project, judged: Judged, models: list[str]) -> Itera
     runs = {
         "confidence": {"embedding_weight": 0},
         "PCA confidence": {"embedding_weight": 0, "measure": "pca_confidence"},
+        "listing, no embedding": {"embedding_weight": 0},
         "default": {"scorers": models[0]},
         "preset rules, λ = 0": {"preset": "rules", "embedding_weight": 0},
     }
@@ -70,7 +71,8 @@ def rankings(project: kgvet.Project, judged: Judged, models: list[str]) -> Itera
         runs["preset rules, portfolio"] = {"preset": "rules", "scorers": models}
     for name, settings in runs.items():
         began = time.perf_counter()
-        rules = project.mine(**settings)
+        rules = project.mine(**settings, constraints=False)
+        rules = project.listing() if name.startswith("listing") else rules
         row = {"ranking": name, "rules": len(rules), "seconds": time.perf_counter() - began}
         for measure in (judged.paper, judged.strict):
             row |= {f"{measure.__name__} {k}": mean for k, mean in measure(rules, TOPS).items()}

@@ -1,14 +1,13 @@
-"""Measures one budget for all rules, audits and refinements on validation suites.
+"""Measures one budget for all rules, and refinements, on validation suites.
 
     python -m benchmarks.repair SHARED PART SUITE... [--seeds 3]
 
-PART is budget, audit or refine. docs/repair-results.md defines the figures.
+PART is budget or refine. docs/repair-results.md defines the figures.
 """
 
 import argparse
 import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +20,7 @@ from benchmarks.graphs import FACT, Incomplete
 from benchmarks.suites import Task, read_tasks
 from benchmarks.tables import print_table
 
-EACH, AUDITED, BEFORE_REFINING = 15, 200, 30
+EACH, BEFORE_REFINING = 15, 30
 
 
 def answer(review: kgvet.Review, is_true: Callable[[tuple], bool], count: int) -> list[tuple]:
@@ -36,7 +35,7 @@ def labels_of(tasks: list[Task]) -> dict[tuple, bool]:
     return {row[:3]: row[3] for task in tasks for row in task.labels.iter_rows()}
 
 
-def budget(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) -> Iterator[dict]:
+def budget(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dict]:
     labels, rng = labels_of(tasks), np.random.default_rng(seed)
     review = project.review([task.rule for task in tasks], seed=seed, persist=False)
     answer(review, labels.get, EACH * len(tasks))
@@ -54,25 +53,7 @@ def budget(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) 
         }
 
 
-def audit(project: kgvet.Project, _: list[Task], graph: Incomplete, seed: int) -> Iterator[dict]:
-    project.mine(negative=True, embedding_weight=0)
-    accuracy = np.mean([fact in graph.true_facts for fact in project.facts().iter_rows()])
-    began = time.perf_counter()
-    review = project.audit(seed=seed, persist=False)
-    seconds = time.perf_counter() - began
-    asked, estimate = answer(review, graph.true_facts.__contains__, AUDITED), review.estimate()
-    wrong = np.mean([fact not in graph.true_facts for fact in asked])
-    yield {
-        "wrong in the graph": 1 - accuracy,
-        "wrong of those asked": wrong,
-        "ratio": wrong / (1 - accuracy),
-        "estimate - truth": estimate.confidence - accuracy,
-        "coverage": estimate.low <= accuracy <= estimate.high,
-        "seconds to start": seconds,
-    }
-
-
-def refine(project: kgvet.Project, tasks: list[Task], _: Incomplete, seed: int) -> Iterator[dict]:
+def refine(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dict]:
     """Each rule starts with no verdicts. The gain is measured on the labels that were not asked."""
     for task in (task for task in tasks if 0.2 < task.labels["true"].mean() < 0.9):
         with copied(project) as copy:
@@ -106,7 +87,7 @@ def copied(project: kgvet.Project) -> Iterator[kgvet.Project]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (budget, audit, refine)}
+    parts = {part.__name__: part for part in (budget, refine)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
     parser.add_argument("part", choices=parts)
@@ -125,9 +106,7 @@ def main() -> None:
             else graph.project(given.out / "plain")
         )
         for seed in range(given.seeds):
-            rows += [
-                {"suite": name} | row for row in parts[given.part](project, tasks, graph, seed)
-            ]
+            rows += [{"suite": name} | row for row in parts[given.part](project, tasks, seed)]
     table = pl.DataFrame(rows, infer_schema_length=None)
     both = pl.concat([table, table.with_columns(suite=pl.lit("all"))])
     print_table(both.group_by("suite", maintain_order=True).mean())

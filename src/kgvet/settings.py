@@ -79,7 +79,7 @@ class ReadSettings(Settings):
     format: str | None = _setting(
         None,
         "Default: by the file's extension, or by how it starts.",
-        choices=("table", "parquet", "nt", "nq", "ttl", "trig", "rdf"),
+        choices=("table", "parquet", "nt", "nq", "ttl", "trig", "rdf", "jsonld"),
     )
     language: str = _setting("en", "The language to take the graph's own names in.")
     strict: bool = _setting(False, "Refuse RDF whose IRIs or language tags are not valid.")
@@ -122,8 +122,13 @@ class MiningSettings(Settings):
     types: bool = _setting(False, "Allow constants in type atoms only.")
     exceptions: bool = _setting(False, "Also mine rules with an exception.")
     negative: bool = _setting(False, "Also mine negative rules.")
+    constraints: bool = _setting(True, "Also mine constraints, such as one value only.")
     heads: Sequence[str] = _setting((), "The head relations to keep. Default: all.")
     exclude_heads: Sequence[str] = _setting((), "The head relations to leave out.")
+    exclude_relations: Sequence[str] = _setting(
+        (), "The relations to leave out of heads and bodies, and out of the model."
+    )
+    schema: bool = _setting(False, "Take RDFS, OWL and SHACL statements for ordinary facts.")
     bindings: Bindings = _setting(
         "distinct", "Whether two variables may be one entity.", choices=get_args(Bindings)
     )
@@ -181,6 +186,8 @@ class MiningSettings(Settings):
 
 PRESETS: dict[str, dict[str, object]] = {
     "amie": {
+        "constraints": False,
+        "schema": True,
         "bindings": "any",
         "min_head_size": 100,
         "min_support": 1,
@@ -189,6 +196,7 @@ PRESETS: dict[str, dict[str, object]] = {
         "embedding_weight": 0,
     },
     "rules": {
+        "constraints": False,
         "embedding_weight": 0.3,
         "min_support": 10,
         "min_confidence": 0.1,
@@ -198,6 +206,23 @@ PRESETS: dict[str, dict[str, object]] = {
         "max_exception_chance": 1,
     },
 }
+
+
+Origin = Literal["mined", "written", "refined", "imported", "schema"]
+Status = Literal["accepted", "off", "open"]
+ORDERS = ("sure", "score", "confidence", "pca_confidence", "support", "at_stake", "reviewed")
+
+
+@dataclass(frozen=True)
+class FilterSettings(Settings):
+    relation: Sequence[str] = _setting((), "Only the rules with one of these head relations.")
+    status: str | None = _setting(None, "Only those with this status.", choices=get_args(Status))
+    origin: str | None = _setting(None, "Only those from here.", choices=get_args(Origin))
+    polarity: str | None = _setting(
+        None, "Only those that add facts, or deny them.", choices=("positive", "negative")
+    )
+    constraints: bool | None = _setting(None, "Only the constraints, or all but those.")
+    text: str | None = _setting(None, "Only those with all of these words in their terms or names.")
 
 
 STRATEGIES = {

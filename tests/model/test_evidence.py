@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from kgvet.graph.graph import fact_table
+from kgvet.graph.schema import Selection
 from kgvet.mining.table import SCHEMA
 from kgvet.model.evidence import RelationRules
 from kgvet.model.fact_model import FactModel, Sources
@@ -19,7 +20,7 @@ from tests.oracles import graph_of, groundings
 
 def model_of(facts):
     traits = traits_of(graph := graph_of(facts))
-    return FactModel(Sources(graph, SCHEMA.to_frame(), lambda: traits))
+    return FactModel(Sources(Selection.of_relations(graph, []), SCHEMA.to_frame(), lambda: traits))
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 from itertools import permutations
 
+import numpy as np
 import polars as pl
 import pyoxigraph as ox
 import pytest
@@ -12,6 +13,7 @@ from kgvet.rules import grounding as module
 from kgvet.rules.atoms import Variable
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
+from kgvet.rules.witnesses import witness_counts
 from tests.oracles import graph_of, graphs, groundings, must_differ, rules
 
 
@@ -26,7 +28,9 @@ def test_instances_and_witnesses_equal_brute_force(facts, rule):
     grounding, expected = Grounding(rule, graph_of(facts)), groundings(rule, facts)
     found = grounding.instances()
     assert sorted(map(grounding.graph.triple, found)) == sorted(expected)
-    for instance, count in zip(found, grounding.witness_counts(found, 4), strict=True):
+    halt = np.zeros(1, bool)
+    counts = witness_counts(grounding.graph, grounding.shape, grounding.row, found[:, ::2], 4, halt)
+    for instance, count in zip(found, counts, strict=True):
         ways = expected[grounding.graph.triple(instance)]
         assert sorted(grounding.witnesses(instance, 5000)) == sorted(ways)
         assert count == min(4, len(ways))

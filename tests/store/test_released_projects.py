@@ -31,7 +31,7 @@ def opened(copied):
 @pytest.mark.parametrize("name", [f"format-1-from-0.{minor}" for minor in (1, 2, 3)])
 def test_a_released_project_opens_whole_and_goes_on(opened, name):
     project = opened(name)
-    assert (project.status()["format"], len(project.facts())) == (2, 70)
+    assert (project.status()["format"], len(project.facts())) == (3, 70)
     assert (project.names().name("x0"), project.names().description("x0")) == ("Zoë", "a person")
     assert project.rules().filter(rule=RULE).select("support", "body_size").rows() == [(20, 30)]
     assert project.verdicts().drop("time").rows()[:3] == [

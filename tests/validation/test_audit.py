@@ -1,48 +1,57 @@
 import random
-from itertools import permutations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import kgvet
-from kgvet.validation.audit import AuditValidator, UniformDraws
-from kgvet.validation.task import Task
+from kgvet.validation.accuracy import Accuracy, weighted_share
+from kgvet.validation.audit import Search
 
 
-class Clairvoyant(AuditValidator):
-    """Finds an error with every question, which is the worst case for a naive estimate."""
+class Opinionated(Search):
+    """Has fixed `doubts` in place of a model."""
 
-    def __init__(self, wrong, seed):
-        UniformDraws.__init__(self, Task(None, wrong), lambda: None, seed)
-        self.wrong = wrong
+    def __init__(self, doubts):
+        Accuracy.__init__(self, SimpleNamespace(facts=doubts), lambda: None)
+        self._pool, self._counts, self._violations = (
+            np.arange(len(doubts)),
+            np.ones(len(doubts)),
+            [],
+        )
+        self.doubts, self.drawn = doubts, self.weights
 
-    def _likeliest_error(self, unasked):
-        return int(np.argmax(unasked * (1 + self.wrong)))
-
-
-def audited(wrong, seed, answers, order=None):
-    audit, unasked = Clairvoyant(wrong, seed), np.ones(len(wrong), bool)
-    if order is not None:
-        audit._order = np.array(order)
-    for _ in range(answers):
-        fact = audit.choose(unasked, None)
-        audit.observe(fact, not wrong[fact])
-        unasked[fact] = False
-    return audit
+    def _doubts(self):
+        return self.doubts, self.doubts
 
 
-def test_the_search_does_not_bias_the_estimate():
-    wrong = np.arange(500) < 75
-    estimates = [audited(wrong, seed, 100).estimate() for seed in range(400)]
-    assert np.mean([e.confidence for e in estimates]) == pytest.approx(0.85, abs=0.007)
+WRONG = np.arange(1000) < 150
+
+
+@pytest.mark.parametrize(
+    "doubts",
+    [np.where(WRONG, 0.9, 0.01), np.full(1000, 0.1), np.where(WRONG, 0.002, 0.5)],
+    ids=["clairvoyant", "blind", "misled"],
+)
+def test_whatever_the_model_believes_the_estimate_is_fair_and_the_interval_covers(doubts):
+    estimates = []
+    for seed in range(400):
+        rng, unasked = np.random.default_rng(seed), np.ones(len(WRONG), bool)
+        search = Opinionated(doubts * rng.uniform(0.5, 1, len(doubts)))
+        for _ in range(100):
+            unasked[fact := search.choose(unasked, rng)] = False
+            search.observe(fact, not WRONG[fact])
+        estimates.append(search.estimate())
+    shares = [each.confidence for each in estimates]
+    assert np.mean(shares) == pytest.approx(0.85, abs=max(0.007, 3 * np.std(shares) / 20))
     assert np.mean([e.low <= 0.85 <= e.high for e in estimates]) >= 0.94
 
 
-def test_over_all_orders_each_draw_counts_the_errors_exactly():
-    wrong = np.array([1, 1, 1, 0, 0, 0], bool)
-    draws = np.array([audited(wrong, 0, 5, order)._draws for order in permutations(range(6))])
-    counts = draws[..., 0] + draws[..., 1] * draws[..., 2]
-    assert counts.mean(axis=0) == pytest.approx([3, 3, 3])
+@pytest.mark.parametrize("hits", [0, 1, 17, 40])
+def test_with_equal_weights_the_interval_is_clopper_and_pearsons(hits):
+    expected = hits / 40, *binomtest(hits, 40).proportion_ci()
+    assert weighted_share(np.arange(40) < hits, np.ones(40)) == pytest.approx(expected)
 
 
 @pytest.fixture
@@ -99,3 +108,42 @@ def test_a_reviewers_errors_are_taken_out_of_the_estimate_and_put_into_the_risk(
         audit.answer(question, question.object > "o2")
     assert audit.estimate().confidence == pytest.approx((0.7 - 0.1) / 0.8)
     assert project.patch()["risk"].to_list() == pytest.approx([0.1] * 30)
+
+
+def test_declared_violations_come_first_with_their_reason(tmp_path, make_town):
+    town, odd = make_town(couples=1500), [(f"x{i}", "spouse", f"city{i}") for i in range(6)]
+    types = [(f"city{i}", "type", "city") for i in range(8)]
+    project = kgvet.Project.create(tmp_path, town.shown + odd + types)
+    rule = project.decide('spouse(a, b) => b is not "city"', "accepted")
+    asked = town.answer(project.audit(), 10)
+    assert {question.fact for question in asked if question.rule == rule} == set(odd)
+    assert project.patch().filter(rule=str(rule))["witnesses"].str.starts_with("type(").sum() == 6
+
+
+def test_errors_that_only_answers_reveal_are_followed_up(tmp_path):
+    """One source spelt its values in its own way, and got most of them wrong."""
+    rng = random.Random(0)
+    facts = [(f"e{i}", f"r{i % 40}", f"{'?? ' * (rng.random() < 0.08)}v{i}") for i in range(3000)]
+    audit, found = kgvet.Project.create(tmp_path, facts).audit(), 0
+    for _ in range(120):
+        audit.answer(question := audit.ask(), true := not question.object.startswith("?"))
+        found += not true
+    assert found > 40
+
+
+def test_the_estimate_outlives_mining_and_another_seed_and_process(spoiled):
+    town, project, _ = spoiled
+    for seed in range(12):
+        question = project.audit(seed=seed).ask()
+        project.audit(seed=seed).answer(question, question.fact in town.true)
+    before = project.accuracy()
+    project.mine()
+    assert before.high - before.low < 0.9
+    assert kgvet.Project.open(project.path).audit(seed=99).estimate() == before
+
+
+def test_a_table_of_picked_facts_gives_no_estimate(spoiled):
+    _, project, errors = spoiled
+    audit = project.audit()
+    assert len(list(audit.answer_from(dict.fromkeys(errors, False)))) == len(errors)
+    assert audit.estimate().confidence is None

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli import browser, patching, summaries
+from kgvet.cli import browser, checking, patching, summaries
 from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
-from kgvet.cli.console import out, printable, remarks
+from kgvet.cli.console import counted, out, printable, remarks
 from kgvet.cli.options import (
     AnswersFile,
     AsJson,
@@ -25,6 +25,7 @@ from kgvet.cli.options import (
     Replace,
     TermsFile,
     TypeRelation,
+    listed,
     open_project,
     project_path,
     with_settings,
@@ -110,6 +111,12 @@ def run(
         list[str] | None,
         typer.Option("--rule", help="Review this rule, or these, in place of curating."),
     ] = None,
+    exclude_relations: Annotated[
+        str | None,
+        typer.Option(
+            help="The relations to leave out of all rules, with commas. It is remembered."
+        ),
+    ] = None,
     budget: Budget = None,
     precision: Annotated[
         float | None, typer.Option(help="Of the certified changes. Default: 0.9.")
@@ -136,7 +143,8 @@ def run(
         if "(" in rule:
             opened.rule(rule)  # A misspelt relation should not wait for the embedding.
     needs_one = reviewing.get("method", "evidence") != "evidence"
-    summaries.prepare(opened, needs_one or None if embed is None else embed)
+    mining = {} if exclude_relations is None else {"exclude_relations": listed(exclude_relations)}
+    summaries.prepare(opened, needs_one or None if embed is None else embed, **mining)
     if in_browser:
         browser.serve_project(opened)
     else:
@@ -231,6 +239,7 @@ def export_vectors(
 
 
 app.add_typer(rule_commands.app)
+app.add_typer(checking.app)
 app.add_typer(review_commands.app)
 app.add_typer(patching.app)
 app.add_typer(browser.app)
@@ -254,6 +263,10 @@ def _load(
     else:
         project = Project.create(path, *sources, **given, **reading)
     out.print(printable(f"Loaded {summaries.graph(project.status()['graph'])}."), soft_wrap=True)
+    rules, skipped = project.schema()
+    if sources and (len(rules) or skipped):
+        unread = f" `kgvet schema` lists the {counted(len(skipped), 'part')} not understood."
+        out.print(f"It declares {summaries.schema(rules)}{unread * bool(skipped)}", soft_wrap=True)
     for notice in project.notices() if sources else ():
         remarks.print(printable(notice))
     return project

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from kgvet.cli import screen
 from kgvet.cli.console import counted, out, printable, remarks
-from kgvet.cli.listing import LISTED, rule_words
+from kgvet.cli.listing import LISTED
+from kgvet.cli.words import MARKS, fact_words, path_words, rule_words
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
 from kgvet.project import Project
@@ -69,9 +70,7 @@ def print_refinement(
                 style="bold",
             )
             for *fact, probability in new.select(*FACT, "probability").head(_EXAMPLES).iter_rows():
-                out.print(
-                    Text(f"{probability:6.0%}  ", "dim") + screen.fact_words(tuple(fact), names)
-                )
+                out.print(Text(f"{probability:6.0%}  ", "dim") + fact_words(tuple(fact), names))
         if stored:
             out.print(f"\nStored as {found.rule.id}: {printable(str(found.rule))}", soft_wrap=True)
 
@@ -81,11 +80,11 @@ def print_explanation(project: Project, found: Explanation, as_json: bool) -> No
         print(json.dumps(found.as_dict()))
         return
     names = project.names()
-    out.print(screen.fact_words(found.fact, names, longest=300), style="bold")
+    out.print(fact_words(found.fact, names, longest=300), style="bold")
     out.print(found.in_words(), soft_wrap=True)
     for answer in found.verdicts:
         who = printable(f" {answer.reviewer}, {answer.time[:10]}")
-        out.print(Text.assemble("  ", screen.MARKS[answer.verdict], who))
+        out.print(Text.assemble("  ", MARKS[answer.verdict], who))
     if found.reason and found.reason not in (found.rules_for + found.rules_against)[:LISTED]:
         out.print(f"\nThe model's best rule {'against' if found.known else 'for'} it", style="bold")
         out.print(_reasons((found.reason,), names))
@@ -131,9 +130,9 @@ def print_held_back(project: Project, top: int | None, as_json: bool) -> None:
         out.print(f"{str(reason).capitalize()}: {len(rows):,}", style="bold")
         for *terms, action in rows.select(*FACT, *OTHER, "action").head(top or LISTED).iter_rows():
             fact, other = tuple(terms[:3]), tuple(terms[3:])
-            out.print(Text(f"  {action:8}") + screen.fact_words(fact, names))
+            out.print(Text(f"  {action:8}") + fact_words(fact, names))
             if other[0] is not None and other != fact:
-                out.print(Text(f"  {'against':8}") + screen.fact_words(other, names), style="dim")
+                out.print(Text(f"  {'against':8}") + fact_words(other, names), style="dim")
     advice = "`kgvet resolve` asks about them." if len(listed) else "Nothing is held back."
     remarks.print(advice, style="dim")
 
@@ -145,9 +144,9 @@ def print_verdicts(project: Project, top: int | None, as_json: bool) -> None:
         print(verdicts[:top].write_json())
         return
     for *fact, verdict, reviewer, time in verdicts.head(top or LISTED).iter_rows():
-        words = screen.fact_words(tuple(fact), names)
+        words = fact_words(tuple(fact), names)
         who = printable(f"  {reviewer}, {time:%Y-%m-%d}")
-        out.print(Text.assemble(screen.MARKS[verdict], " ", words, (who, "dim")))
+        out.print(Text.assemble(MARKS[verdict], " ", words, (who, "dim")))
     remarks.print(f"{counted(len(verdicts), 'verdict')}.", style="dim")
 
 
@@ -157,7 +156,7 @@ def print_disagreements(project: Project, top: int | None, as_json: bool) -> Non
         print(disputed[:top].write_json())
         return
     for *fact, yes, no, verdict in disputed.head(top or LISTED).iter_rows():
-        out.print(Text.assemble(screen.MARKS[verdict], " ", screen.fact_words(tuple(fact), names)))
+        out.print(Text.assemble(MARKS[verdict], " ", fact_words(tuple(fact), names)))
         out.print(printable(f"       yes: {', '.join(yes)}; no: {', '.join(no)}"), style="dim")
     remarks.print(
         f"{counted(len(disputed), 'disagreement')}. The majority counts in estimates, and a tie is "
@@ -173,7 +172,7 @@ def _reasons(reasons: tuple[Reason, ...], names: Names) -> Table:
     for reason in reasons:
         table.add_row(f"{reason.score:.0%}", rule_words(reason.rule, names))
         for path in reason.paths:
-            table.add_row("", Text("because ") + screen.path_words(path, names), style="dim")
+            table.add_row("", Text("because ") + path_words(path, names), style="dim")
     return table
 
 

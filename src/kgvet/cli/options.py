@@ -139,9 +139,9 @@ def _option(setting: Field[Any], group: str) -> inspect.Parameter:
     if choices := setting.metadata["choices"]:
         meaning += f" One of: {', '.join(choices)}."
     name = setting.name.replace("_", "-")
-    remembered_flag = kind is bool and group == "reading"
+    has_opposite = kind is bool and (group == "reading" or setting.default is not False)
     option = typer.Option(
-        f"--{name}/--no-{name}" if remembered_flag else f"--{name}",
+        f"--{name}/--no-{name}" if has_opposite else f"--{name}",
         help=meaning,
         show_default=str(setting.default) if setting.default else False,
         rich_help_panel=group.capitalize(),
@@ -151,7 +151,10 @@ def _option(setting: Field[Any], group: str) -> inspect.Parameter:
     return inspect.Parameter(setting.name, keyword, default=None, annotation=annotation)
 
 
+def listed(text: str) -> list[str]:
+    """The items of an option's value, which has commas between them."""
+    return [item.strip() for item in text.split(",")] if text else []
+
+
 def _value(setting: Field[Any], given: Any) -> object:
-    if setting.type != Sequence[str]:
-        return given
-    return [item.strip() for item in given.split(",")] if given else []
+    return listed(given) if setting.type == Sequence[str] else given

@@ -45,7 +45,7 @@ def export(
     overwrite: Overwrite = False,
     exporting: Given,
 ) -> None:
-    """Write the patch: the changes that you confirmed, and those that a certificate covers."""
+    """Write the patch: the changes that are confirmed, certified or entailed."""
     from kgvet.repair.patch import destinations, summary
 
     opened = open_project(context, project)

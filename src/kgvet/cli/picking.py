@@ -4,9 +4,9 @@ import polars as pl
 from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable
-from kgvet.cli.listing import numbered, rule_table, rule_words
+from kgvet.cli.listing import folded, rule_table
+from kgvet.cli.words import rule_words
 from kgvet.errors import KgvetError
-from kgvet.mining.table import AT_STAKE
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -18,7 +18,7 @@ def named_rule(project: Project, name: str) -> Rule:
     """A rule by its text, its id, or its number in the listing."""
     if not (name.isdecimal() and len(name) < 12):
         return project.rule(name)
-    rules = project.rules()
+    rules = project.listing()
     if not 1 <= int(name) <= len(rules):
         raise KgvetError(f"there is no rule {name}: the project has {counted(len(rules), 'rule')}.")
     return parse_rule(rules["rule"][int(name) - 1])
@@ -62,5 +62,4 @@ def pick_rule(project: Project, *, ask: bool) -> Rule | None:
 
 def _promising(project: Project) -> pl.DataFrame:
     """The rules that are not off, and first those that would change the graph."""
-    rules = numbered(project.rules()).filter(pl.col("status") != "off")
-    return rules.sort(AT_STAKE == 0, maintain_order=True)
+    return folded(project.listing(constraints=False).filter(pl.col("status") != "off"))

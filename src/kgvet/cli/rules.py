@@ -2,13 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from kgvet.cli import summaries
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import counted, out, printable
 from kgvet.cli.options import (
     AsJson,
     Given,
@@ -20,17 +19,13 @@ from kgvet.cli.options import (
     with_base,
     with_settings,
 )
-from kgvet.settings import PRESETS, MiningSettings
-
-if TYPE_CHECKING:
-    from kgvet.project import Project
-    from kgvet.store.rules import Status
+from kgvet.settings import ORDERS, PRESETS, FilterSettings, MiningSettings
 
 app = typer.Typer()
 Rules = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
-        metavar="RULE...", help="A rule's text, its id, or its number in `kgvet rules`."
+        metavar="[RULE]...", help="A rule's text, its id, or its number in `kgvet rules`."
     ),
 ]
 
@@ -56,32 +51,79 @@ def mine(
     from kgvet.cli.listing import print_rules
 
     opened = open_project(context, project)
-    if not opened.mine(preset, cluster=cluster, **mining).is_empty() or as_json:
-        print_rules(opened, top, as_json)
+    mined = opened.mine(preset, cluster=cluster, **mining)
+    if as_json:
+        print(opened.rules()[:top].write_json())
+    elif len(mined):
+        print_rules(opened, top, as_json=False, sort="score" if preset else "sure", fold=not preset)
 
 
 @app.command()
+@with_settings(filters=FilterSettings)
 def rules(
-    context: typer.Context, project: ProjectPath = None, top: Top = None, as_json: AsJson = False
+    context: typer.Context,
+    *,
+    project: ProjectPath = None,
+    sort: Annotated[
+        str | None,
+        typer.Option(help=f"One of: {', '.join(ORDERS)}. Default: sure; constraints by at_stake."),
+    ] = None,
+    unfold: Annotated[bool, typer.Option("--all", help="Give near-duplicates a row each.")] = False,
+    top: Top = None,
+    as_json: AsJson = False,
+    filters: Given,
 ) -> None:
-    """List the stored rules, best first."""
+    """List the rules, and first those that would change the graph most surely."""
     from kgvet.cli.listing import print_rules
 
-    print_rules(open_project(context, project), top, as_json)
+    fold = not unfold and sort in (None, "sure")
+    sort = sort or ("at_stake" if filters.get("constraints") else "sure")
+    print_rules(
+        open_project(context, project), top, as_json, sort.replace("-", "_"), fold, **filters
+    )
+
+
+@app.command()
+def show(
+    context: typer.Context,
+    rule: Annotated[str, typer.Argument(help="A rule's text, its id, or its number.")],
+    project: ProjectPath = None,
+    top: Top = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a rule's new facts, or its violations, with their reasons."""
+    from kgvet.cli.listing import print_rule
+    from kgvet.cli.picking import named_rule
+
+    opened = open_project(context, project)
+    print_rule(opened, named_rule(opened, rule), top, as_json)
+
+
+@app.command()
+def schema(context: typer.Context, project: ProjectPath = None) -> None:
+    """Say what the graph's own RDFS, OWL and SHACL declare, and what of it is not understood."""
+    found = open_project(context, project).schema()
+    out.print(f"The graph declares {summaries.schema(found.rules)}", soft_wrap=True)
+    summaries.print_skipped(found.skipped, "line")
 
 
 @app.command()
 def import_rules(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(help="From AMIE, AnyBURL, RuLES, RuDiK or kgvet.")],
+    path: Annotated[
+        Path,
+        typer.Argument(help="RDFS, OWL or SHACL; or from AMIE, AnyBURL, RuLES, RuDiK or kgvet."),
+    ],
     project: ProjectPath = None,
     new_terms: NewTerms = False,
 ) -> None:
-    """Add another tool's rules, and count them on this graph."""
+    """Add an ontology, shapes or another tool's rules, and count them on this graph."""
     found = open_project(context, project).import_rules(path, new_terms=new_terms)
-    idle = int((found.rules["body_size"] == 0).sum())
-    unmet = f" {idle:,} of them have no instance in this graph." if idle else ""
-    out.print(f"Imported {counted(len(found.rules), 'rule')}.{unmet}", soft_wrap=True)
+    is_schema = len(found.rules) and (found.rules["origin"] == "schema").all()
+    what = summaries.schema(found.rules) if is_schema else f"{counted(len(found.rules), 'rule')}."
+    out.print(f"Imported {what}", soft_wrap=True)
+    if idle := len(found.rules.filter(body_size=0, pca_body_size=0)):
+        out.print(f"{idle:,} of them have no instance in this graph.")
     summaries.print_skipped(found.skipped, "line")
 
 
@@ -91,34 +133,57 @@ def export_rules(
     path: Path,
     project: ProjectPath = None,
     format: Annotated[
-        str | None, typer.Option(help="txt, json, amie, anyburl or sparql. Default: by extension.")
+        str | None,
+        typer.Option(help="txt, json, amie, anyburl, sparql or shacl. Default: by extension."),
     ] = None,
     base: Annotated[
-        str | None, typer.Option(help="In SPARQL, what plain ids are put after.")
+        str | None, typer.Option(help="In SPARQL and SHACL, what plain ids are put after.")
     ] = None,
+    accepted: Annotated[bool, typer.Option("--accepted", help="Only the accepted rules.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the rules that are not off."""
-    write = partial(open_project(context, project).export_rules, path, format, overwrite=overwrite)
+    """Write the rules that are not off; as SHACL, the accepted constraints."""
+    export = open_project(context, project).export_rules
+    write = partial(export, path, format, accepted=accepted, overwrite=overwrite)
     summaries.print_skipped(with_base(write, base), "rule")
 
 
 @app.command()
-def accept(context: typer.Context, rules: Rules, project: ProjectPath = None) -> None:
-    """Accept rules, and keep them. A negative one then holds back the additions that it forbids."""
-    _decide(open_project(context, project), rules, "accepted")
+@with_settings(filters=FilterSettings)
+def accept(
+    context: typer.Context,
+    rules: Rules = None,
+    *,
+    project: ProjectPath = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask to confirm.")] = False,
+    filters: Given,
+) -> None:
+    """Say that rules always hold. A rule's facts enter the patch, and a constraint is checked."""
+    from kgvet.cli.deciding import decide
+
+    decide(open_project(context, project), rules or [], filters, "accepted", ask=not yes)
 
 
 @app.command()
-def drop(context: typer.Context, rules: Rules, project: ProjectPath = None) -> None:
+@with_settings(filters=FilterSettings)
+def drop(
+    context: typer.Context, rules: Rules = None, *, project: ProjectPath = None, filters: Given
+) -> None:
     """Switch rules off: they ask nothing and propose nothing, also after mining again."""
-    _decide(open_project(context, project), rules, "off")
+    from kgvet.cli.deciding import decide
+
+    decide(open_project(context, project), rules or [], filters, "off")
 
 
 @app.command()
-def reopen(context: typer.Context, rules: Rules, project: ProjectPath = None) -> None:
+@with_settings(filters=FilterSettings)
+def reopen(
+    context: typer.Context, rules: Rules = None, *, project: ProjectPath = None, filters: Given
+) -> None:
     """Take back the decision to accept or to drop rules."""
-    _decide(open_project(context, project), rules, "open")
+    from kgvet.cli.deciding import decide
+
+    decide(open_project(context, project), rules or [], filters, "open")
 
 
 @app.command()
@@ -136,27 +201,7 @@ def why_not(
 def suspects(
     context: typer.Context, project: ProjectPath = None, top: Top = None, as_json: AsJson = False
 ) -> None:
-    """List the known facts that the negative rules contradict."""
+    """List the known facts that negative rules and constraints contradict."""
     from kgvet.cli.listing import print_suspects
 
     print_suspects(open_project(context, project), top, as_json)
-
-
-def _decide(project: "Project", named: list[str], status: "Status") -> None:
-    from kgvet.cli.listing import rule_words
-    from kgvet.cli.picking import named_rule
-
-    chosen = [named_rule(project, name) for name in named]
-    for rule in chosen:
-        project.decide(rule, status)
-        words = rule_words(rule, project.names())
-        out.print(
-            Text.assemble((f"{status.capitalize()}  ", "bold"), words, (f"  {rule.id}", "dim"))
-        )
-    if status == "off" and (kept := project.patch()["rule"].is_in(list(map(str, chosen))).sum()):
-        remarks.print(
-            f"The patch keeps {counted(int(kept), 'change')} from them, since those rest on "
-            "answers and not on the rule."
-        )
-    for notice in project.notices():
-        remarks.print(printable(notice))

@@ -9,8 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kgvet.cli.console import counted, out, printable
-from kgvet.cli.listing import rule_words
-from kgvet.graph.fact import Triple
+from kgvet.cli.words import MARKS, arrow, fact_words, path_words, rule_words, short
 from kgvet.graph.names import Names
 from kgvet.repair.curation import Curation
 from kgvet.validation.certification import Certification
@@ -28,7 +27,6 @@ _KEYS = {
     "u": "undo",
     "q": "quit",
 }
-MARKS = {True: ("yes   ", "green"), False: ("no    ", "red"), None: ("unsure", "yellow")}
 _WIDTH, _BAR = 100, 30
 
 
@@ -107,7 +105,7 @@ def standing_line(review: Review) -> Text:
 
 def estimate_words(estimate: Estimate) -> str:
     if estimate.confidence is None:
-        return "no estimate yet: it takes a yes or a no on a fact that the audit draws at random"
+        return "no estimate yet: it takes a yes or a no on a fact that the audit draws by chance"
     if estimate.low is None or estimate.high is None:
         return f"{estimate.confidence:.1%}"
     return f"{estimate.confidence:.1%} (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
@@ -138,7 +136,7 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
     for role, term in (("subject", question.subject), ("object", question.object)):
         about = [term] if names.name(term) != term else []
         if about := about + [text for text in [names.description(term)] if text]:
-            table.add_row(role, Text(_short(": ".join(about), 130), "dim"))
+            table.add_row(role, Text(short(": ".join(about), 130), "dim"))
     if question.clashes_with:
         table.add_row("against", fact_words(question.clashes_with, names))
     for number, path in enumerate(question.paths[:paths]):
@@ -146,29 +144,17 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
     if len(question.paths) > paths:
         table.add_row("", Text("and in other ways", "dim"))
 
-    objects = [_short(names.name(term), 40) for term in question.objects[:6]]
+    objects = [short(names.name(term), 40) for term in question.objects[:6]]
     if question.object_count > len(objects):
         objects.append(f"and {question.object_count - len(objects):,} more")
     says = Text(", ".join(objects)) if objects else Text("nothing yet", "italic")
-    table.add_row("graph says", _arrow(question.subject, question.relation, names) + says)
+    table.add_row(
+        "graph says",
+        Text.assemble(
+            short(names.name(question.subject), 60), arrow(question.relation, names), says
+        ),
+    )
     table.add_row("", Text(f"This fact is {'in the graph' if question.known else 'new'}.", "dim"))
     fact = fact_words(question.fact, names, longest=300)
     fact.stylize("bold")
     return Group(fact, "", table)
-
-
-def path_words(path: Sequence[Triple], names: Names) -> Text:
-    return Text(", ").join(fact_words(fact, names) for fact in path)
-
-
-def fact_words(fact: Triple, names: Names, longest: int = 60) -> Text:
-    return _arrow(*fact[:2], names, longest) + _short(names.name(fact[2]), longest)
-
-
-def _arrow(subject: str, relation: str, names: Names, longest: int = 60) -> Text:
-    label = printable(names.name(relation))
-    return Text.assemble(_short(names.name(subject), longest), (f" –{label}→ ", "cyan"))
-
-
-def _short(text: str, longest: int) -> str:
-    return printable(text if len(text) <= longest else text[: longest - 1] + "…")

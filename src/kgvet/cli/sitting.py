@@ -14,8 +14,9 @@ from kgvet.cli import screen
 from kgvet.cli.console import counted, heed_ctrl_c, interactive, out, printable, remarks
 from kgvet.cli.findings import print_estimates
 from kgvet.cli.interview import Interview
-from kgvet.cli.listing import print_rules, rule_words
+from kgvet.cli.listing import print_rules
 from kgvet.cli.picking import named_rule, pick_rule
+from kgvet.cli.words import fact_words, rule_words
 from kgvet.errors import KgvetError
 from kgvet.formats.patches import table_bytes
 from kgvet.formats.verdicts import VerdictTable, read_answers
@@ -210,7 +211,7 @@ class Sitting:
             remarks.print(
                 f"The table gave {counted(played, 'answer')}. It has no verdict on the next "
                 "question, so nothing is recorded for that:",
-                screen.fact_words(waiting, names),
+                fact_words(waiting, names),
             )
 
 

@@ -11,6 +11,8 @@ from kgvet.needs import cores, gigabytes, machine_memory
 from kgvet.settings import BROUGHT, as_options
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from kgvet.formats.rules_in import Skipped
     from kgvet.project import Project
 
@@ -71,6 +73,8 @@ def status_table(status: Details) -> Table:
     else:
         scorers = "" if mined.get("recounted") else ", ".join(mined["settings"].get("scorers", ()))
         rows["rules"] = f"{mined['count']:,}" + (f", ranked with {scorers}" if scorers else "")
+        if constraints := mined.get("constraints"):
+            rows["rules"] += f", and {counted(constraints, 'constraint')}"
         rows["rules"] += f". {mined['remark']}" if mined["remark"] else ""
 
     rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
@@ -115,17 +119,32 @@ def duration(seconds: float) -> str:
 
 def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
     for place, text, reason in skipped:
-        remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
+        if place:
+            remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
+        else:
+            remarks.print(printable(f"  {text[:300]}: {reason}"))
 
 
-def prepare(project: "Project", embed: bool | None) -> None:
+def schema(rules: "pl.DataFrame") -> str:
+    """What an ontology or shapes amount to, and what to do next."""
+    guards, others = (rules.filter(constraint=each) for each in (True, False))
+    words = f"{counted(len(guards), 'constraint')} and {counted(len(others), 'rule')}."
+    if len(guards):
+        words += " `kgvet check` lists the violations."
+    if len(others.filter(status="open")):
+        words += " The rules add facts once accepted: `kgvet accept --origin schema`."
+    return words
+
+
+def prepare(project: "Project", embed: bool | None, **mining: object) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
     wanted = status["remembered"].get("embed", status["embedding"]) if embed is None else embed
     if wanted and not status["models"] and (each := status["needs"]["embed"]["seconds"]) > 60:
         remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
-    steps, status = project.prepare(embed), project.status()
+    steps, status = project.prepare(embed, **mining), project.status()
     if "embed" in steps:
         remarks.print(f"Trained {embedding(status['embedding'])}.")
     if "mine" in steps:
-        remarks.print(f"Mined {counted(status['rules']['count'], 'rule')}.")
+        rules, constraints = status["rules"]["count"], status["rules"]["constraints"]
+        remarks.print(f"Mined {counted(rules, 'rule')} and {counted(constraints, 'constraint')}.")

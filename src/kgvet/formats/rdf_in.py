@@ -1,4 +1,4 @@
-"""Facts from N-Triples, N-Quads, Turtle, TriG and RDF/XML.
+"""Facts from N-Triples, N-Quads, Turtle, TriG, RDF/XML and JSON-LD.
 
 Unless asked to be strict, Oxigraph is run leniently, since real dumps hold IRIs that are not valid.
 It then lets an unclosed quote or bracket swallow whole lines, which this module has to notice.
@@ -31,6 +31,7 @@ SYNTAXES = {
     "ttl": RdfFormat.TURTLE,
     "trig": RdfFormat.TRIG,
     "rdf": RdfFormat.RDF_XML,
+    "jsonld": RdfFormat.JSON_LD,
 }
 _BATCH = 1 << 16
 _PLAIN_LINE = r"^(?:<[^\x00-\x20<>\\]+> ){3}\.$"
@@ -126,7 +127,7 @@ def _quads(path: Path, syntax: str, *, strict: bool) -> Iterator[QuadParser]:
 def _require_closed_quotes(path: Path, syntax: str) -> None:
     """Only the strict parser tells a long literal from a short one that ran over its line."""
     with _quads(path, syntax, strict=True) as quads:
-        while syntax != "rdf":
+        while syntax in ("ttl", "trig"):
             try:
                 if next(quads, None) is None:
                     return

@@ -1,20 +1,19 @@
 """A rule as a SPARQL pattern that finds the same instances in a store."""
 
 import re
+from collections.abc import Mapping
 
 from kgvet.errors import KgvetError
 from kgvet.formats.rdf_out import Spelling
 from kgvet.graph.spellings import quoted
-from kgvet.graph.terms import DAY, XSD
+from kgvet.graph.terms import DATE_TYPES, DAY, XSD
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.parser import NUMBER
 from kgvet.rules.plan import DISTINCT
 from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
 
-_DATE_TYPES = ", ".join(
-    f"<{XSD}{name}>" for name in ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth")
-)
+_DATE_TYPES = ", ".join(f"<{XSD}{name}>" for name in DATE_TYPES)
 _ZONE = "(Z|[+-][0-9]{2}:[0-9]{2}|)$"
 _COMPLETIONS = (
     ("^(-?[0-9]+)" + _ZONE, "$1-01$2"),
@@ -26,39 +25,54 @@ _COMPLETIONS = (
 """In turn, these complete a year, a month or a day to its first instant, by default in UTC."""
 
 
-def rule_pattern(rule: Rule, spell: Spelling) -> str:
-    """The rule's instances, as one branch of a query."""
+class RulePattern:
+    """Spells the parts of rules in SPARQL. `names` are those of some of the variables."""
 
-    def term(end: Argument) -> str:
-        if isinstance(end, Constant) and end.term.startswith("_:"):
+    def __init__(self, spell: Spelling, names: Mapping[Variable, str]) -> None:
+        self._spell, self._names = spell, names
+
+    def term(self, end: Argument) -> str:
+        if isinstance(end, Variable):
+            return self._names.get(end, f"?{end}")
+        if end.term.startswith("_:"):
             raise KgvetError("SPARQL cannot refer to a blank node.")
-        return f"?{end}" if isinstance(end, Variable) else spell("object", end.term)
+        return self._spell("object", end.term)
 
-    def compared(end: Argument) -> str:
+    def triple(self, atom: Atom) -> str:
+        relation = self._spell("relation", atom.relation)
+        return f"{self.term(atom.subject)} {relation} {self.term(atom.object)} ."
+
+    def test(self, comparison: Comparison) -> str:
+        return _test(comparison, *map(self._compared, comparison.arguments))
+
+    def body(self, rule: Rule) -> list[str]:
+        names = [self.term(each) for each in variables(rule.head, *rule.body)]
+        apart = (test for test in Shape.of(rule)[0].body() if test.kind == DISTINCT)
+        return [
+            *map(self.triple, rule.body),
+            *(f"FILTER NOT EXISTS {{ {self.triple(atom)} }}" for atom in rule.exceptions),
+            *(f"FILTER({self.test(comparison)})" for comparison in rule.comparisons),
+            *(f"FILTER(!sameTerm({names[test.x]}, {names[test.y]}))" for test in apart),
+        ]
+
+    def _compared(self, end: Argument) -> str:
         if isinstance(end, Constant) and re.match(DAY, end.term):
             return f"{quoted(end.term)}^^<{XSD}dateTimeStamp>"
         is_number = isinstance(end, Constant) and re.fullmatch(NUMBER, end.term)
-        return str(end).strip('"') if is_number else term(end)
+        return str(end).strip('"') if is_number else self.term(end)
 
-    def triple(atom: Atom) -> str:
-        return f"{term(atom.subject)} {spell('relation', atom.relation)} {term(atom.object)} ."
 
-    names, head = variables(rule.head, *rule.body), rule.head
-    apart = (test for test in Shape.of(rule)[0].body() if test.kind == DISTINCT)
+def rule_pattern(rule: Rule, spell: Spelling) -> str:
+    """The rule's instances, as one branch of a query."""
+    pattern, head = RulePattern(spell, {}), rule.head
     bound = {
         "rule": f'"{rule.id}"',
         "holds": str(not rule.negative).lower(),
-        "subject": term(head.subject),
+        "subject": pattern.term(head.subject),
         "relation": spell("relation", head.relation),
-        "object": term(head.object),
+        "object": pattern.term(head.object),
     }
-    lines = [
-        *map(triple, rule.body),
-        *(f"FILTER NOT EXISTS {{ {triple(atom)} }}" for atom in rule.exceptions),
-        *(f"FILTER({_test(c, *map(compared, c.arguments))})" for c in rule.comparisons),
-        *(f"FILTER(!sameTerm(?{names[test.x]}, ?{names[test.y]}))" for test in apart),
-        *(f"BIND({text} AS ?{name})" for name, text in bound.items()),
-    ]
+    lines = [*pattern.body(rule), *(f"BIND({text} AS ?{name})" for name, text in bound.items())]
     return "  {\n" + "".join(f"    {line}\n" for line in lines) + "  }"
 
 

@@ -16,7 +16,7 @@ from kgvet.settings import Bindings
 
 _ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
 _LIKE_A_RULE = r"\?[a-z]\b|\S\([^()]*,"
-_OWN_END = r" => .*\(.+, .+\)(?: \[any\])?$"
+_OWN_END = r" => (?:.*\(.+, .+\)(?: \[any\])?$|at most |[ab] (?:is|in|[<>]=?) )"
 _AMIE_UNEQUAL = r"(?<!\S)(\?\w+)!=(\S+) "
 _AMIE_TESTS = {"differentFrom": "!=", "equals": "="}
 
@@ -25,7 +25,7 @@ class Skipped(NamedTuple):
     """A rule that could not be read or written."""
 
     line: int
-    """In the file; or, on the way out, the rule's place."""
+    """In the file, or 0 in RDF; or, on the way out, the rule's place."""
     text: str
     reason: str
 

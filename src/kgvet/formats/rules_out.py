@@ -12,10 +12,11 @@ from kgvet.formats.rdf_out import Spelling
 from kgvet.formats.rule_queries import rule_pattern
 from kgvet.formats.rules_in import Skipped
 from kgvet.rules.atoms import Argument, Atom, Constant, Variable, variables
+from kgvet.rules.constraint import Constraint
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
-FORMATS = ("txt", "json", "amie", "anyburl", "sparql")
+FORMATS = ("txt", "json", "amie", "anyburl", "sparql", "shacl")
 _AMIE_COLUMNS = {
     "Head Coverage": "head_coverage",
     "Std Confidence": "confidence",
@@ -33,6 +34,7 @@ def rules_text(
     """The file, and the rules that the format cannot hold.
 
     AMIE takes angle brackets for part of a term, so it gets them only if the graph was `bracketed`.
+    Other tools get no mined constraint that nobody has accepted.
     """
     if format == "json":
         return rules.write_json() + "\n", []
@@ -46,10 +48,14 @@ def rules_text(
         "anyburl": _anyburl,
         "sparql": lambda rule, _: rule_pattern(rule, spelling),
     }
+    is_unasked = pl.col("constraint") & (pl.col("origin") == "mined") & (pl.col("status") == "open")
+    rules = rules.filter(~is_unasked)
     write, lines, skipped = writers[format], [], []
     for place, row in enumerate(rules.iter_rows(named=True), start=1):
         try:
-            lines.append(write(parse_rule(row["rule"]), row) + "\n")
+            if isinstance(rule := parse_rule(row["rule"]), Constraint):
+                raise KgvetError("the format has no such constraints. SHACL has.")
+            lines.append(write(rule, row) + "\n")
         except BaseNeededError:
             raise
         except KgvetError as error:

@@ -39,10 +39,12 @@ _TEXT_HEADINGS = {
     "description": ("description", "itemdescription", "desc", "comment", "abstract", "text"),
 }
 _EXTENSIONS = {"ntriples": "nt", "nquads": "nq", "turtle": "ttl", "n3": "ttl", "pq": "parquet"}
+_EXTENSIONS |= {"shacl": "ttl", "json-ld": "jsonld"}
 _SIGNS = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "rdf": rb"<\?xml|<rdf:RDF|<!DOCTYPE rdf",
     "ttl": rb"(?i)@?(?:prefix +[\w-]*: *|base +)<",
+    "jsonld": rb'(?s)[\[{].{0,2000}?"@(?:context|id|graph)"\s*:',
     "nq": rb"(?:<[^<>\s]+>|_:\S+) +<[^<>\s]+> +[<_\"]",
 }
 
@@ -74,7 +76,7 @@ def fact_blocks(
     if isinstance(source, pl.DataFrame):
         yield frame_facts(source, FACT_ROLES, columns, 1, notes)
         return
-    notes.name, format = source.name, (settings and settings.format) or _format_of(source)
+    notes.name, format = source.name, (settings and settings.format) or format_of_file(source)
     if format == "parquet":
         first_row = 1
         for block in parquet_blocks(source):
@@ -90,7 +92,7 @@ def own_header(source: Opened, format: str | None) -> list[str] | None:
     """The headings of a table that itself says which columns hold its facts."""
     if isinstance(source, pl.DataFrame):
         rows = [source.columns]
-    elif (format := format or _format_of(source)) == "parquet":
+    elif (format := format or format_of_file(source)) == "parquet":
         rows = [next(parquet_blocks(source)).columns]
     elif format == "table":
         rows = top_rows(first_block(row_blocks(source), TOP_ROWS))
@@ -99,7 +101,7 @@ def own_header(source: Opened, format: str | None) -> list[str] | None:
     return next((cells for cells in rows if find_columns(cells, FACT_ROLES)), None)
 
 
-def _format_of(path: Path) -> str:
+def format_of_file(path: Path) -> str:
     """By the extension where that names one; else by how the file starts."""
     if (name := _EXTENSIONS.get(extension(path), extension(path))) in (*SYNTAXES, "parquet"):
         return name

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from kgvet.arrays import offsets
+from kgvet.arrays import distinct_rows, offsets
 from kgvet.compute import AHEAD, IntArray, kernel, prefetch
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, read_only
@@ -30,6 +31,30 @@ def build_graph(tables: Iterable[pl.DataFrame]) -> Graph:
     facts.flags.writeable = False
     index = build_index(facts, len(entities), len(relations))
     return Graph(*vocabularies, facts, index, digest.hexdigest()[:32])
+
+
+def with_facts(graph: Graph, facts: IntArray) -> Graph:
+    """Other facts, distinct and in a graph's order, with this graph's terms and taxonomy."""
+    facts = np.array(facts, np.int32, order="C")
+    facts.flags.writeable = False
+    index = build_index(facts, len(graph.entities), len(graph.relations))
+    return replace(graph, facts=facts, index=index, fingerprint="")
+
+
+def edited(
+    graph: Graph, facts: IntArray, added: IntArray, removed: IntArray | None = None
+) -> Graph:
+    """`with_facts` for these facts and the `added` ones, less the `removed`, in any order."""
+    parts = [facts, added, added[:0] if removed is None else removed]
+    distinct, back = distinct_rows(np.vstack(parts)[:, [2, 0, 1]])
+    kept = np.delete(distinct, back[len(facts) + len(added) :], axis=0)
+    return with_facts(graph, kept[:, [1, 2, 0]])
+
+
+def facts_of_relations(graph: Graph, relations: Iterable[str]) -> IntArray:
+    """In the graph's order. A relation that it lacks has none."""
+    numbers = np.unique(graph.relations.numbers(list(relations)))
+    return np.concatenate([graph.facts[:0], *map(graph.facts_of, numbers[numbers >= 0])])
 
 
 def _numbered(tables: Iterable[pl.DataFrame]) -> tuple[pl.Series, pl.Series, IntArray]:

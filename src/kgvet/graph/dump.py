@@ -1,12 +1,13 @@
 """The graph as it was last loaded, with what earlier loads had and this one lacks."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, IntArray
+from kgvet.graph.building import edited
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph, fact_table
 
@@ -27,6 +28,31 @@ class Dump:
     """The statements that an earlier load had, each with the load that it was `dropped_by`."""
     blanks: str | None = None
     """Equal for two dumps in which each blank node's label means the same node."""
+    gained: pl.LazyFrame | None = None
+    """The `row` in the graph of each fact that the load before lacked. None for a first load."""
+    lost: pl.LazyFrame | None = None
+    """The facts that the load before had, and this one lacks."""
+    earlier_texts: pl.LazyFrame | None = None
+    """The texts of the load before."""
+
+    def with_texts(self, relations: Collection[str]) -> Graph:
+        """The graph; or where some of these relations give texts, their statements as facts."""
+        if not (wanted := [each for each in self.text_relations if each in relations]):
+            return self.graph
+        texts = self.texts.filter(pl.col("relation").is_in(wanted)).collect()
+        graph = self.graph.covering(texts)
+        return edited(graph, graph.facts, graph.encode(texts))
+
+    def earlier(self) -> "Dump | None":
+        """The facts and the texts of the load before this one, if there was one."""
+        if self.gained is None or self.lost is None or self.earlier_texts is None:
+            return None
+        graph = self.graph.covering(lost := self.lost.collect())
+        kept = np.delete(graph.facts, self.gained.collect()["row"].to_numpy(), axis=0)
+        graph = edited(graph, kept, graph.encode(lost))
+        graph = replace(graph, taxonomy=replace(graph.taxonomy, graph=graph))
+        relations = self.earlier_texts.select("relation").unique().collect()["relation"]
+        return Dump(graph, self.load - 1, self.earlier_texts, relations.to_list())
 
     def holds(self, facts: pl.DataFrame) -> BoolArray:
         """Whether each row is a fact of the graph, or one of its texts."""
@@ -100,16 +126,8 @@ class Difference:
         before, after = old.graph, new.graph
         if before.fingerprint == after.fingerprint:
             return cls(old, new, before.facts[:0], len(before.entities), len(before.relations))
-        entities = after.entities.numbers(before.entities.table["term"])
-        relations = after.relations.numbers(before.relations.table["term"])
-        lost = []
-        for start in range(0, len(before.facts), _BLOCK):
-            s, r, o = (facts := before.facts[start : start + _BLOCK]).T
-            lost.append(
-                facts[~after.knows(np.column_stack([entities[s], relations[r], entities[o]]))]
-            )
-        shared = (int((numbers >= 0).sum()) for numbers in (entities, relations))
-        return cls(old, new, np.concatenate(lost), *shared)
+        lost, *shared = _lacking(before, after)
+        return cls(old, new, before.facts[lost], *shared)
 
     @property
     def shared_facts(self) -> int:
@@ -139,3 +157,27 @@ class Difference:
         earlier = self.old.dropped.collect()
         still = earlier.filter(~self.new.holds(earlier))
         return pl.concat([still, now.with_columns(dropped_by=pl.lit(self.new.load, pl.Int64))])
+
+    def recorded(self) -> Dump:
+        """The new dump, with what it has to remember of the old one."""
+        before, after = self.old.graph, self.new.graph
+        has_news = self.shared_facts < len(after.facts)
+        return replace(
+            self.new,
+            dropped=self.dropped().lazy(),
+            gained=pl.LazyFrame({"row": _lacking(after, before)[0] if has_news else np.arange(0)}),
+            lost=before.decode(self.lost).lazy(),
+            earlier_texts=self.old.texts,
+        )
+
+
+def _lacking(graph: Graph, other: Graph) -> tuple[IntArray, int, int]:
+    """The rows of a graph's facts that another lacks; how many entities and relations both have."""
+    entities = other.entities.numbers(graph.entities.table["term"])
+    relations = other.relations.numbers(graph.relations.table["term"])
+    rows = []
+    for start in range(0, len(graph.facts), _BLOCK):
+        s, r, o = graph.facts[start : start + _BLOCK].T
+        held = other.knows(np.column_stack([entities[s], relations[r], entities[o]]))
+        rows.append(start + np.flatnonzero(~held))
+    return np.concatenate(rows), int((entities >= 0).sum()), int((relations >= 0).sum())

@@ -1,7 +1,7 @@
 """A knowledge graph: its terms, its facts as integers, and their index."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,19 @@ from kgvet.arrays import spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.index import Index, find_edges, find_relations, mark_known, read_only
+from kgvet.graph.taxonomy import Taxonomy
 from kgvet.graph.vocabulary import Vocabulary
 
 
 def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
     return pl.DataFrame(list(triples), schema=dict.fromkeys(FACT, pl.String), orient="row")
+
+
+def as_facts(sources: IntArray, links: IntArray | int, targets: IntArray) -> IntArray:
+    """The facts behind edges."""
+    links = np.broadcast_to(links, len(sources))
+    facts = np.column_stack([sources, links >> 1, targets]).astype(np.int32)
+    return np.where(links[:, None] & 1, facts[:, ::-1], facts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +34,8 @@ class Graph:
     """Rows of (subject, relation, object), sorted by relation, subject and object."""
     index: Index
     fingerprint: str
-    """Equal for two graphs exactly when they hold the same facts."""
+    """Equal for two loaded graphs exactly when they hold the same facts; empty for others."""
+    taxonomy: Taxonomy = field(default_factory=Taxonomy)
 
     def including(
         self, entities: Sequence[str] | pl.Series = (), relations: Sequence[str] | pl.Series = ()

@@ -86,11 +86,16 @@ class Lexicon:
 
     def fitting(self, kind: Kind, typed: Iterable[str]) -> dict[str, list[str]]:
         """The terms that each text could stand for."""
-        texts = pl.Series(list(dict.fromkeys(typed)), dtype=pl.String)
-        found = {text: [term] for text, term in self._respellings(kind, texts).items()}
-        found |= {text: [text] for text in texts.filter(self._has(kind, texts))}
+        texts = list(dict.fromkeys(typed))
+        found = {text: [term] for text, term in self.spelt(kind, texts).items()}
         others = [text for text in texts if text not in found]
         return found | (self._named(kind, others) if others else {})
+
+    def spelt(self, kind: Kind, terms: Iterable[str]) -> dict[str, str]:
+        """Those of the terms that the graph has, each with the spelling that it has there."""
+        texts = pl.Series(list(terms), dtype=pl.String)
+        own = {text: text for text in texts.filter(self._has(kind, texts))}
+        return self._respellings(kind, texts) | own
 
     def respelt(self, facts: pl.DataFrame, new_terms: bool = False) -> pl.DataFrame:
         """Facts with each term as the graph spells it.
@@ -157,7 +162,11 @@ class Lexicon:
 
     def _has(self, kind: Kind, terms: pl.Series) -> pl.Series:
         has = self._dump.has_relations if kind == "relation" else self._dump.has_entities
-        return pl.Series(has(terms))
+        found, imported = pl.Series(has(terms)), self._imported_classes()
+        return found | terms.is_in(imported) if imported and kind == "entity" else found
+
+    def _imported_classes(self) -> list[str]:
+        return [term for pair in self._dump.graph.taxonomy.imported for term in pair]
 
     def _respellings(self, kind: Kind, terms: pl.Series, texts_too: bool = False) -> dict[str, str]:
         """For the terms that the graph has only in another spelling.
@@ -189,7 +198,9 @@ class Lexicon:
         # Where a prefix is declared nowhere, as in N-Triples, only the local name can tell.
         prefixed = ((text, re.match(PREFIXED, text)) for text in typed)
         local = {t: p[2] if p and p[1] not in self._prefixes else t for t, p in prefixed}
-        ends = terms.select(text=pl.col("term").str.extract(_LOCAL_NAME), term="term")
+        beyond = self._dump.text_relations if kind == "relation" else self._imported_classes()
+        ends = pl.concat([terms["term"], pl.Series(beyond, dtype=pl.String)]).to_frame()
+        ends = ends.select(text=pl.col("term").str.extract(_LOCAL_NAME), term="term")
         by_local_name = defaultdict(set)
         for text, term in ends.filter(pl.col("text").is_in(list(local.values()))).rows():
             by_local_name[text].add(term)

@@ -13,6 +13,7 @@ PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
     "owl": "http://www.w3.org/2002/07/owl#",
+    "sh": "http://www.w3.org/ns/shacl#",
     "xsd": XSD,
     "skos": "http://www.w3.org/2004/02/skos/core#",
     "schema": "http://schema.org/",

@@ -12,6 +12,7 @@ SCHEME = r"^([A-Za-z][A-Za-z0-9+.-]*):"
 IRI = rf'{IRI_START}[^\s<>"]+$'
 NUMBER = r"^[+-]?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+DATE_TYPES = ("date", "dateTime", "dateTimeStamp", "gYear", "gYearMonth")
 
 KINDS = pl.Enum(["id", "iri", "blank", "literal"])
 NO_SCALE, NUMBERS, DATES = 0, 1, 2
@@ -20,7 +21,6 @@ NO_SCALE, NUMBERS, DATES = 0, 1, 2
 _ESCAPE = r"\\(?:u([0-9A-Fa-f]{4})|U([0-9A-Fa-f]{8})|(.))"
 _KGTK_DATE = r"^\^([+-]?[0-9]{4,}-[0-9]{2}-[0-9]{2}[^/]*)(?:/[0-9]+)?$"
 _NUMBER_TYPES = r"(?:decimal|double|float|integer|int|long|short|byte|\w+Integer|unsigned\w+)"
-_DATE_TYPES = r"(?:date|dateTime|dateTimeStamp|gYear|gYearMonth)"
 _DATE = (
     r"^(?<year>[+-]?[0-9]{1,11})(?:-(?<month>[0-9]{2}))?(?:-(?<day>[0-9]{2}))?"
     r"(?:[T ](?<hour>[0-9]{2}):(?<minute>[0-9]{2})(?::(?<second>[0-9]{2}(?:\.[0-9]+)?))?)?"
@@ -52,7 +52,7 @@ def typed(terms: pl.Series) -> pl.DataFrame:
         .cast(KINDS),
         scale=pl.when(has_type(_NUMBER_TYPES) | term.str.contains(NUMBER))
         .then(NUMBERS)
-        .when(has_type(_DATE_TYPES) | term.str.contains(f"{DAY}|{_KGTK_DATE}"))
+        .when(has_type(f"(?:{'|'.join(DATE_TYPES)})") | term.str.contains(f"{DAY}|{_KGTK_DATE}"))
         .then(DATES)
         .otherwise(NO_SCALE),
         text=pl.when(is_literal)

@@ -21,6 +21,7 @@ from kgvet.compute import BoolArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.crew import Crew, Job, Part, Result
+from kgvet.mining.thresholds import minable
 from kgvet.settings import MiningSettings
 
 try:
@@ -39,8 +40,9 @@ class Cluster(Crew):
     def __init__(
         self, graph: Graph, settings: MiningSettings, address: str, map_graph: Callable[[], Graph]
     ) -> None:
-        """`map_graph` is called on each worker, and gives the same graph there."""
+        """`map_graph` is called on each worker, and gives the project's graph there."""
         super().__init__(graph, settings)
+        map_graph = partial(_mapped, map_graph, settings)
         self._address, self._search = address, _Search(uuid4().hex, version("kgvet"), map_graph)
         try:
             self._client = distributed.Client(address, timeout=_TO_CONNECT, set_as_default=False)
@@ -157,3 +159,7 @@ def _held(search: _Search) -> _Held:
 def _halt(search: _Search) -> None:
     held = _held(search)
     held.halt[0], held.graph = True, None
+
+
+def _mapped(map_graph: Callable[[], Graph], settings: MiningSettings) -> Graph:
+    return minable(map_graph(), settings)

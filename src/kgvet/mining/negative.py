@@ -117,7 +117,7 @@ def _linking(
         return
     bodies, body = distinct_rows(links)
     is_fact, is_path = pair >= len(against), bodies[:, 1] >= 0
-    both = _links_at(graph, facts[:, 0]).T @ _links_at(graph, facts[:, 1])
+    both = links_at(graph, facts[:, 0]).T @ links_at(graph, facts[:, 1])
     applicable = both.sorted_indices()[
         bodies[:, 0], np.where(is_path, bodies[:, 1], bodies[:, 0] ^ 1)
     ]
@@ -129,7 +129,7 @@ def _linking(
                 yield shape, tuple(bodies[chosen, : shape.links - 1].tolist())
 
 
-def _links_at(graph: Graph, entities: IntArray) -> csr_array:
+def links_at(graph: Graph, entities: IntArray) -> csr_array:
     """Shape (entities, links): 1 where the entity has the link."""
     spans = graph.index.entity_groups[entities[:, None] + np.arange(2)]
     links, starts = graph.index.group_link[spanned(spans)[1]], offsets(np.diff(spans)[:, 0])

@@ -1,6 +1,6 @@
 """Counts rules that are given as text: stored ones on a new graph, and those that users bring."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from kgvet.compute import IntArray, Workers
+from kgvet.graph.dump import Dump
 from kgvet.graph.graph import Graph
 from kgvet.mining.table import (
     EXCEPTION_CONFIDENCE,
@@ -18,8 +19,10 @@ from kgvet.mining.table import (
     ranked,
     rule_rows,
 )
+from kgvet.rules.checking import graph_for, ground
 from kgvet.rules.denials import counter_examples, denial_counts
 from kgvet.rules.measures import RuleCounter
+from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import as_rows, by_shape
 
@@ -36,6 +39,30 @@ def rescored(graph: Graph, stored: pl.DataFrame, measure: str) -> pl.DataFrame:
     before = table.select(improves="rule", new_before=NEW)
     rules = stored.join(table, "rule").join(before, "improves", "left")
     return ranked(by_counts(rules.with_columns(EXCEPTION_CONFIDENCE), measure))
+
+
+def tallied(dump: Dump, constraints: Sequence[Rule]) -> pl.DataFrame:
+    """Rows of `SCHEMA`. A constraint's confidence is the share of what it checks that obeys it."""
+    graph, rows = graph_for(dump, constraints), []
+    sizes = dict(zip(graph.relations.table["term"], graph.relation_sizes.tolist(), strict=True))
+    for rule in constraints:
+        checked, failing = size, _ = sizes.get(rule.head.relation, 0), 0
+        if size or not rule.negative:
+            checked, failing = ground(rule, graph).tally()
+        share = 1 - failing / max(checked, 1)
+        rows.append(
+            {
+                "id": rule.id,
+                "rule": str(rule),
+                "head": rule.head.relation,
+                "negative": rule.negative,
+            }
+            | {"support": checked - failing, "pca_body_size": checked, "constraint": True}
+            | {"body_size": failing if rule.negative else checked, "score": 0.0}
+            | {"confidence": share, "pca_confidence": share}
+            | {"head_coverage": min((checked - failing) / max(size, 1), 1)}
+        )
+    return pl.DataFrame(rows, SCHEMA)
 
 
 def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:

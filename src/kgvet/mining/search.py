@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from kgvet.embedding.scorers import Judge
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.closed import ClosedSearch
+from kgvet.mining.constraints import mine_constraints
 from kgvet.mining.crew import Crew
 from kgvet.mining.exceptions import ExceptionMiner
 from kgvet.mining.hybrid import Found, Scoring
@@ -20,8 +22,11 @@ from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.table import by_counts, measured, ranked
 from kgvet.mining.tally import too_many_rules
-from kgvet.mining.thresholds import head_relations, least_supports, min_support
+from kgvet.mining.thresholds import head_relations, least_supports, left_out, minable
+from kgvet.mining.why_none import why_none
 from kgvet.progress import Report, silent
+from kgvet.rules.atoms import Constant
+from kgvet.rules.rule import Rule
 from kgvet.settings import MiningSettings
 
 MAX_RULES = 5_000_000
@@ -32,6 +37,7 @@ _BATCHES_UNDER_A_LIMIT = 8
 class Mined:
     rules: pl.DataFrame
     """Best first."""
+    constraints: list[Rule]
     partial: bool
     """Whether the time limit ended the search. The rules that it found are exact all the same."""
     remark: str | None
@@ -49,6 +55,7 @@ def mine(
     hire: Callable[[Graph, MiningSettings], Crew] = Crew,
 ) -> Mined:
     """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
+    whole, graph = graph, minable(graph, settings)
     heads, thresholds = head_relations(graph, settings), least_supports(graph, settings)
     heads = heads[
         graph.relation_sizes[heads] >= np.maximum(settings.min_head_size, thresholds[heads])
@@ -94,12 +101,21 @@ def mine(
                 by_counts(rules, settings.measure)
                 for rules in negative_rules(crew, settings, by_size)
             ]
+        constraints: list[Rule] = []
+        if settings.constraints and not settings.min_new and not crew.out_of_time:
+            stage, job = "constraints", partial(mine_constraints, left_out(whole, settings), heads)
+            constraints = next(crew.map(job, [crew.halt]), [])
         cut_short = crew.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
         rules = rules.unique("rule")  # A cycle through a head's one variable is found both ways.
+    if len(classes := left_out(whole, settings).classes):
+        named = [f", {Constant(term)})" for term in graph.entities.terms(classes)]
+        rules = rules.filter(~pl.col("rule").str.contains_any(named))
     rules = ranked(rules, settings.top_k)
+    if settings.top_k:
+        constraints = constraints[: settings.top_k - len(rules)]
     remark, judged = None, scoring.quality is not None
     if cut_short:
         remark = (
@@ -107,8 +123,8 @@ def mine(
             f"{stage}. The rules that were found have exact counts"
         ) + (", and are ranked by those alone." if judge and not judged else ".")
     elif rules.is_empty():
-        remark = _why_none(graph, settings, searches, any(len(each.rows) for each in found))
-    return Mined(rules, cut_short, remark, judged)
+        remark = why_none(graph, settings, searches, any(len(each.rows) for each in found))
+    return Mined(rules, constraints, cut_short, remark, judged)
 
 
 def _scored(
@@ -131,28 +147,3 @@ def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None
     if settings.types and not settings.constants:
         raise KgvetError("the graph has no type relation. Name it with type_relation when loading.")
     return None
-
-
-def _why_none(
-    graph: Graph, settings: MiningSettings, searches: list[ClosedSearch], any_passed: bool
-) -> str:
-    largest = graph.relation_sizes[head_relations(graph, settings)].max(initial=0)
-    if not largest:
-        return "No rules were found: heads and exclude_heads leave no head relation."
-    if largest < settings.min_head_size:
-        cause = (
-            f"no head has min_head_size={settings.min_head_size} facts (the largest has {largest})"
-        )
-    elif not any(search.any_supported for search in searches):
-        cause = (
-            f"no rule reaches both min_support={min_support(graph, settings)} and "
-            f"min_head_coverage={settings.min_head_coverage:g}"
-        )
-    elif settings.min_new and any_passed:
-        cause = f"no rule that meets the thresholds yields min_new={settings.min_new} new facts"
-    else:
-        by_pca = not any(search.any_confident for search in searches)
-        by_pca &= settings.min_pca_confidence >= settings.min_confidence
-        name = "min_pca_confidence" if by_pca else "min_confidence"
-        cause = f"no rule with enough support reaches {name}={getattr(settings, name):g}"
-    return f"No rules were found: {cause}. Lower it and mine again."

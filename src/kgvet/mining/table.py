@@ -16,14 +16,15 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(("head_coverage", "confidence", "pca_confidence"), pl.Float64)
     | dict.fromkeys(("embedding_quality", "score"), pl.Float64)
     | {"improves": pl.String, "exception_confidence": pl.Float64}
-    | {"head": pl.String, "negative": pl.Boolean}
+    | {"head": pl.String, "negative": pl.Boolean, "constraint": pl.Boolean}
 )
 
 NEW = pl.col("body_size") - pl.col("support")
 """How many of a positive rule's instances the graph lacks."""
 
 AT_STAKE = pl.when("negative").then(pl.col("pca_body_size") - pl.col("support")).otherwise(NEW)
-"""How many facts a rule would add to the graph; or if it is negative, remove."""
+"""How many facts a rule would add to the graph; or if it is negative, remove. For a required
+fact, how many slots lack it."""
 
 KNOWN = pl.when("negative").then(AT_STAKE).otherwise("support").alias("known")
 """How many of any rule's instances the graph holds."""
@@ -51,6 +52,12 @@ def rule_rows(
 ) -> pl.DataFrame:
     """Rules of one shape with their measures, head relation and polarity, from their `COUNTS`."""
     table = with_measures(pl.DataFrame(counts, COUNTS, orient="row"), shape.negative)
+    if shape.negative:
+        # A rule that covers no counter-example is judged by the share of the facts that obey it.
+        facts = pl.Series(graph.relation_sizes[rows[:, 0] >> 1].clip(1))
+        obeying = pl.when(pl.col("support") == 0).then(1 - pl.col("pca_body_size") / facts)
+        shares = ("confidence", "pca_confidence")
+        table = table.with_columns(obeying.otherwise(share).alias(share) for share in shares)
     heads = graph.relations.terms(rows[:, 0] >> 1)
     return table.with_columns(rule=texts, head=heads, negative=shape.negative)
 
@@ -68,8 +75,13 @@ def ranked(rules: pl.DataFrame, top: int | None = None) -> pl.DataFrame:
 
 
 def best_first(rules: pl.DataFrame) -> pl.DataFrame:
-    return rules.sort("score", "support", "rule", descending=[True, True, False])
+    """Constraints come last, and among them those that catch most come first."""
+    rules = rules.sort("score", "support", "rule", descending=[True, True, False])
+    if "constraint" not in rules or not rules["constraint"].any():
+        return rules
+    return rules.sort("constraint", -AT_STAKE * pl.col("constraint"), maintain_order=True)
 
 
 def in_schema(rules: pl.DataFrame) -> pl.DataFrame:
-    return rules.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+    rules = rules.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+    return rules.with_columns(pl.col("constraint").fill_null(False))

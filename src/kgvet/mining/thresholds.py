@@ -1,11 +1,30 @@
 """What the settings ask of a rule's head and counts."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.settings import MiningSettings
+
+
+def left_out(graph: Graph, settings: MiningSettings) -> Selection:
+    """The excluded relations; and the schema, but for any of its relations that `heads` names."""
+    excluded = Selection.of_relations(graph, settings.exclude_relations)
+    if settings.schema:
+        return excluded
+    schema = Selection.of_schema(graph)
+    relations = np.setdiff1d(schema.relations, graph.relations.numbers(settings.heads))
+    return replace(schema, relations=np.union1d(relations, excluded.relations))
+
+
+def minable(graph: Graph, settings: MiningSettings) -> Graph:
+    """Only whole relations are taken out, so the other relations' rules keep their counts."""
+    relations = graph.relations.terms(left_out(graph, settings).relations)
+    return Selection.of_relations(graph, relations.to_list()).rest
 
 
 def head_relations(graph: Graph, settings: MiningSettings) -> IntArray:

@@ -6,14 +6,16 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from kgvet.graph.graph import Graph
+from kgvet.mining.constraints import FEWEST, OBEYED
 from kgvet.mining.exceptions import LEAST_CONFIDENCE, by_chance
 from kgvet.mining.recount import rescored
 from kgvet.mining.shapes import MAX_REPEATS, is_closed
 from kgvet.mining.table import NEW
-from kgvet.mining.thresholds import head_relations, least_values, meets_thresholds
+from kgvet.mining.thresholds import head_relations, least_values, left_out, meets_thresholds
 from kgvet.rules.atoms import Constant, variables
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
@@ -33,6 +35,15 @@ def why_not(
         return []
     if (relation := graph.relations.numbers([rule.head.relation])[0]) < 0:
         return ["The graph has no fact of its head relation."]
+    used = graph.relations.numbers(sorted(rule.relations))
+    if len(gone := np.intersect1d(left_out(graph, settings).relations, used)):
+        return [f"{graph.relations[gone[0]]} is left out, as schema or by exclude_relations."]
+    if rule.is_constraint:
+        usual = (
+            f"Only some forms of constraint are mined, each where {OBEYED:.0%} of {FEWEST} cases "
+            "or more obey it. You can accept this one all the same."
+        )
+        return [usual if settings.constraints else "It is a constraint, and constraints is off."]
     reasons = [*_outside_language(rule, settings, type_relation)]
     if relation not in head_relations(graph, settings):
         reasons.append("Its head relation is left out by heads or exclude_heads.")

@@ -37,6 +37,8 @@ class Appraisals:
     """The number of the further rule that denies the fact; else of the first for it; else -1."""
     standing: FloatArray
     """How an embedding rates a likely new fact beside its relation's others; or 0."""
+    forms: IntArray
+    """Of a known fact, as `forms_of` gives them."""
 
     @classmethod
     def blank(cls, size: int) -> Self:
@@ -51,6 +53,7 @@ class Appraisals:
             bodies=np.full((size, 2), -1, np.int32),
             further=np.full(size, -1, np.int8),
             standing=np.zeros(size, np.float32),
+            forms=np.zeros((size, 2), np.int32),
         )
 
     def __len__(self) -> int:

@@ -9,9 +9,10 @@ import polars as pl
 
 from kgvet.compute import FloatArray, IntArray
 from kgvet.embedding.vectors import Vectors
-from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.model.appraisals import Appraisals, ends_as_words
 from kgvet.model.evidence import Counts, Evidence, RelationRules
+from kgvet.model.forms import forms_of
 from kgvet.model.further_rules import FurtherRules
 from kgvet.model.prior import frozen_prior
 from kgvet.model.study import Examples, Study
@@ -35,19 +36,19 @@ _WORTH_A_LOOK, _FEWEST_TO_SCALE, _RELATIONS_AT_HAND = -3.9, 20, 16
 class Appraiser:
     def __init__(
         self,
-        graph: Graph,
+        left_out: Selection,
         further: pl.DataFrame,
         traits: Callable[[], Traits],
         embedding: Callable[[], Vectors] | None,
     ) -> None:
         """`further` is as `further_rules` gives it. The others are called only when needed."""
-        self._graph, self._further = graph, further
+        self._left_out, self._graph, self._further = left_out, left_out.graph, further
         self._traits, self._embedding = traits, embedding
         self._rules_at_hand = lru_cache(_RELATIONS_AT_HAND)(self._rules)
 
     def studied(self, relation: int) -> tuple[Appraisals, Lesson]:
         """The relation's studied facts and its candidates, sorted by subject and object."""
-        graph, rules = self._graph, self._rules(relation)
+        graph, rules = self._left_out.rest, self._rules(relation)
         fewest = _FEWEST_A_RELATION / max(graph.relation_sizes[relation], 1)
         share = min(max(_MOST_STUDIED / len(graph.facts), fewest), 1.0)
         examples = Examples.of(rules, share)
@@ -92,7 +93,8 @@ class Appraiser:
 
     def _rules(self, relation: int) -> RelationRules:
         own = self._further.filter(head=self._graph.relations[relation])
-        return RelationRules(self._graph, self._traits(), relation, FurtherRules(self._graph, own))
+        further = FurtherRules(self._graph, own)
+        return RelationRules(self._left_out.rest, self._traits(), relation, further)
 
 
 def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: bool) -> Appraisals:
@@ -104,6 +106,8 @@ def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: 
     denier, denial = rules.further.denials(facts[at])
     log_odds[at] -= denial
     further[at[denial > 0]] = denier[denial > 0]
+    forms = np.zeros((len(facts), 2), np.int32)
+    forms[known] = forms_of(rules.graph, facts[known])
     return Appraisals(
         facts,
         known,
@@ -115,4 +119,5 @@ def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: 
         bodies=evidence.bodies,
         further=further,
         standing=np.zeros_like(log_odds),
+        forms=forms,
     )

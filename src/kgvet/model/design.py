@@ -21,7 +21,11 @@ _SIGN, _HIDDEN, _STANDING = 0.3, 0.18, 0.35
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
-_SPREADS = _BROAD | _NARROW
+_OF_KNOWN = {"entity": 1.4, "value": 1.0, "form": 1.0, "form in relation": 0.8, "namespace": 0.5}
+"""Real errors cluster across relations: by subject, by object, by how the object is spelt, and by
+the relation's source."""
+
+_SPREADS = _BROAD | _NARROW | _OF_KNOWN
 
 BROAD_KINDS = len(_BROAD)
 """The doubt about a broad group is shared by many changes."""
@@ -37,6 +41,10 @@ whatever the evidence, and for those that look right the levels' spreads grow by
 _FORESEEN, _OF_USUAL_DETAILS = 0.65, 1.5
 """The prior's odds allow for this share of the doubt about a usual new fact, so its mean is that
 much surer. The rest is for facts and graphs that are unlike those on which it was fitted."""
+
+_TRUST, _USUALLY_KNOWN, _DOUBTED = 1.3, 3.3, 2.0
+"""The spread of the weight on how far a known fact's log odds lie from the usual, down to so far
+below. The prior knows planted errors, and real ones may be anywhere in its ranking."""
 
 _FOR_STANDING = 0.3
 _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
@@ -70,8 +78,10 @@ class Design:
         loads = np.tile(np.array([*_SPREADS.values()], np.float32), (len(rows), 1))
         loads[:, : len(_LEVELS)] *= widening
         loads[rows.further < 0, _kind("further")] = loads[:, _kind("list")] = 0
+        loads[~known, -len(_OF_KNOWN) :] = 0
         variance = own[:, 0] ** 2 + _OF_USUAL_DETAILS + np.einsum("ij,ij->i", loads, loads)
-        log_odds *= shrinkage(np.where(known, variance, _FORESEEN * variance))
+        trust = _TRUST * (log_odds - _USUALLY_KNOWN).clip(-_DOUBTED) * known
+        log_odds *= shrinkage(np.where(known, variance + trust**2, _FORESEEN * variance))
 
         of_list = np.zeros((len(rows), 4))
         if listing is not None:
@@ -82,7 +92,8 @@ class Design:
             loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
-        dense = np.hstack([*sides, _STANDING * rows.standing[:, None], of_list], dtype=np.float32)
+        others = np.column_stack([_STANDING * rows.standing, trust])
+        dense = np.hstack([*sides, others, of_list], dtype=np.float32)
         return cls(log_odds, dense, _groups(rows), loads)
 
     @property
@@ -135,11 +146,17 @@ def _groups(rows: Appraisals) -> IntArray:
         "rule": [*rows.reasons.T],
         "subject": [subject],
         "object": [object_],
+        "form in relation": [rows.forms[:, 0]],
     }
+    across = {"entity": subject, "value": object_}
+    across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1]}
     groups, of_side = np.empty((len(rows), len(_SPREADS)), np.uint64), _mixed(1, rows.known)
     of_relation = _mixed(of_side, relation)
     for at, kind in enumerate(_SPREADS):
-        groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
+        if kind in across:
+            groups[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
+        else:
+            groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
     groups[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
     return (groups >> np.uint64(1)).view(np.int64)
 

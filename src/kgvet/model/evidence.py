@@ -57,7 +57,7 @@ class RelationRules:
     and some `further` ones."""
 
     def __init__(self, graph: Graph, traits: Traits, relation: int, further: FurtherRules) -> None:
-        self._graph, self._relation, self.further = graph, relation, further
+        self.graph, self._relation, self.further = graph, relation, further
         self._link = link = int(graph.functional_links[relation])
         self._values = [
             np.bincount(ends, minlength=len(graph.entities)) for ends in graph.pairs_of(link).T
@@ -78,7 +78,7 @@ class RelationRules:
         """From this `share` of the relation's facts: the rules' counts; the evidence on those
         facts; the *candidates*, which are the new pairs with the most confident rules; and the
         least confidence among those."""
-        facts = self._graph.facts_of(self._relation)
+        facts = self.graph.facts_of(self._relation)
         studied = self.pairs(facts if share >= 1 else facts[tickets(facts, 0) < share])
         of_paths = self._paths.counted(studied, bodies := self._paths.bodies(studied))
         of_further, proposed, sure = self.further.counted(self._link, self._values[0])
@@ -105,7 +105,7 @@ class RelationRules:
 
     def evidence(self, pairs: IntArray, counts: Counts, bodies: Bodies | None = None) -> Evidence:
         """Nothing in the features depends on whether the pair itself is known."""
-        known, ends = self._graph.knows(facts := self.facts(pairs)), pairs.T
+        known, ends = self.graph.knows(facts := self.facts(pairs)), pairs.T
         empty, bodies = self._values[0][ends[0]] == known, bodies or self._paths.bodies(pairs)
         by_paths, links, joins = PathRules.votes(
             counts.path_keys, counts.path_counts, bodies, empty, known
@@ -129,7 +129,7 @@ class RelationRules:
         reasons[best[rows, kind] == 0] = -1
 
         values = np.column_stack([self._values[side][ends[side]] - known for side in (0, 1)])
-        degrees = np.diff(self._graph.edge_spans(pairs.ravel())).reshape(-1, 2) - known[:, None]
+        degrees = np.diff(self.graph.edge_spans(pairs.ravel())).reshape(-1, 2) - known[:, None]
         columns = [
             *map(_scaled, kinds),
             np.log(joins + 0.1),
@@ -141,7 +141,7 @@ class RelationRules:
         return Evidence(pairs, known, features, best.max(axis=1), reasons, body, further, values)
 
     def _are_new(self, pairs: IntArray) -> BoolArray:
-        return np.asarray(~self._graph.knows(self.facts(pairs)) & (pairs[:, 0] != pairs[:, 1]))
+        return np.asarray(~self.graph.knows(self.facts(pairs)) & (pairs[:, 0] != pairs[:, 1]))
 
 
 def _scaled(each: FloatArray) -> FloatArray:

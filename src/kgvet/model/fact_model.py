@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from kgvet.compute import BoolArray, IntArray, Workers, one_blas_thread
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.appraiser import Appraiser
 from kgvet.model.path_rules import bodies_between, links_of
@@ -22,22 +24,30 @@ from kgvet.progress import progress_bar
 
 _WORTH_THREADS = 2000
 _STORED, _STRANGE = -2, -1
+_OF_UNSTUDIED = 3.5
+"""The log odds of a known fact that the model leaves out."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
     """What the model rests on. The costly ones are called only when they are needed."""
 
-    graph: Graph
+    left_out: Selection
+    """The graph's statements that are no evidence, and of which the model proposes no change."""
     further: pl.DataFrame
     """As `further_rules` gives it."""
     traits: Callable[[], Traits]
     embedding: Callable[[], Vectors] | None = None
     embedding_name: str = ""
 
+    @property
+    def graph(self) -> Graph:
+        return self.left_out.graph
+
     def digests(self) -> IntArray:
         """For each relation, one of all that bears on it besides the graph."""
-        rules = dict(self.further.group_by("head").agg(pl.col("rule").str.join("\n")).iter_rows())
+        lines = pl.concat_str("rule", "support", "denial", separator=" ").str.join("\n")
+        rules = dict(self.further.group_by("head").agg(lines).iter_rows())
         texts = (self.embedding_name + rules.get(r, "") for r in self.graph.relations.table["term"])
         hashes = (hashlib.blake2s(text.encode(), digest_size=7).digest() for text in texts)
         return np.array([int.from_bytes(each) for each in hashes], np.int64)
@@ -56,7 +66,9 @@ class FactModel:
         self.sources, self.graph, self._keep = sources, sources.graph, keep
         self._studies = studies or Studies.none(len(self.graph.relations))
         self._digests, self._lock = sources.digests(), threading.Lock()
-        self._appraiser = Appraiser(self.graph, sources.further, sources.traits, sources.embedding)
+        self._appraiser = Appraiser(
+            sources.left_out, sources.further, sources.traits, sources.embedding
+        )
 
     def with_further(self, further: pl.DataFrame) -> "FactModel":
         """Another model, which keeps nothing."""
@@ -70,6 +82,7 @@ class FactModel:
         """Any facts, in their order. `graph` is the model's, with numbers for any further terms."""
         entities, relations = len(self.graph.entities), len(self.graph.relations)
         strange = (lacking := facts >= [entities, relations, entities]).any(axis=1)
+        strange |= self.sources.left_out.covers(facts)
         studies = self._having(facts[~strange, 1])
         if ((at := studies.appraisals.positions(facts)) >= 0).all():
             return studies.appraisals[at]
@@ -99,15 +112,23 @@ class FactModel:
 
     def rules(self, rows: Appraisals) -> pl.Series:
         """The text of the best rule for each new fact, and against each known one; or null."""
-        return spelt_reasons(self.graph, self.sources.further, rows)
+        return spelt_reasons(self.sources.left_out.rest, self.sources.further, rows)
 
     def _having(self, relations: IntArray | None) -> Studies:
         with self._lock:
             due = np.flatnonzero(self._studies.digests != self._digests)
+            due = np.setdiff1d(due, self._without_facts)
             if len(due := due if relations is None else due[np.isin(due, relations)]):
                 self._studies = self._studied(due)
                 self._keep(self._studies)
             return self._studies
+
+    @cached_property
+    def _without_facts(self) -> IntArray:
+        """The relations of which every statement is left out."""
+        left_out, graph = self.sources.left_out, self.graph
+        types = [r for r in left_out.type_relations if left_out.covers(graph.facts_of(r)).all()]
+        return np.array([*left_out.relations, *types], int)
 
     def _studied(self, relations: IntArray) -> Studies:
         sizes, news = self.graph.relation_sizes, {}
@@ -128,11 +149,13 @@ class FactModel:
 
 
 def _strangers(graph: Graph, facts: IntArray, lacking: BoolArray) -> Appraisals:
-    """Facts with terms that the graph lacks. Each such term is numbered by its text, below 0."""
+    """Facts that are left out, or have a term that the graph lacks. Each such term is numbered by
+    its text, below 0."""
     if not len(blank := Appraisals.blank(len(facts))):
         return blank
     bodies, numbered = np.full(len(facts), -1), facts.astype(np.int32)
     np.maximum.at(bodies, *bodies_between(graph, facts[:, ::2])[:2])
     terms = graph.decode(facts).to_numpy()[lacking]
     numbered[lacking] = [~(zlib.crc32(term.encode()) >> 1) for term in terms]
-    return replace(blank, facts=numbered, bodies=links_of(bodies))
+    log_odds = np.where(known := graph.knows(facts), _OF_UNSTUDIED, blank.log_odds)
+    return replace(blank, facts=numbered, known=known, log_odds=log_odds, bodies=links_of(bodies))

@@ -8,6 +8,7 @@ from kgvet.graph.graph import Graph
 from kgvet.mining.table import AT_STAKE, instance_counts
 from kgvet.model.proposals import LEAST_CONFIDENCE
 from kgvet.model.votes import LEAST_RATE, confidence, vote
+from kgvet.rules.checking import ground
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 
@@ -18,7 +19,12 @@ _MOST_COUNTED = 50_000
 _DENIAL, _SURE_TO_DENY = 3.0, (0.7, 0.95)
 """What a negative rule takes off the log odds, in full once its PCA confidence reaches the last."""
 
-_OWN = pl.col("origin").is_in(["written", "refined"])
+_OF_AN_OPEN_CONSTRAINT = 0.7
+"""It takes off less, since the prior already weighs second values and unusual types."""
+
+_ACCEPTED = pl.col("status").eq_missing("accepted")
+_IS_CONSTRAINT = pl.col("constraint").fill_null(False)
+_OWN = pl.col("origin").is_in(["written", "refined"]) | _ACCEPTED & pl.col("negative")
 _PARTS = pl.col("rule").str.count_matches(" & ", literal=True) + 2
 _PLAIN_ATOMS = pl.col("rule").str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
 IS_FURTHER = (
@@ -36,11 +42,19 @@ def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
     sure = pl.when(negative).then("pca_confidence").otherwise("confidence")
     useful = _OWN | (sure >= _LEAST_CONFIDENCE) & (negative | (AT_STAKE > 0))
     most = pl.when(_OWN).then(_MOST_OWN).when(negative).then(_MOST_AGAINST).otherwise(_MOST_FOR)
-    rules = stored.filter(IS_FURTHER, useful, pl.col("body_size") > 0)
+    rules = stored.filter(IS_FURTHER, useful, pl.col("body_size") > 0, negative | ~_IS_CONSTRAINT)
     rules = rules.sort(AT_STAKE == 0, -sure, "rule")
     rules = rules.filter(pl.int_range(pl.len()).over("head", negative, _OWN) < most)
-    columns = "rule", "head", "negative", "support", "body_size", "pca_confidence"
-    return rules.sort("body_size", "rule").select(columns)
+    low, high = _SURE_TO_DENY
+    denial = (
+        pl.when(_ACCEPTED)
+        .then(_DENIAL)
+        .when(_IS_CONSTRAINT & ~_OWN)
+        .then(_OF_AN_OPEN_CONSTRAINT)
+        .otherwise(_DENIAL * ((sure - low) / (high - low)).clip(0, 1))
+    )
+    columns = "rule", "head", "negative", "support", "body_size"
+    return rules.sort("body_size", "rule").select(*columns, denial=denial * negative)
 
 
 class FurtherRules:
@@ -48,7 +62,7 @@ class FurtherRules:
 
     def __init__(self, graph: Graph, table: pl.DataFrame) -> None:
         self._graph, self._table = graph, table
-        groundings = (Grounding(parse_rule(text), graph) for text in table["rule"])
+        groundings = (ground(parse_rule(text), graph) for text in table["rule"])
         self._for: dict[int, Grounding] = {}
         self._against: dict[int, Grounding] = {}
         for number, grounding in enumerate(groundings):
@@ -97,10 +111,10 @@ class FurtherRules:
 
     def denials(self, facts: IntArray) -> tuple[IntArray, FloatArray]:
         """The surest rule against each fact, or -1; and what it takes off the log odds."""
-        surest, sureness = np.full(len(facts), -1), self._table["pca_confidence"].to_numpy()
+        surest, sureness = np.full(len(facts), -1), self._table["denial"].to_numpy()
         for number in sorted(self._against, key=sureness.__getitem__):
             surest[self._against[number].yields(facts)] = number
-        return surest, np.interp(np.append(sureness, 0)[surest], _SURE_TO_DENY, (0, _DENIAL))
+        return surest, np.append(sureness, 0)[surest]
 
 
 @kernel

@@ -171,6 +171,8 @@ def _add_groups(
     for fact in range(len(dense)):
         for kind in range(members.shape[1]):
             group, load = members[fact, kind], loads[fact, kind]
+            if load == 0:
+                continue
             mean[fact] += load * weights[group]
             place = places[group]
             if place < 0:

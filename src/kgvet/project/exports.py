@@ -20,6 +20,7 @@ from kgvet.formats.quickstatements import NO_REVERSE
 from kgvet.formats.rdf_out import WIKIDATA, Spelling, is_iri
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.rules_out import FORMATS, rules_text
+from kgvet.formats.shacl_out import shapes_text
 from kgvet.formats.vectors import vector_files
 from kgvet.formats.verdicts import exported_verdicts
 from kgvet.graph.spellings import BRACKETED, PREFIXES, expanded, wikidata_id
@@ -84,13 +85,22 @@ class Exports:
         return rendered
 
     def rules(
-        self, path: PathLike, format: str | None, base: str | None, overwrite: bool
+        self, path: PathLike, format: str | None, base: str | None, accepted: bool, overwrite: bool
     ) -> list[Skipped]:
-        format = format_of(format or as_path(path).suffix or "txt", FORMATS)
-        bracketed = self._contents.details()["bracketed"]
-        text, skipped = rules_text(
-            self._rules.active(), format, self._spelling(base), bracketed=bracketed
-        )
+        """SHACL holds the accepted constraints alone."""
+        format = format or as_path(path).suffix or "txt"
+        format = format_of("shacl" if format.lower() == ".ttl" else format, FORMATS)
+        contents, spelling = self._contents, self._spelling(base)
+        if format == "shacl":
+            if not (constraints := self._rules.decisions().constraints):
+                _log.warning("No constraint is accepted, so the file has no shapes.")
+            taxonomy = contents.graph().taxonomy
+            text, skipped = shapes_text(constraints, spelling, taxonomy, contents.names())
+        else:
+            rules = self._rules.active()
+            rules = rules.filter(status="accepted") if accepted else rules
+            bracketed = contents.details()["bracketed"]
+            text, skipped = rules_text(rules, format, spelling, bracketed=bracketed)
         self.outputs.write(path, text.encode(), overwrite)
         self._remember(ExportSettings(base=base))
         if skipped:

@@ -17,9 +17,11 @@ from kgvet.formats.verdicts import VerdictTable, disagreements, read_verdicts, v
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.project import loading
+from kgvet.project.checks import Checks
 from kgvet.project.curating import Curating
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.exports import Exports
+from kgvet.project.listing import Listing, Preview
 from kgvet.project.mining import Mining, Scorers
 from kgvet.project.models import Models
 from kgvet.project.paths import PathLike, as_path
@@ -40,13 +42,15 @@ from kgvet.settings import (
     CurateSettings,
     EmbeddingSettings,
     ExportSettings,
+    FilterSettings,
     MiningSettings,
     ReviewSettings,
+    Status,
 )
 from kgvet.store.contents import Contents
 from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
-from kgvet.store.rules import RuleStore, Status
+from kgvet.store.rules import RuleStore
 from kgvet.validation.certification import Certification
 from kgvet.validation.review import Review
 from kgvet.validation.validator import Estimate
@@ -77,6 +81,10 @@ class Project:
         curations = Curations(folder.database)
         self._repairs = Repairs(folder, contents, rules, models, curations)
         self._curating = Curating(folder, contents, curations, self._repairs, models)
+        self._listing = Listing(
+            folder, contents, rules, self._rulebook, models, self._reviews, self._repairs
+        )
+        self._checks = Checks(folder, contents, rules, self._loader)
         self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
 
     # The graph
@@ -124,17 +132,19 @@ class Project:
         inputs = loading.Inputs(sources, names, descriptions, type_relation, settings)
         self._loader.load(inputs, afresh=replace)
 
-    def prepare(self, embed: bool | None = None) -> list[str]:
-        """Embed and mine as last time, unless that is done for this dump. `embed` is remembered.
+    def prepare(self, embed: bool | None = None, **settings: object) -> list[str]:
+        """Embed and mine as last time, unless that is done for this dump. `embed` is remembered,
+        and so are any mining `settings`.
 
         It gives the steps that it took, of "embed" and "mine".
         """
         if embed is not None:
             self._folder.memory.remember(embed=embed)
-        for settings in (due := self._embeddings.due()):
-            self._embeddings.train(settings)
-        if mines := self._mining.is_due():
-            self._mining.mine_as_before()
+        mines = self._mining.differs(settings) or self._mining.is_due()
+        for training in (due := self._embeddings.due()):
+            self._embeddings.train(training)
+        if mines:
+            self._mining.mine_as_before(given=settings)
         return ["embed"] * bool(due) + ["mine"] * mines
 
     def status(self) -> dict[str, Any]:
@@ -232,12 +242,31 @@ class Project:
         """Why the last mining did not give a rule, in sentences. Empty if it did."""
         return self._mining.why_not(self.rule(rule))
 
-    def rules(self, *, tried: bool = False) -> pl.DataFrame:
-        """The stored rules, best first, with their counts on the present graph.
+    def rules(self, *, tried: bool = False, **filters: object) -> pl.DataFrame:
+        """The stored rules by their score, then the constraints, counted on the present graph.
 
         With `tried`, also the unstored ones that propose facts because an answer bore them out.
         """
-        return self._rules.table(tried=tried)
+        return self._listing.filtered(self._rules.table(tried=tried), FilterSettings.of(filters))
+
+    def listing(self, sort: str = "sure", **filters: object) -> pl.DataFrame:
+        """The rules as `kgvet rules` lists them: first what would change the graph most surely.
+
+        Each has its `number`, its facts `at_stake`, and the `group` of its near-duplicates.
+        """
+        return self._listing.table(sort, FilterSettings.of(filters))
+
+    def with_reviews(self, rules: pl.DataFrame) -> pl.DataFrame:
+        """Rows of `rules` or `listing`, with the confidence that the verdicts give each rule."""
+        return self._listing.with_reviews(rules)
+
+    def at_stake(self, rule: RuleLike) -> pl.DataFrame:
+        """A rule's new facts, or its violations, the surest first, each with its `witnesses`."""
+        return self._listing.at_stake(rule)
+
+    def preview(self, *rules: RuleLike) -> Preview:
+        """What accepting the rules would add or report, and the verdicts against them."""
+        return self._listing.preview(rules)
 
     def rule(self, rule: RuleLike) -> Rule:
         """The rule that a text stands for, in the graph's own terms; or the one with an id."""
@@ -250,12 +279,33 @@ class Project:
     def decide(self, rule: RuleLike, status: Status) -> Rule:
         """Mark a rule as "accepted", "off" or "open". The decision outlives mining and loading.
 
-        A rule that is off asks nothing, proposes nothing and is not exported.
+        An accepted rule's facts enter the patch, and an accepted constraint is checked. A rule that
+        is off asks nothing, proposes nothing and is not exported.
         """
-        return self._rulebook.decide(rule, status)
+        return self._rulebook.decide([rule], status)[0]
+
+    def decide_all(self, rules: Iterable[RuleLike], status: Status) -> list[Rule]:
+        """`decide` for several rules, all or none."""
+        return self._rulebook.decide(rules, status)
+
+    def schema(self) -> ImportedRules:
+        """The `rules` that the graph's own RDFS, OWL and SHACL declare, and what is `skipped`."""
+        return self._rulebook.schema()
+
+    def constraints(self) -> list[Rule]:
+        """The accepted constraints and negative rules."""
+        return list(self._rules.decisions().constraints)
+
+    def check(self, *sources: Source, **settings: object) -> pl.DataFrame:
+        """The known facts that break an accepted constraint, less those that a reviewer confirmed.
+
+        Each row has its `rule`, and says if it is `new` since the load before. With `sources` it
+        checks those, as the next dump, and leaves the project as it is.
+        """
+        return self._checks.check(sources, settings)
 
     def import_rules(self, path: PathLike, *, new_terms: bool = False) -> ImportedRules:
-        """Store the rules of another tool's file, counted on this graph."""
+        """Store the rules of another tool's file, an ontology or shapes, counted on this graph."""
         return self._rulebook.import_file(as_path(path), new_terms=new_terms)
 
     def export_rules(
@@ -264,10 +314,12 @@ class Project:
         format: str | None = None,
         base: str | None = None,
         *,
+        accepted: bool = False,
         overwrite: bool = False,
     ) -> list[Skipped]:
-        """Write the rules that are not off, and return those that the format cannot hold."""
-        return self._exports.rules(path, format, base, overwrite)
+        """Write the rules that are not off, or only the `accepted` ones; as "shacl", the accepted
+        constraints. It returns those that the format cannot hold."""
+        return self._exports.rules(path, format, base, accepted, overwrite)
 
     def count(self, rule: RuleLike, time_limit: float | None = None) -> tuple[int, int]:
         """How many instances a rule has, and how many of them are known, without listing them.
@@ -281,8 +333,8 @@ class Project:
         return self._rulebook.instances(rule)
 
     def suspects(self) -> pl.DataFrame:
-        """The known facts that stored negative rules contradict, each with its rule and score."""
-        return suspects(self._contents.graph(), self._rules.active())
+        """The known facts that negative rules or constraints contradict, each with its rule."""
+        return suspects(self._contents.dump(), self._rules.active())
 
     def refine(self, rule: RuleLike, *, store: bool = True) -> Refinement | None:
         """The exception or further condition that best mends a rule, if one clearly does."""
@@ -330,7 +382,7 @@ class Project:
         return self._reviews.audit(relation, ReviewSettings.of(settings), persist)
 
     def accuracy(self, seed: int = 0) -> Estimate:
-        """What `audit(seed=seed).estimate()` gives, without preparing the search for errors."""
+        """What `audit().estimate()` gives, without preparing the search for errors."""
         return self._reviews.accuracy(ReviewSettings(seed=seed))
 
     def last_reviewed(self) -> Rule | None:
@@ -450,7 +502,7 @@ class Project:
         return self._repairs.proposals(threshold, removals=removals, review=review)
 
     def patch(self, threshold: float | None = None) -> pl.DataFrame:
-        """The changes that reviewers confirmed or a certificate covers, less those held back.
+        """The changes that are confirmed, certified or entailed, less those held back.
 
         With a `threshold`, also those of which only the model is that sure. The sum of the column
         `risk` is the expected number of errors.

@@ -18,13 +18,14 @@ from kgvet.formats.recipe import Recipe
 from kgvet.formats.sources import Source, TextSource, read_texts
 from kgvet.graph.blanks import new_labels
 from kgvet.graph.dump import Difference, Dump
+from kgvet.graph.graph import Graph
 from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
 from kgvet.project.paths import files_among
 from kgvet.settings import ReadSettings
 from kgvet.store import log
 from kgvet.store.contents import Contents, certificate_parts, graph_part, names_part
-from kgvet.store.folder import Edit, Folder, NewPart
+from kgvet.store.folder import CACHES, Edit, Folder, NewPart
 from kgvet.store.memory import Load, save_load, save_settings
 from kgvet.store.rules import RuleStore, relabel_records
 
@@ -105,7 +106,7 @@ class Loader:
             if afresh and unchanged and difference:  # An earlier dump may have been another graph.
                 unchanged = difference.dropped().is_empty()
             if unchanged or not (afresh or (difference and not difference.is_one_graph())):
-                dump = replace(dump, dropped=difference.dropped().lazy()) if difference else dump
+                dump = difference.recorded() if difference else dump
                 self._follow(inputs, replace(loaded, dump=dump), recipe, last, difference)
                 return
             if (
@@ -116,6 +117,12 @@ class Loader:
                 raise _another_graph(difference)
             blank = _Earlier(Names(), Names(), {})
             self._replace(*_to_save(inputs, replace(loaded, dump=dump), recipe, blank))
+
+    def read(self, sources: Sequence[Source], settings: Mapping[str, object]) -> Dump:
+        """Sources as `load` would read them, of which nothing is stored."""
+        remembered = Recipe(**self._folder.memory.loads()[-1].recipe)
+        with _read(Inputs(sources, None, None, None, settings), remembered) as (loaded, _):
+            return loaded.dump
 
     def _follow(
         self, inputs: Inputs, loaded: Loaded, recipe: Recipe, last: Load, change: Difference | None
@@ -150,7 +157,7 @@ class Loader:
 
     def _holds_work(self) -> bool:
         """Whether the project has more than a graph and its names."""
-        derived = self._folder.parts().keys() - {"graph", "names", "givennames", "model"}
+        derived = self._folder.parts().keys() - {"graph", "names", "givennames", *CACHES}
         return bool(derived or self._folder.log.since(0) or self._rules.own_rules())
 
     def _new_labels(self, old: Dump | None, new: Dump) -> dict[str, str]:
@@ -201,11 +208,7 @@ def _to_save(
     own = names_in(dump.texts.collect(), language, earlier.names.without_blank_nodes())
     parts = _names_parts(names := own.overlaid(given), given)
 
-    usual = [earlier.type_relation or "", *_TYPE_RELATIONS]
-    found = (
-        term for term, at in zip(usual, dump.graph.relations.numbers(usual), strict=True) if at >= 0
-    )
-    type_relation = next(found, None)
+    type_relation = usual_type_relation(dump.graph, earlier.type_relation)
     if inputs.type_relation is not None:
         lexicon = Lexicon(Dump(dump.graph), names, loaded.details["prefixes"])
         type_relation = lexicon.term("relation", str(inputs.type_relation))
@@ -219,6 +222,12 @@ def _to_save(
         save_settings(connection, inputs.text_files)
 
     return parts, note_load
+
+
+def usual_type_relation(graph: Graph, earlier: str | None = None) -> str | None:
+    usual = [earlier or "", *_TYPE_RELATIONS]
+    numbers = graph.relations.numbers(usual)
+    return next((term for term, at in zip(usual, numbers, strict=True) if at >= 0), None)
 
 
 def _given_names(sources: Mapping[str, TextSource], earlier: Names) -> Names:

@@ -1,7 +1,7 @@
 """Mining a project's graph."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -31,11 +31,7 @@ class Mining:
 
     def mine(self, settings: MiningSettings, scorers: Scorers, cluster: str | None) -> pl.DataFrame:
         graph, lexicon = self._contents.graph(), self._contents.lexicon().of_facts()
-        settings = replace(
-            settings,
-            heads=[lexicon.term("relation", typed) for typed in settings.heads],
-            exclude_heads=[lexicon.term("relation", typed) for typed in settings.exclude_heads],
-        )
+        settings = _with_relations(settings, lambda typed: [lexicon.term("relation", typed)])
         return self._mine(graph, settings, settings, scorers, cluster)
 
     def is_due(self) -> bool:
@@ -43,23 +39,30 @@ class Mining:
         part = self._folder.parts().get("rules")
         return not part or part.details["mined_on"] != self._contents.graph().fingerprint
 
-    def mine_as_before(self, cluster: str | None = None) -> pl.DataFrame:
-        """With the last mining's settings, as far as the present graph and embeddings allow."""
-        graph, part = self._contents.graph(), self._folder.parts().get("rules")
-        before = MiningSettings.of(part.details["settings"] if part else {})
-        if options := as_options(replace(before, scorers=()).beyond_defaults()):
+    def differs(self, given: Mapping[str, object]) -> bool:
+        """Whether some settings are not those of the last mining."""
+        return bool(given) and self._changed(given) != self._rules.mining_settings()
+
+    def _changed(self, given: Mapping[str, object]) -> MiningSettings:
+        lexicon, typed = self._contents.lexicon().of_facts(), MiningSettings.of(given)
+        meant = asdict(_with_relations(typed, lambda each: [lexicon.term("relation", each)]))
+        news = {name: meant[name] for name, value in given.items() if value is not None}
+        return MiningSettings.of(asdict(self._rules.mining_settings()), news)
+
+    def mine_as_before(
+        self, cluster: str | None = None, given: Mapping[str, object] | None = None
+    ) -> pl.DataFrame:
+        """With the last mining's settings, but for those `given`, as far as the present graph and
+        embeddings allow."""
+        graph, before = self._contents.graph(), self._changed(given or {})
+        if not given and (options := as_options(replace(before, scorers=()).beyond_defaults())):
             _log.info(f"Mining as last time, with {options}.")
 
-        def present(relations: Sequence[str]) -> list[str]:
-            return [term for term in relations if graph.relations.numbers([term])[0] >= 0]
-
         trained = self._contents.trained_models(graph)
-        now = replace(
-            before,
-            heads=present(before.heads),
-            exclude_heads=present(before.exclude_heads),
-            embedding_weight=before.embedding_weight if trained else 0,
+        now = _with_relations(
+            before, lambda term: [term] * int(graph.relations.numbers([term])[0] >= 0)
         )
+        now = replace(now, embedding_weight=before.embedding_weight if trained else 0)
         if before.heads and not now.heads:
             raise KgvetError("the graph no longer has the relations of --heads. Give others.")
         return self._mine(graph, now, before, [m for m in before.scorers if m in trained], cluster)
@@ -85,10 +88,13 @@ class Mining:
             mined = mine(graph, settings, self._contents.type_relation(), judge, report, hire)
         remembered = asdict(replace(to_remember, scorers=used * mined.judged))
         details = {"settings": remembered, "partial": mined.partial, "remark": mined.remark}
-        self._rules.save_mined(mined.rules, graph, details)
+        self._rules.save_mined(mined.rules, mined.constraints, graph, details)
         if mined.remark:
             _log.warning(mined.remark)
-        return self._rules.table().join(mined.rules, "id", "semi", maintain_order="left")
+        ids = pl.Series([each.id for each in mined.constraints], dtype=pl.String)
+        return self._rules.table().filter(
+            pl.col("id").is_in(ids.extend(mined.rules["id"]).implode())
+        )
 
     def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Crew]:
         from kgvet.mining.cluster import Cluster
@@ -116,3 +122,12 @@ class Mining:
             for s in several
         ]
         return portfolio(judges), [s if isinstance(s, str) else "own scorer" for s in several]
+
+
+def _with_relations(settings: MiningSettings, terms: Callable[[str], list[str]]) -> MiningSettings:
+    """With each relation that the settings name replaced by the terms that it stands for."""
+    lists: dict[str, Any] = {
+        name: [term for each in getattr(settings, name) for term in terms(each)]
+        for name in ("heads", "exclude_heads", "exclude_relations")
+    }
+    return replace(settings, **lists)

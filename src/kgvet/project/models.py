@@ -12,16 +12,18 @@ from kgvet.compute import source_digest
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import counted
+from kgvet.mining.thresholds import left_out
 from kgvet.model.fact_model import FactModel, Sources
 from kgvet.model.further_rules import IS_FURTHER, further_rules
 from kgvet.model.studies import Studies
 from kgvet.model.trait_rules import Traits, traits_of
 from kgvet.rules.rule import Rule
+from kgvet.settings import Origin
 from kgvet.store import files
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder, NewPart
 from kgvet.store.log import DumpLog, SqliteLog
-from kgvet.store.rules import Origin, RuleStore
+from kgvet.store.rules import RuleStore
 from kgvet.validation.belief import Belief
 
 _GIVEN = pl.Schema({"rule": pl.String, "negative": pl.Boolean, "origin": pl.String})
@@ -44,7 +46,11 @@ class Models:
         """It weighs the `rules` as if they were stored, with this `origin`."""
         shared, stored = self._shared(), self._rules.active(tried=True)
         model = shared.model
-        given = pl.DataFrame([(str(r), r.negative, origin) for r in rules], _GIVEN, orient="row")
+        given = pl.DataFrame(
+            [(str(r), r.negative, origin) for r in rules if not r.is_constraint],
+            _GIVEN,
+            orient="row",
+        )
         if len(more := given.filter(IS_FURTHER).unique().join(stored, "rule", "anti")):
             more = counted(model.graph, more["rule"]).with_columns(origin=pl.lit(origin))
             both = pl.concat([stored, more], how="diagonal_relaxed")
@@ -65,35 +71,41 @@ class Models:
             return self._last[1]
 
     def _model(self, graph: Graph, embedding_name: str) -> FactModel:
+        omitted = left_out(graph, self._rules.mining_settings())
+        source = [source_digest(), omitted.relations.tolist(), omitted.classes.tolist()]
+
         @cache
         def traits() -> Traits:
-            if arrays := self._read("modeltraits", graph):
+            if arrays := self._read("modeltraits", graph, source):
                 return Traits(**arrays)
-            self._write("modeltraits", graph, (found := traits_of(graph))._asdict())
+            self._write("modeltraits", graph, source, (found := traits_of(omitted.rest))._asdict())
             return found
 
         def keep(studies: Studies) -> None:
-            self._write("model", graph, studies.arrays)
+            self._write("model", graph, source, studies.arrays)
 
         embedding = (
             cache(partial(self._contents.latest_embedding, graph)) if embedding_name else None
         )
-        further, arrays = further_rules(self._rules.active(tried=True)), self._read("model", graph)
-        sources = Sources(graph, further, traits, embedding, embedding_name)
+        further = further_rules(self._rules.active(tried=True))
+        sources = Sources(omitted, further, traits, embedding, embedding_name)
+        arrays = self._read("model", graph, source)
         return FactModel(sources, Studies(arrays) if arrays else None, keep)
 
-    def _read(self, name: str, graph: Graph) -> Mapping[str, np.ndarray] | None:
-        """None for another dump's or another release's, and for a damaged one."""
+    def _read(self, name: str, graph: Graph, source: object) -> Mapping[str, np.ndarray] | None:
+        """None for that of another dump or another `source`, and for a damaged one."""
         part = self._folder.parts().get(name)
-        if part and (part.graph, part.details["source"]) == (graph.fingerprint, source_digest()):
+        if part and (part.graph, part.details["source"]) == (graph.fingerprint, source):
             with suppress(KgvetError):
                 arrays = files.read_arrays(part)
                 return arrays if len(arrays) == part.details["arrays"] else None
         return None
 
-    def _write(self, name: str, graph: Graph, arrays: Mapping[str, np.ndarray]) -> None:
+    def _write(
+        self, name: str, graph: Graph, source: object, arrays: Mapping[str, np.ndarray]
+    ) -> None:
         """Nothing is lost if that fails, such as on a full disk: they are worked out again."""
-        details = {"source": source_digest(), "arrays": len(arrays)}
+        details = {"source": source, "arrays": len(arrays)}
         part = NewPart(partial(files.write_arrays, arrays), graph.fingerprint, details)
         with suppress(KgvetError):
             if self._folder.parts()["graph"].graph == graph.fingerprint:

@@ -116,9 +116,7 @@ class Repairs:
         return belief
 
     def rules_off(self) -> list[str]:
-        """A rule with distinct variables yields only facts that the same rule with [any] does."""
-        texts = self._rules.with_status("off")["rule"].to_list()
-        return [*texts, *(text.removesuffix(" [any]") for text in texts)]
+        return list(self._rules.decisions().off)
 
     def _opened(
         self, certificate: Certificate, asking: ReviewSettings, persist: bool
@@ -146,15 +144,14 @@ class Repairs:
         dump, lines = self._contents.dump(), log.since(0)
 
         @lru_cache(1)
-        def decisions(_: object) -> tuple[Constraints, list[str]]:
-            constraints = Constraints(dump.graph, self._rules.with_status("accepted"))
-            return constraints, self.rules_off()
+        def constraints(_: int) -> Constraints:
+            return Constraints(dump.graph, self._rules.decisions())
 
         @lru_cache(1)
         def at(_: int, edit: int) -> Changes:
             certificates = self._contents.certificates() if stored else []
             curations = [e for e in self._curations.records() if stored and e.id != without]
-            return Changes(dump, current(lines), certificates, *decisions(edit), curations)
+            return Changes(dump, current(lines), certificates, constraints(edit), curations)
 
         def changes() -> Changes:
             lines.extend(log.since(lines[-1].id if lines else 0))

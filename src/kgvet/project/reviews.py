@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,6 +10,8 @@ from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
 from kgvet.graph.lexicon import Kind
+from kgvet.graph.schema import Selection
+from kgvet.mining.thresholds import left_out
 from kgvet.project.models import Models
 from kgvet.project.rules import Rulebook, RuleLike
 from kgvet.repair.changes import Changes
@@ -17,11 +20,12 @@ from kgvet.repair.patch import certified_rows
 from kgvet.repair.refinement import Refinement, refine
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
-from kgvet.settings import ReviewSettings
+from kgvet.settings import Origin, ReviewSettings
 from kgvet.store.contents import Contents
-from kgvet.store.folder import Folder
-from kgvet.store.rules import Origin, RuleStore
-from kgvet.validation.audit import Audit, AuditValidator, UniformDraws
+from kgvet.store.folder import CACHES, Folder
+from kgvet.store.rules import RuleStore
+from kgvet.validation.accuracy import Accuracy
+from kgvet.validation.audit import Audit, AuditedFacts, Search
 from kgvet.validation.colt.methods import colt_validator
 from kgvet.validation.estimator import Estimator
 from kgvet.validation.review import Review
@@ -51,7 +55,7 @@ class Reviews:
         derived = [
             part.path
             for name, part in parts.items()
-            if not name.startswith(("certificate", "model"))
+            if not name.startswith("certificate") and name not in CACHES
         ]
         return derived, self._rules.revision()
 
@@ -86,18 +90,22 @@ class Reviews:
         if relation is not None:
             term = self._contents.lexicon().of_facts().term("relation", str(relation))
             number = int(graph.relations.numbers([term])[0])
-        task, belief = Task.of_graph(graph, number), self._models.belief(persist)
-        return Audit(task, AuditValidator(task, belief, settings.seed), belief.log, settings)
+        task = AuditedFacts.of(graph, number, self._schema(), self._rules.decisions().constraints)
+        if not len(task.facts):
+            raise NothingToReviewError("the graph has only a schema. Name a relation to audit.")
+        belief = self._models.belief(persist)
+        return Audit(task, Search(task, belief, settings.seed), belief.log, settings)
 
     def accuracy(self, settings: ReviewSettings) -> Estimate:
         """That of an audit, which needs no search for errors."""
-        task = Task.of_graph(self._contents.graph(), None)
-        draws = UniformDraws(task, self._models.belief, settings.seed)
-        return Audit(task, draws, self._models.log(), settings).estimate()
+        if not len((task := AuditedFacts.of(self._contents.graph(), None, self._schema())).facts):
+            return Estimate(None, 0.0, 1.0)
+        accuracy = Accuracy(task, self._models.belief)
+        return Audit(task, accuracy, self._models.log(), settings).estimate()
 
     def last_reviewed(self) -> Rule | None:
         texts = [line.rule for line in self._folder.log.since(0) if line.rule]
-        if not texts or (rule := parse_rule(texts[-1])).id in self._rules.with_status("off")["id"]:
+        if not texts or (rule := parse_rule(texts[-1])).id in self._rules.ids_off():
             return None
         relations = [atom.relation for atom in rule.body + rule.exceptions]
         return rule if (self._contents.graph().relations.numbers(relations) >= 0).all() else None
@@ -106,7 +114,11 @@ class Reviews:
         def review_of(task: Task, refined: bool) -> Review:
             return self._of_task(task, ReviewSettings(), True, "refined" if refined else "written")
 
-        found = refine(self._rulebook.grounding(rule), review_of, self._contents.type_relation())
+        if (grounding := self._rulebook.grounding(rule)).rule.is_constraint:
+            raise KgvetError(
+                "a constraint cannot be refined. Write a narrower one, and accept that."
+            )
+        found = refine(grounding, review_of, self._contents.type_relation())
         if found and store:
             self._rules.add([found.rule], "refined", found.improves)
         return found
@@ -137,13 +149,19 @@ class Reviews:
         belief = self._models.belief(persist, [task.rule] if task.rule else [], origin)
         return Review(task, Estimator(task, [task.whole()], belief, settings), belief.log, settings)
 
+    def _schema(self) -> Selection:
+        """The statements that an audit of the whole graph does not ask about."""
+        settings = replace(self._rules.mining_settings(), exclude_relations=())
+        return left_out(self._contents.graph(), settings)
+
     def _fact(self, typed: Triple) -> Triple:
         subject, relation, object_ = map(self._contents.lexicon().term_or_new, _KINDS, typed)
         return subject, relation, object_
 
     def _all(self) -> list[Rule]:
-        if (active := self._rules.active()).is_empty():
-            state = "'s rules are all off" if len(self._rules.table()) else " has no rules"
+        if (active := self._rules.active().filter(constraint=False)).is_empty():
+            any_off = not self._rules.table()["constraint"].all()
+            state = "'s rules are all off" if any_off else " has no rules"
             raise NothingToReviewError(
                 f"the project{state}. Run `kgvet mine`, or give a rule's text."
             )

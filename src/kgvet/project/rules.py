@@ -10,14 +10,19 @@ import polars as pl
 
 from kgvet.compute import Workers
 from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.opening import rereadable
+from kgvet.formats.rdf_in import SYNTAXES
 from kgvet.formats.rules_in import Skipped, read_rules
+from kgvet.formats.schemas import schema_of_file
+from kgvet.formats.sources import format_of_file
+from kgvet.rules.checking import graph_for, ground, violations
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule, parse_typed
 from kgvet.rules.resolving import Resolver, resolve
 from kgvet.rules.rule import Rule
-from kgvet.settings import CurateSettings
+from kgvet.settings import CurateSettings, Status
 from kgvet.store.contents import Contents
-from kgvet.store.rules import RuleStore, Status
+from kgvet.store.rules import RuleStore
 
 RuleLike = str | Rule
 _MOST_SUGGESTED = 20
@@ -45,7 +50,8 @@ class Rulebook:
                 raise KgvetError(f"no stored rule has the id {rule}. `kgvet rules` lists them.")
             return parse_rule(stored["rule"][0])
         typed, new = parse_typed(rule)
-        lexicon = self._contents.lexicon().of_facts()
+        lexicon = self._contents.lexicon()
+        lexicon = lexicon if typed.is_constraint else lexicon.of_facts()
         try:
             return resolve(typed, lexicon, new=new)
         except KgvetError:
@@ -54,9 +60,11 @@ class Rulebook:
             raise
 
     def grounding(self, rule: RuleLike) -> Grounding:
-        return Grounding(self.rule(rule), self._contents.graph())
+        return ground(self.rule(rule), self._contents.graph())
 
     def count(self, rule: RuleLike, time_limit: float | None) -> tuple[int, int]:
+        if self.rule(rule).is_constraint:
+            return len(found := self.instances(rule)), int(found["known"].sum())
         grounding = self.grounding(rule)
         with Workers(1, time_limit) as workers:
             for new, known in workers.map(grounding.sizes, [workers.halt]):
@@ -64,7 +72,10 @@ class Rulebook:
         raise KgvetError("the rule has too many instances to count in time. Narrow it.")
 
     def instances(self, rule: RuleLike) -> pl.DataFrame:
-        grounding = self.grounding(rule)
+        if (meant := self.rule(rule)).is_constraint:
+            found = violations(meant, graph_for(self._contents.dump(), [meant]))
+            return found.with_columns(known=pl.repeat(meant.negative, pl.len()))
+        grounding = self.grounding(meant)
         facts = grounding.instances()
         return grounding.graph.decode(facts).with_columns(known=grounding.graph.knows(facts))
 
@@ -72,17 +83,20 @@ class Rulebook:
         self._store.add([meant := self.rule(rule)], "written")
         return meant
 
-    def decide(self, rule: RuleLike, status: Status) -> Rule:
+    def decide(self, rules: Iterable[RuleLike], status: Status) -> list[Rule]:
         require_choice("status", status, get_args(Status))
-        self._store.decide(meant := self.rule(rule), status)
+        self._store.decide(meant := [self.rule(rule) for rule in rules], status)
         return meant
+
+    def schema(self) -> ImportedRules:
+        return self._imported(*self._contents.schema())
 
     def for_review(self, rules: Iterable[RuleLike], *, persist: bool) -> list[Rule]:
         """Those that are not off. An unstored one is noted, in case an answer bears it out."""
         given = [self.rule(rule) for rule in rules]
         if not given:
             raise KgvetError("the list of rules is empty, so there is nothing to review.")
-        off = set(self._store.with_status("off")["id"])
+        off = self._store.ids_off()
         if not (active := [rule for rule in given if rule.id not in off]):
             raise KgvetError(
                 f"the rule is switched off, so it asks nothing. `kgvet reopen {given[0].id}` "
@@ -107,6 +121,17 @@ class Rulebook:
         return sorted({lexicon.term("relation", each) for each in typed}), meant
 
     def import_file(self, path: Path, *, new_terms: bool) -> ImportedRules:
+        """A file of rules; or of RDF, with an ontology or shapes."""
+        with rereadable(path) as file:
+            if format_of_file(file) not in SYNTAXES:
+                return self._import_text(file, new_terms)
+            schema = schema_of_file(file, self._contents.graph(), self._contents.lexicon())
+        if schema.skipped:
+            _log.warning(f"{len(schema.skipped):,} parts of the schema were not understood.")
+        self._store.add(schema.rules, "schema")
+        return self._imported(*schema)
+
+    def _import_text(self, path: Path, new_terms: bool) -> ImportedRules:
         """A rule whose body names a term that the graph lacks yields nothing, and does no harm.
 
         One that would yield facts with such a term, or ignore an exception, needs `new_terms`.
@@ -120,7 +145,13 @@ class Rulebook:
             except KgvetError as error:
                 skipped.append(Skipped(line, str(rule), str(error)))
                 continue
-            if new_terms or not unknown or not resolver.can_fire(rule) or self._store.has(meant):
+            if (
+                new_terms
+                or not unknown
+                or rule.is_constraint
+                or not resolver.can_fire(rule)
+                or self._store.has(meant)
+            ):
                 rules.append(meant)
                 continue
             cause = f"the graph has no {' '.join(unknown[0])}."
@@ -130,5 +161,9 @@ class Rulebook:
         if skipped:
             _log.warning(f"{len(skipped):,} of the file's rules are left out.")
         self._store.add(rules, "imported")
-        imported = self._store.table().filter(pl.col("id").is_in([rule.id for rule in rules]))
+        return self._imported(rules, skipped)
+
+    def _imported(self, rules: list[Rule], skipped: list[Skipped]) -> ImportedRules:
+        stored = self._store.table() if rules else self._store.none()
+        imported = stored.filter(pl.col("id").is_in([rule.id for rule in rules]))
         return ImportedRules(imported, sorted(skipped))

@@ -12,7 +12,7 @@ from kgvet.graph.dump import HAS_BLANK
 from kgvet.graph.graph import Graph
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.fact_model import FactModel
-from kgvet.rules.grounding import Grounding
+from kgvet.rules.checking import ground
 from kgvet.rules.rule import Rule
 from kgvet.validation.task import Task
 
@@ -66,7 +66,7 @@ def _at_stake(graph: Graph, rules: Sequence[Rule]) -> tuple[IntArray, pl.Series]
     parts = []
     sizes = [len(graph.entities), len(graph.relations), len(graph.entities)]
     for rule in rules:
-        task = Task.of_rule(Grounding(rule, graph))
+        task = Task.of_rule(ground(rule, graph))
         facts = task.facts[(task.known == rule.negative) & (task.facts < sizes).all(axis=1)]
         parts.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
     facts, first = np.unique(np.concatenate(parts), axis=0, return_index=True)

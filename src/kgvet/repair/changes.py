@@ -1,7 +1,7 @@
-"""The changes that the verdicts and the certificates call for, and those that are held back."""
+"""The changes that the verdicts, certificates and accepted rules call for, and those held back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,8 @@ from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.repair.conflicts import ADDS, OTHER, Constraints
 from kgvet.repair.curated import CHANGE, Curated, CurationRecord
+from kgvet.repair.entailment import ENTAILED, entailed
+from kgvet.rules.rule import Rule
 from kgvet.validation.betting import Outcome
 from kgvet.validation.certificate import Certificate
 from kgvet.validation.resolution import Concerns
@@ -59,11 +61,11 @@ class Changes:
         answers: Sequence[Answer],
         certificates: Sequence[Certificate],
         constraints: Constraints,
-        rules_off: Collection[str],
         curations: Sequence[CurationRecord] = (),
     ) -> None:
-        """`answers` are the reviewers' current ones. No row rests on one of `rules_off`."""
-        self.rules_off = list(rules_off)
+        """`answers` are the reviewers' current ones. No row rests on a rule that is off."""
+        self.decisions = constraints.decisions
+        self.rules_off = list(self.decisions.off)
         self._curations = curations
         self._standing_of: dict[CurationRecord, Curated] = {}
         self.dump, self.certificates, self._constraints = dump, certificates, constraints
@@ -89,6 +91,38 @@ class Changes:
     def conflicts(self) -> pl.DataFrame:
         """Those of the confirmed changes that no reviewer has settled yet."""
         return self._open_conflicts([self.certified_rows()])
+
+    @cached_property
+    def entailed(self) -> pl.DataFrame:
+        """The further facts that the accepted rules entail, as `ENTAILED`."""
+        return self.entailed_by(self.decisions.entailing)
+
+    def entailed_by(self, rules: Sequence[Rule]) -> pl.DataFrame:
+        """They follow from the graph and the confirmed additions, less any removal.
+
+        A fact stays out if it has a yes or a no, was dropped upstream, or breaks a constraint.
+        """
+        if not rules:
+            return ENTAILED.to_frame()
+        confirmed, certified = self.confirmed.select(CHANGE), self.certified_rows()
+        judged = fact_table(
+            fact for fact, said in self.said.items() if any(a.verdict is not None for a in said)
+        )
+
+        def admitted(new: pl.DataFrame, so_far: pl.DataFrame) -> pl.DataFrame:
+            new = self.changing(new.join(judged, FACT, "anti"), removals=False)
+            new = new.filter(self.dump.dropped_by(new) == 0).join(
+                certified.filter(~ADDS), FACT, "anti"
+            )
+            together = pl.concat(
+                each.select(CHANGE) for each in (confirmed, certified, so_far, new)
+            )
+            clashing = self._constraints.conflicts(together.unique(), self.verdicts, habits=False)
+            return new.join(clashing, FACT, "anti", maintain_order="left")
+
+        made = pl.concat([confirmed, certified.filter(~ADDS)])
+        found = entailed(self.dump.graph, rules, made, admitted)
+        return found.join(certified, FACT, "anti", maintain_order="left")
 
     def concerns(self) -> Concerns:
         """The questions that would settle the conflicts, and the other held-back changes."""
@@ -159,7 +193,7 @@ class Changes:
             each for each in self._in_patch if each.certificate.settings.precision >= precision
         ]
         curated = [each for each in self.curated if each.record.settings.precision >= precision]
-        rows = [each.left for each in taken] + [each.left for each in curated]
+        rows = [each.left for each in taken] + [each.left for each in curated] + [self.entailed]
         return self._left(facts, removals, rows, since=since, new_terms=True)
 
     def dropped_since(self, certificate: Certificate) -> pl.DataFrame:

@@ -9,8 +9,10 @@ import polars as pl
 from kgvet.arrays import spanned
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
-from kgvet.graph.spellings import equivalents
-from kgvet.repair.suspects import contradicted
+from kgvet.repair.check import forbidden
+from kgvet.repair.decisions import Decisions
+from kgvet.rules.constraint import A, B, Constraint
+from kgvet.rules.demands import AtMost
 
 OTHER = tuple(f"other_{place}" for place in FACT)
 CONFLICTS = pl.Schema(
@@ -25,13 +27,13 @@ _AS_OTHER, _AS_OWN = dict(zip(FACT, OTHER, strict=True)), dict(zip(OTHER, FACT, 
 
 
 class Constraints:
-    """What the graph declares or shows of its relations, and the negative rules one accepted."""
+    """The accepted constraints, the declared inverses, and the graph's habits of one value."""
 
-    def __init__(self, graph: Graph, accepted: pl.DataFrame) -> None:
-        self._graph, self._accepted = graph, accepted
+    def __init__(self, graph: Graph, decisions: Decisions) -> None:
+        self._graph, self.decisions = graph, decisions
 
     def conflicts(
-        self, changes: pl.DataFrame, verdicts: Mapping[Triple, bool | None]
+        self, changes: pl.DataFrame, verdicts: Mapping[Triple, bool | None], habits: bool = True
     ) -> pl.DataFrame:
         """`CONFLICTS`, among rows of a fact and its `action`."""
         added, removed = (changes.filter(which).select(FACT) for which in (ADDS, ~ADDS))
@@ -44,11 +46,7 @@ class Constraints:
             return found.with_columns(concern=words, blocking=True)
 
         parts, used = [CONFLICTS.to_frame()], set(added["relation"].unique())
-        for end, what in (("subject", "value"), ("object", "subject")):
-            if declared := self._declared_single[end] & used:
-                found = self._second_values(added, removed, declared, end)
-                parts.append(blocking(found, f"The relation is declared to have one {what} only."))
-        if usual := (self._nearly_single.keys() & used) - self._declared_single["subject"]:
+        if habits and (usual := (self._nearly_single.keys() & used) - self._declared_single):
             vouched = pl.concat([added, said(True)]).rename(_AS_OTHER).with_columns(blocking=True)
             found = self._against_habit(added, removed, usual).join(vouched.unique(), OTHER, "left")
             concern = pl.lit("The relation nearly always has one value only.")
@@ -56,17 +54,28 @@ class Constraints:
         if len(self._inverses):
             found = self._parted_inverses(added, removed, said(False))
             parts.append(blocking(found, "The two are declared to hold together or not at all."))
-        if self._accepted["negative"].any():
-            found = contradicted(self._graph, self._accepted, added)
-            found = found.with_columns(pl.col(a).alias(other) for a, other in _AS_OTHER.items())
+        if self.decisions.constraints and len(added):
+            found = self._forbidden(added, removed)
             parts.append(blocking(found, "An accepted rule forbids it: " + pl.col("rule")))
         return pl.concat(part.select(CONFLICTS.names()) for part in parts).sort(*FACT, *OTHER)
 
+    def _forbidden(self, added: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
+        """One value too many clashes with each of its rivals; any other addition, with itself."""
+        found = forbidden(self._graph, self.decisions.constraints, added, removed)
+        counts = pl.col("rule").is_in([str(rule) for rule in self._counts])
+        other = pl.when(counts).then("grounds").otherwise(pl.concat_list(pl.struct(FACT)))
+        found = found.with_columns(other=other).explode("other", empty_as_null=False)
+        return found.with_columns(pl.col("other").struct.rename_fields(OTHER)).unnest("other")
+
     @cached_property
-    def _declared_single(self) -> dict[str, set[str]]:
-        """The relations in which a subject, or an object, may have one fact only."""
-        classes = {"subject": "owl:FunctionalProperty", "object": "owl:InverseFunctionalProperty"}
-        return {end: self._of_class(name) for end, name in classes.items()}
+    def _counts(self) -> list[Constraint]:
+        accepted = (rule for rule in self.decisions.constraints if isinstance(rule, Constraint))
+        return [rule for rule in accepted if isinstance(rule.demand, AtMost)]
+
+    @cached_property
+    def _declared_single(self) -> set[str]:
+        """The relations whose number of values an accepted constraint has settled."""
+        return {rule.head.relation for rule in self._counts if rule.end == B and not rule.scope}
 
     @cached_property
     def _nearly_single(self) -> dict[str, int]:
@@ -81,7 +90,7 @@ class Constraints:
         self, added: pl.DataFrame, removed: pl.DataFrame, relations: set[str]
     ) -> pl.DataFrame:
         """Unless so many subjects get a second value that the graph must have only lacked those."""
-        if (pairs := self._second_values(added, removed, relations, "subject")).is_empty():
+        if (pairs := self._second_values(added, removed, relations)).is_empty():
             return pairs
         sizes = dict(added["relation"].value_counts().rows())
         values = pl.concat([pairs.select(FACT), pairs.select(OTHER).rename(_AS_OWN)]).unique()
@@ -94,26 +103,21 @@ class Constraints:
         return pairs.filter(pl.col("relation").is_in(single))
 
     def _second_values(
-        self, added: pl.DataFrame, removed: pl.DataFrame, relations: set[str], end: str
+        self, added: pl.DataFrame, removed: pl.DataFrame, relations: set[str]
     ) -> pl.DataFrame:
-        """Each addition in these relations, with each other fact that would share its `end`."""
+        """Each addition in these relations, with each other fact that would share its subject."""
         own = added.filter(pl.col("relation").is_in(sorted(relations)))
-        rivals = pl.concat([own, self._present(own, removed, end)]).rename(_AS_OTHER)
-        slot = [end, "relation"]
-        pairs = own.join(
-            rivals, left_on=slot, right_on=[_AS_OTHER[c] for c in slot], coalesce=False
-        )
-        return pairs.filter(pl.any_horizontal(pl.col(a) != pl.col(b) for a, b in _AS_OTHER.items()))
+        rivals = pl.concat([own, self._present(own).join(removed, FACT, "anti")]).rename(_AS_OTHER)
+        pairs = own.join(rivals, left_on=FACT[:2], right_on=OTHER[:2], coalesce=False)
+        return pairs.filter(pl.col("object") != pl.col("other_object"))
 
-    def _present(self, facts: pl.DataFrame, removed: pl.DataFrame, end: str) -> pl.DataFrame:
-        """The known facts that stay, and share the relation and this `end` with one of `facts`."""
-        graph, side = self._graph, FACT.index(end)
-        slots = graph.encode(facts.unique([end, "relation"]))
-        slots = slots[(slots[:, [side, 1]] >= 0).all(axis=1)]
-        rows, edges = spanned(graph.spans(slots[:, side], 2 * slots[:, 1] + side // 2))
-        present = slots[rows]
-        present[:, 2 - side] = graph.index.target[edges]
-        return graph.decode(present).join(removed, FACT, "anti")
+    def _present(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """The known facts that share the subject and the relation with one of `facts`."""
+        graph = self._graph
+        slots = graph.encode(facts.unique(FACT[:2]))
+        slots = slots[(slots[:, :2] >= 0).all(axis=1)]
+        rows, edges = spanned(graph.spans(slots[:, 0], 2 * slots[:, 1]))
+        return graph.decode(np.column_stack([slots[rows, :2], graph.index.target[edges]]))
 
     def _parted_inverses(
         self, added: pl.DataFrame, removed: pl.DataFrame, denied: pl.DataFrame
@@ -136,28 +140,10 @@ class Constraints:
     @cached_property
     def _inverses(self) -> pl.DataFrame:
         """Each `relation` with each `other_relation` that is declared to be its inverse."""
-        declared = self._facts_of("owl:inverseOf", "wdt:P1696", "P1696")
-        pairs = [(r, r) for r in self._of_class("owl:SymmetricProperty")]
-        for first, _, second in declared.iter_rows():
-            pairs += [(first, second), (second, first)]
-        # Wikidata names a property by one IRI when it speaks of it, and by another when it uses it.
-        used = pl.all().str.replace(r"/entity/(P[0-9]+)$", "/prop/direct/$1")
-        table = pl.DataFrame(pairs, {"relation": str, "other_relation": str}, orient="row")
-        return table.select(used).unique()
-
-    def _of_class(self, name: str) -> set[str]:
-        """The relations that the graph gives this type."""
-        graph = self._graph
-        types = graph.relations.numbers([*equivalents("rdf:type"), "type", "a"])
-        classes = graph.entities.numbers(equivalents(name))
-        pairs = np.array([(c, t) for c in classes[classes >= 0] for t in types[types >= 0]])
-        if not len(pairs):
-            return set()
-        _, edges = spanned(graph.spans(pairs[:, 0], 2 * pairs[:, 1] + 1))
-        return set(graph.entities.terms(graph.index.target[edges]))
-
-    def _facts_of(self, *names: str) -> pl.DataFrame:
-        graph = self._graph
-        numbers = graph.relations.numbers([each for name in names for each in equivalents(name)])
-        facts = [graph.facts_of(number) for number in set(numbers[numbers >= 0].tolist())]
-        return graph.decode(np.concatenate([graph.facts[:0], *facts]))
+        pairs = {
+            (rule.body[0].relation, rule.head.relation)
+            for rule in self.decisions.declared
+            if [atom.arguments for atom in (rule.head, *rule.body)] == [(A, B), (B, A)]
+        }
+        both_ways = [pair for pair in pairs if pair[::-1] in pairs]
+        return pl.DataFrame(both_ways, {"relation": str, "other_relation": str}, orient="row")

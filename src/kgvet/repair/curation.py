@@ -16,6 +16,7 @@ from kgvet.model.design import Design
 from kgvet.repair.candidates import Candidates
 from kgvet.repair.changes import Changes
 from kgvet.repair.curated import (
+    CHANGE,
     ROUND,
     CurationRecord,
     CurationStore,
@@ -44,15 +45,18 @@ class Progress:
     """Of the budget."""
     expected: int
     """About how many changes the patch should hold when the budget is spent."""
+    entailed: int = 0
+    """Those that follow from accepted rules."""
 
     @property
     def changes(self) -> int:
-        return self.confirmed + self.certified
+        return self.confirmed + self.certified + self.entailed
 
     def in_words(self) -> str:
         words = f"{self.changes:,} change{'s' * (self.changes != 1)}"
-        if self.certified:
-            words += f" ({self.confirmed:,} confirmed, {self.certified:,} certified)"
+        bases = {"certified": self.certified, "entailed": self.entailed}
+        if others := "".join(f", {count:,} {basis}" for basis, count in bases.items() if count):
+            words += f" ({self.confirmed:,} confirmed{others})"
         if self.left and self.expected > self.changes:
             words += (
                 f"; about {float(f'{self.expected:.2g}'):,.0f} after {self.left:,} more answers"
@@ -69,6 +73,7 @@ class _Stock(NamedTuple):
     held_back: int
     elsewhere: int
     """The changes that rest on other certificates."""
+    entailed: int
     expected: int
 
 
@@ -150,8 +155,8 @@ class Curation(Review):
         eligible = np.r_[stock.eligible, np.ones(len(said) - len(stock.eligible), np.bool_)] & ~said
         own = len(ledger.certified(eligible, self._claim.precision)[0])
         confirmed = changes.count_called_for() - stock.held_back
-        expected = max(stock.expected, confirmed + own) + stock.elsewhere
-        return Progress(confirmed, own + stock.elsewhere, answered, left, expected)
+        expected = max(stock.expected, confirmed + own) + stock.elsewhere + stock.entailed
+        return Progress(confirmed, own + stock.elsewhere, answered, left, expected, stock.entailed)
 
     def in_words(self) -> str:
         return self.progress().in_words()
@@ -254,6 +259,7 @@ class Curation(Review):
             eligible=changes.curation(record).eligible,
             held_back=len(changes.held_back),
             elsewhere=len(changes.certified_rows()),
+            entailed=len(changes.entailed.join(changes.curation(record).left, FACT, "anti")),
             expected=len(changes.confirmed) + round(planner.gain),
         )
 
@@ -276,10 +282,11 @@ class Curation(Review):
 
     @cached_property
     def _are_open(self) -> BoolArray:
-        """Less the changes that another certificate covers, or that a dump has undone."""
+        """Less the changes that are certified or entailed already, or that a dump has undone."""
         changes, table = self._changes(), self._candidates.table
         undone = (changes.dump.dropped_by(table) > 0).to_numpy()
-        return np.asarray(~undone & (rows_in(changes.certified_rows(), table) < 0))
+        taken = pl.concat([changes.certified_rows(), changes.entailed.select(CHANGE)])
+        return np.asarray(~undone & (rows_in(taken, table) < 0))
 
     def _sureness(self, changes: Changes) -> FloatArray:
         """For each candidate, the chance of a yes or a no from this reviewer, by its relation."""

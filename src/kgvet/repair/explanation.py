@@ -10,7 +10,7 @@ from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.recount import counted
 from kgvet.rules.atoms import Atom, Constant, Variable
-from kgvet.rules.grounding import Grounding
+from kgvet.rules.checking import ground
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.validation.belief import Belief
@@ -78,8 +78,10 @@ class Explanation:
 
 def reasons_for(fact: Triple, graph: Graph, stored: pl.DataFrame) -> list[Reason]:
     """The `stored` rules that yield the fact, best first."""
-    stored = stored.filter(_could_yield(fact), head=fact[1])
-    rules = ((parse_rule(text), score) for text, score in stored["rule", "score"].iter_rows())
+    catches = pl.col("constraint") & pl.col("negative") & (pl.col("body_size") > 0)
+    stored = stored.filter(_could_yield(fact) | catches, head=fact[1])
+    scores = stored.select("rule", pl.when(catches).then("confidence").otherwise("score"))
+    rules = ((parse_rule(text), score) for text, score in scores.iter_rows())
     found = (Reason(rule, score, _paths(rule, fact, graph)) for rule, score in rules)
     return [reason for reason in found if reason.paths]
 
@@ -123,7 +125,7 @@ def _could_yield(fact: Triple) -> pl.Expr:
 
 
 def _paths(rule: Rule, fact: Triple, graph: Graph) -> tuple[tuple[Triple, ...], ...]:
-    grounding = Grounding(rule, graph)
+    grounding = ground(rule, graph)
     numbered = grounding.graph.encode(fact_table([fact]))
     return tuple(
         grounding.witnesses(numbered[0], _PATHS_SHOWN) if grounding.yields(numbered)[0] else ()

@@ -8,7 +8,7 @@ import polars as pl
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
 from kgvet.model.appraisals import Appraisals
-from kgvet.rules.grounding import Grounding
+from kgvet.rules.checking import ground
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.validation.belief import Belief
@@ -43,7 +43,7 @@ def proposals(
         parts.append(table.with_columns(probability=true, rule=model.rules(rows[at])))
     for rule in rules or _borne_out(belief, off):
         if rule.negative == removals:
-            task = Task.of_instances(Grounding(rule, model.graph))
+            task = Task.of_instances(ground(rule, model.graph))
             facts = task.facts[task.known == removals]
             facts = facts[:: 1 + len(facts) // _MOST_OF_A_RULE]
             at, true = likely(model.appraise(task.graph, facts))

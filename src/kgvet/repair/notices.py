@@ -40,6 +40,14 @@ def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[
         )
     if advise and changes.concerns():
         yield "`kgvet held-back` lists these, and `kgvet resolve` asks about them."
+    if waiting := changes.decisions.waiting:
+        ids = " ".join(rule.id for rule in waiting[:_EXAMPLES])
+        yield (
+            f"{len(waiting):,} of the accepted rules add no facts, since they were accepted before "
+            "that did so."
+            + f" If they always hold, accept them again: `kgvet accept {ids}`."
+            * advise
+        )
     for standing in changes.standings:
         if notice := _of_certificate(standing, changes):
             yield notice

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import reduce
 
 import polars as pl
 
 from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.graph import fact_table
 from kgvet.repair.changes import Changes, Standing
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.curated import Curated
 from kgvet.repair.placing import graphs_of
-from kgvet.rules.spelling import as_rows, by_shape
-from kgvet.rules.witnesses import first_witnesses
+from kgvet.repair.witnesses import witnesses_of
 from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import expected_share
 from kgvet.validation.verdicts import Answer
@@ -42,15 +40,19 @@ def patch(
             for rows in inferred
         ),
     ]
-    table = pl.concat(
-        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
-        for part in parts
-    )
+    table = _joined(parts)
+    table = table.with_columns(witnesses_of(changes.dump.graph, table))
+    entailed = changes.entailed.with_columns(basis=pl.lit("entailed"), risk=0.0)
+    table = pl.concat([table, _joined([entailed]).with_columns(entailed["grounds"])])
     probability = pl.col("probability").fill_null(_flipped("risk"))
     table = table.with_columns(probability).sort("action", "relation", "subject", "object")
-    texts, witnesses = _witnesses(changes.dump.graph, table)
-    table = table.with_columns(witnesses=texts)
-    return table if quads is None else table.with_columns(graphs_of(table, witnesses, quads, into))
+    if quads is not None:
+        grounds = (
+            table.select("grounds").with_row_index("row").explode("grounds", empty_as_null=False)
+        )
+        witnesses = grounds.drop_nulls().unnest("grounds")
+        table = table.with_columns(graphs_of(table.drop("grounds"), witnesses, quads, into))
+    return table.drop("grounds")
 
 
 def certified_rows(
@@ -63,10 +65,7 @@ def certified_rows(
         *(_certified(changes, each) for each in changes.standings if each.in_patch),
         *(_curated(changes, each) for each in changes.curated),
     ]
-    table = pl.concat(
-        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
-        for part in parts
-    )
+    table = _joined(parts)
     table = table if among is None else table.join(among, FACT, "semi")
     # So far, only a list's rows have a risk.
     listed, chosen = table.drop_nulls("risk"), table.filter(pl.col("risk").is_null())
@@ -146,23 +145,8 @@ def _on_a_sample(rows: pl.DataFrame, answers: list[Answer], id: str) -> pl.DataF
     )
 
 
-def _witnesses(graph: Graph, table: pl.DataFrame) -> tuple[pl.Series, pl.DataFrame]:
-    """One way in which each row's rule yields it, if it still does: as text, and as facts."""
-    texts = pl.Series([None] * len(table), dtype=pl.String)
-    facts = [fact_table([]).with_columns(row=pl.lit(0, pl.UInt32))]
-    ruled = table.with_row_index("row").drop_nulls("rule")
-    rules = ruled["rule"].unique()
-    for shape, places, terms in by_shape(rules):
-        graph, rows = as_rows(graph, shape, terms)
-        own = ruled.join(rules.gather(places).to_frame().with_row_index("place"), "rule")
-        numbered = graph.encode(own)
-        own, numbered = own.filter(known := numbered.min(axis=1) >= 0), numbered[known]
-        if own.is_empty():
-            continue
-        found = first_witnesses(graph, shape, rows[own["place"]], numbered)
-        at, found = own["row"].filter(yielded := found[:, 0, 0] >= 0), found[yielded]
-        atoms = [graph.decode(found[:, atom]) for atom in range(found.shape[1])]
-        facts += [atom.with_columns(at) for atom in atoms]
-        spelt = (a["relation"] + "(" + a["subject"] + ", " + a["object"] + ")" for a in atoms)
-        texts.scatter(at, reduce(lambda text, atom: text + " & " + atom, spelt))
-    return texts, pl.concat(facts)
+def _joined(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(
+        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+        for part in parts
+    )

@@ -57,6 +57,15 @@ class Grounding:
         facts[:, 0], facts[:, 2] = packed >> 32, packed & 0xFFFFFFFF
         return facts
 
+    def known_instances(self) -> IntArray:
+        """Those that the graph holds, which is quick however many the others are."""
+        facts = self.graph.facts_of(self.row[0] // 2)
+        return facts[self.yields(facts)]
+
+    def tally(self) -> tuple[int, int]:
+        """As a constraint: how many facts it checks, and how many of those it denies."""
+        return int(self.graph.relation_sizes[self.row[0] // 2]), len(self.known_instances())
+
     def sizes(self, halt: BoolArray) -> IntArray:
         """How many instances are new, and how many known, without listing them.
 
@@ -79,7 +88,8 @@ class Grounding:
         """Whether each of any facts is an instance."""
         fits = (facts[:, 1] == self.row[0] // 2) & (facts >= 0).all(axis=1)
         if fits.any():
-            fits[fits] = self.witness_counts(facts[fits], 1) > 0
+            ends, halt = facts[fits][:, ::2], np.zeros(1, np.bool_)
+            fits[fits] = witness_counts(self.graph, self.shape, self.row, ends, 1, halt) > 0
         return np.asarray(fits)
 
     def witnesses(self, instance: IntArray, most: int) -> list[tuple[Triple, ...]]:
@@ -96,11 +106,6 @@ class Grounding:
             )
             for ends in found.reshape(len(found), len(self.rule.body), 2)
         ]
-
-    def witness_counts(self, instances: IntArray, most: int) -> IntArray:
-        """In how many ways the body yields each instance, up to `most`."""
-        halt = np.zeros(1, np.bool_)
-        return witness_counts(self.graph, self.shape, self.row, instances[:, ::2], most, halt)
 
     @cached_property
     def _witness_join(self) -> tuple[Join, IntArray]:

@@ -3,12 +3,13 @@
 import json
 import re
 from functools import cache, lru_cache
-from typing import cast
+from typing import Any, cast
 
+import polars as pl
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from kgvet.errors import KgvetError
-from kgvet.graph.spellings import PREFIXED
+from kgvet.graph.spellings import PREFIXED, expanded
 from kgvet.graph.terms import DAY
 from kgvet.rules.atoms import (
     BARE_RELATION,
@@ -19,7 +20,10 @@ from kgvet.rules.atoms import (
     Comparison,
     Constant,
     Variable,
+    variables,
 )
+from kgvet.rules.constraint import Constraint, Scope
+from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, OfKind, Within
 from kgvet.rules.rule import Rule
 
 MAX_LENGTH = 100_000
@@ -33,6 +37,22 @@ atom: [NOT] (RELATION | QUOTED | BRACKETED) _OPEN _argument _COMMA _argument _CL
 comparison: _argument OPERATOR _argument
 _argument: WORD | QUOTED | BRACKETED | LITERAL
 
+constraint: body _IMPLIES (of_kind | among | within | at_most | at_least) _DOT?
+of_kind: WORD _IS [NO] _option (_OR _option)*
+_option: _argument | DATATYPE
+among: WORD _IN _OPEN _argument (_COMMA _argument)* _CLOSE
+within: comparison (_AND comparison)*
+at_most: _AT_MOST COUNT WORD
+at_least: _AT_LEAST COUNT atom
+
+_IS.3: /is\b/i
+_IN.3: /in\b/i
+_OR.3: /or\b/i
+NO.3: /not\s/i
+_AT_MOST.3: /at\s+most\b/i
+_AT_LEAST.3: /at\s+least\b/i
+COUNT: /[0-9]{{1,9}}/
+DATATYPE.3: /\^\^(?:<[^<>\s]+>|\w+:\w+)/
 NOT.3: /not(?=\s+[^\s(])|¬/i
 RELATION.2: /{BARE_RELATION}(?=\s*\()/
 LITERAL.1: /{TAGGED}/
@@ -61,9 +81,14 @@ _EXPECTED = {
     "_CLOSE": '")"',
     "_IMPLIES": '"=>"',
     "ANY": "the end of the rule",
+    "COUNT": "a count",
+    "_IS": '"is"',
+    "_IN": '"in"',
+    "_OR": '"or"',
 }
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
 NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
+_DEMAND = r"(?i:(?:=>|⇒)\s*(?:at\s+(?:most|least)\s|\S+\s+i[sn]\b|[^\s(]+\s*[<>≤≥]))"
 
 _Node = Tree[Token]
 
@@ -73,16 +98,21 @@ def parse_rule(text: str) -> Rule:
     if len(text) > MAX_LENGTH:
         raise KgvetError(f"a rule's text has at most {MAX_LENGTH:,} characters.")
     try:
-        tree, any_bindings = cast(tuple[_Node, Token | None], _parser().parse(text).children)
+        parsed = _parser().parse(text, "start")
     except UnexpectedInput as error:
+        if re.search(_DEMAND, text):
+            return _constraint(text)
         raise _syntax_error(text, error) from None
 
+    tree, any_bindings = cast(tuple[_Node, Token | None], parsed.children)
     prolog = tree.data == "head_first"
     body, head = cast(list[_Node], tree.children[::-1] if prolog else tree.children)
     parts = cast(list[_Node], body.children)
     atoms = [_atom(part, prolog) for part in parts if part.data == "atom"]
     if isinstance(head, Tree):
         negative, conclusion = _atom(head, prolog)
+        if "_" in head.children[2:] and not negative:
+            return _required(conclusion, 1, _conditions(body, prolog))
     elif atoms:
         negated, conclusion = atoms.pop()
         negative = not negated
@@ -96,6 +126,12 @@ def parse_rule(text: str) -> Rule:
         negative=negative,
         bindings="any" if any_bindings else "distinct",
     )
+
+
+def are_constraints(texts: pl.Series) -> pl.Series:
+    """For rules as they are printed. Most are told by their look, without being parsed."""
+    doubtful = texts.filter(texts.str.contains(rf" => not |\(_, |, _\)|{_DEMAND}"))
+    return texts.is_in([text for text in doubtful if parse_rule(text).is_constraint])
 
 
 def parse_typed(text: str) -> tuple[Rule, bool]:
@@ -118,7 +154,59 @@ def parse_term(text: str) -> str:
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr")
+    return Lark(_GRAMMAR, parser="lalr", start=["start", "constraint"])
+
+
+def _constraint(text: str) -> Constraint:
+    try:
+        body, demand = cast(list[_Node], _parser().parse(text, "constraint").children)
+    except UnexpectedInput as error:
+        raise _syntax_error(text, error) from None
+    conditions, (first, *rest) = _conditions(body, False), cast(list[Any], demand.children)
+    if demand.data == "at_least":
+        return _required(_atom(rest[0], False)[1], int(first), conditions)
+    *scope, head = conditions
+    if len(scope) > 1 or not isinstance(head, Atom):
+        raise KgvetError("a constraint is about its last atom, and takes one condition before it.")
+    return Constraint.on(head, *_demand(demand), *scope)
+
+
+def _demand(node: _Node) -> tuple[Argument, Demand]:
+    """The end that it is on, and the demand."""
+    first, *rest = cast(list[Any], node.children)
+    if node.data == "at_most":
+        return _argument(rest[0], False), AtMost(int(first))
+    if node.data == "within":
+        tests = [_comparison(each, False) for each in (first, *rest)]
+        tests = [each.mirrored() if isinstance(each.left, Constant) else each for each in tests]
+        if len(variables(*tests)) > 1 or any(isinstance(each.right, Variable) for each in tests):
+            raise KgvetError("bounds compare one variable with numbers or dates.")
+        bounds = ((each.operator, cast(Constant, each.right).term) for each in tests)
+        return tests[0].left, Within(tuple(bounds))
+    if node.data == "among":
+        return _argument(first, False), Among(tuple(map(parse_term, rest)))
+    negation, *options = rest
+    terms = [_argument(each, False) for each in options if each.type != "DATATYPE"]
+    return _argument(first, False), OfKind(
+        classes=tuple(each.term for each in terms if isinstance(each, Constant)),
+        datatypes=tuple(expanded(parse_term(o[2:])) for o in options if o.type == "DATATYPE"),
+        kinds=tuple(each.name.lower() for each in terms if isinstance(each, Variable)),
+        negated=negation is not None,
+    )
+
+
+def _required(head: Atom, count: int, conditions: list[Scope]) -> Constraint:
+    free = [each for each in variables(head) if each not in variables(*conditions)]
+    if len(free) != 1 or len(conditions) != 1:
+        raise KgvetError('a required fact reads like: type(a, "person") => birthDate(a, _)')
+    return Constraint.on(head, free[0], AtLeast(count), conditions[0])
+
+
+def _conditions(body: _Node, prolog: bool) -> list[Scope]:
+    parts = cast(list[_Node], body.children)
+    if any(part.data == "atom" and part.children[0] for part in parts):
+        raise KgvetError("a constraint of this kind takes no exception.")
+    return [_atom(p, prolog)[1] if p.data == "atom" else _comparison(p, prolog) for p in parts]
 
 
 def _atom(node: _Node, prolog: bool) -> tuple[bool, Atom]:

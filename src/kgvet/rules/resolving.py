@@ -7,6 +7,8 @@ from kgvet.errors import KgvetError
 from kgvet.graph.lexicon import Kind, Lexicon
 from kgvet.graph.terms import DAY, LITERAL
 from kgvet.rules.atoms import Constant
+from kgvet.rules.constraint import Constraint
+from kgvet.rules.demands import Among, OfKind
 from kgvet.rules.parser import NUMBER
 from kgvet.rules.rule import Rule
 
@@ -67,4 +69,7 @@ def _terms(rule: Rule) -> list[tuple[Kind, str]]:
     compared = (e.term for e in ends if isinstance(e, Constant) and not re.match(_VALUE, e.term))
     terms: list[tuple[Kind, str]] = [("relation", atom.relation) for atom in atoms]
     terms += [("entity", term) for atom in atoms for term in atom.constants]
+    if isinstance(rule, Constraint) and isinstance(rule.demand, OfKind | Among):
+        named = rule.demand.classes if isinstance(rule.demand, OfKind) else rule.demand.terms
+        terms += [("entity", term) for term in named]
     return list(dict.fromkeys([*terms, *(("entity", term) for term in compared)]))

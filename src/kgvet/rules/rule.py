@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from kgvet.errors import KgvetError
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
@@ -12,6 +12,8 @@ from kgvet.settings import Bindings
 
 MAX_PARTS = 64
 WordKind = Literal["text", "variable", "entity", "relation"]
+Word = tuple[WordKind, str]
+_Rule = TypeVar("_Rule", bound="Rule")
 
 
 @dataclass(frozen=True)
@@ -63,40 +65,44 @@ class Rule:
         head = f"not {self.head}" if self.negative else self.head
         return f"{body} => {head}{' [any]' if self.bindings == 'any' else ''}"
 
+    @property
+    def is_constraint(self) -> bool:
+        """Whether it only judges what a graph holds, as when it denies an atom of its own body."""
+        return self.negative and self.head in self.body
+
+    @property
+    def forbids(self) -> bool:
+        """Whether a graph can break it, as it can a negative rule or a constraint."""
+        return self.negative or self.is_constraint
+
+    @property
+    def relations(self) -> set[str]:
+        return {atom.relation for atom in (self.head, *self.body, *self.exceptions)}
+
+    @property
+    def as_subclass(self) -> tuple[str, str] | None:
+        """C and D, if the rule has the form r(a, "C") => r(a, "D")."""
+        if len(self.body) != 1 or self.negative or self.exceptions or self.comparisons:
+            return None
+        match self.body[0], self.head:
+            case Atom(r, Variable(), Constant(child)), Atom(s, Variable(), Constant(parent)):
+                return (child, parent) if r == s else None
+        return None
+
     def with_terms(self, term: Callable[[str, str], str]) -> "Rule":
         """With each term replaced by what `term("relation" or "entity", old)` gives."""
+        return with_terms(self, term)
 
-        def argument(old: Argument) -> Argument:
-            return Constant(term("entity", old.term)) if isinstance(old, Constant) else old
-
-        def atom(old: Atom) -> Atom:
-            return Atom(term("relation", old.relation), *map(argument, old.arguments))
-
-        return replace(
-            self,
-            head=atom(self.head),
-            body=tuple(map(atom, self.body)),
-            exceptions=tuple(map(atom, self.exceptions)),
-            comparisons=tuple(
-                Comparison(c.operator, *map(argument, c.arguments)) for c in self.comparisons
-            ),
-        )
-
-    def words(self) -> Iterator[tuple[WordKind, str]]:
+    def words(self) -> Iterator[Word]:
         """The rule as a sentence, in parts. An entity or a relation is given as its term."""
-        parts: list[tuple[str, Atom | Comparison]] = [
-            *(
-                (" and " if at else "if ", part)
-                for at, part in enumerate(self.body + self.comparisons)
-            ),
-            (", then not " if self.negative else ", then ", self.head),
-            *((" or " if at else ", unless ", atom) for at, atom in enumerate(self.exceptions)),
-        ]
-        for lead, part in parts:
-            first, second = map(_word, part.arguments)
-            yield from (("text", lead), first, ("text", " "))
-            yield ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
-            yield from (("text", " "), second)
+        start = "it never holds that " if self.is_constraint else "if "
+        for at, part in enumerate(self.body + self.comparisons):
+            yield from (("text", " and " if at else start), *part_words(part))
+        if not self.is_constraint:
+            yield "text", ", then not " if self.negative else ", then "
+            yield from part_words(self.head)
+        for at, atom in enumerate(self.exceptions):
+            yield from (("text", " or " if at else ", unless "), *part_words(atom))
 
     def in_words(self, name: Callable[[str], str] = str) -> str:
         """The rule as a sentence, with `name` giving each term's name."""
@@ -105,10 +111,36 @@ class Rule:
         return "".join(spell.get(kind, str)(text) for kind, text in self.words())
 
 
-def _word(argument: Argument) -> tuple[WordKind, str]:
-    if isinstance(argument, Variable):
-        return "variable", argument.name.upper()
-    return "entity", argument.term
+def with_terms(rule: _Rule, term: Callable[[str, str], str]) -> _Rule:
+    """The rule with the terms of its atoms and comparisons replaced, as `Rule.with_terms` says."""
+
+    def argument(old: Argument) -> Argument:
+        return Constant(term("entity", old.term)) if isinstance(old, Constant) else old
+
+    def atom(old: Atom) -> Atom:
+        return Atom(term("relation", old.relation), *map(argument, old.arguments))
+
+    return replace(
+        rule,
+        head=atom(rule.head),
+        body=tuple(map(atom, rule.body)),
+        exceptions=tuple(map(atom, rule.exceptions)),
+        comparisons=tuple(
+            Comparison(c.operator, *map(argument, c.arguments)) for c in rule.comparisons
+        ),
+    )
+
+
+def part_words(part: Atom | Comparison) -> list[Word]:
+    first, second = map(_word, part.arguments)
+    link: Word = ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
+    return [first, ("text", " "), link, ("text", " "), second]
+
+
+def _word(argument: Argument) -> Word:
+    if isinstance(argument, Constant):
+        return "entity", argument.term
+    return ("text", "something") if argument.name == "_" else ("variable", argument.name.upper())
 
 
 def rule_id(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, inline, kernel
-from kgvet.graph.graph import Graph
+from kgvet.graph.graph import Graph, as_facts
 from kgvet.graph.index import Index, has_edge
 from kgvet.rules.join import START, Join, advance, load, new_join
 from kgvet.rules.measures import path_of
@@ -30,9 +30,7 @@ class Sample(NamedTuple):
     known: BoolArray
 
     def facts(self, rows: IntArray) -> IntArray:
-        link = rows[self.rule, 0]
-        ends = np.where(link[:, None] & 1, self.ends[:, ::-1], self.ends)
-        return np.column_stack([ends[:, 0], link >> 1, ends[:, 1]]).astype(np.int32)
+        return as_facts(self.ends[:, 0], rows[self.rule, 0], self.ends[:, 1])
 
 
 def sample_instances(

@@ -1,7 +1,7 @@
 """A project's graph, names, embeddings and certificates, as they are kept in its folder."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -11,12 +11,16 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.schemas import Schema, schema_of_graph
 from kgvet.graph.dump import Dump
 from kgvet.graph.graph import Graph
 from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
+from kgvet.graph.taxonomy import Subclasses, Taxonomy
+from kgvet.rules.parser import parse_rule
 from kgvet.settings import BROUGHT, MODELS, CertifySettings
 from kgvet.store import files
+from kgvet.store.database import Database, last_edit
 from kgvet.store.folder import Folder, NewPart, Part
 from kgvet.validation.certificate import Certificate
 
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 
 _Value = TypeVar("_Value")
 
+_OF_A_DUMP = ("texts", "dropped", "gained", "lost", "earlier_texts")
 _OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited", "new_terms")
 
 
@@ -40,7 +45,8 @@ def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, obje
 
     def write(path: Path) -> None:
         files.write_graph(graph, path)
-        for name, table in (("texts", dump.texts), ("dropped", dump.dropped), ("rows", rows)):
+        tables = {name: getattr(dump, name) for name in _OF_A_DUMP} | {"rows": rows}
+        for name, table in tables.items():
             if table is not None:
                 files.write_rows(table, path, name)
 
@@ -77,9 +83,30 @@ class Contents:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._read: dict[str, tuple[Part, Any]] = {}
+        self._dump: tuple[Dump, int, Dump] | None = None
+        """The dump as it was read; the last edit of a rule; and the dump with its taxonomy."""
 
     def dump(self) -> Dump:
-        return self.read("graph", self._folder.parts()["graph"], _read_dump)
+        """Its taxonomy has the subclasses that were imported, and those that were accepted."""
+        part = self._folder.parts()["graph"]
+        plain, last = self.read("graph", part, _read_dump), self._dump
+        types, edit = part.details["type_relation"], last_edit(self._folder.database)
+        if last and last[:2] == (plain, edit):
+            return last[2]
+        imported = _subclasses(self._folder.database, types)
+        if last and (last[0], last[2].graph.taxonomy.imported) == (plain, imported):
+            dump = last[2]
+        else:
+            taxonomy = Taxonomy(types, plain.graph, imported)
+            dump = replace(plain, graph=replace(plain.graph, taxonomy=taxonomy))
+        self._dump = plain, edit, dump
+        return dump
+
+    def schema(self) -> Schema:
+        """What the graph declares of itself."""
+        return self.read(
+            "schema", self._folder.parts()["graph"], lambda _: schema_of_graph(self.graph())
+        )
 
     def graph(self) -> Graph:
         return self.dump().graph
@@ -165,7 +192,16 @@ class Contents:
 
 
 def _read_dump(part: Part) -> Dump:
-    tables = {name: files.scan_rows(part, name) for name in ("texts", "dropped")}
+    tables = {name: files.scan_rows(part, name) for name in _OF_A_DUMP}
     own = {name: part.details[name] for name in ("load", "blanks", "text_relations")}
     present: dict[str, Any] = {name: table for name, table in tables.items() if table is not None}
     return Dump(files.read_graph(part), **own, **present)
+
+
+def _subclasses(database: Database, type_relation: str | None) -> Subclasses:
+    """From the rules of the form type(a, "C") => type(a, "D")."""
+    query = """SELECT rule FROM rules WHERE head = ? AND NOT negative
+        AND (status = 'accepted' OR status = 'open' AND origin = 'schema') ORDER BY rule"""
+    with database.transaction() as connection:
+        texts = connection.execute(query, (type_relation,)).fetchall()
+    return [pair for (text,) in texts if (pair := parse_rule(text).as_subclass)]

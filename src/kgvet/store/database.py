@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kgvet.errors import KgvetError
 
-FORMAT = 2
+FORMAT = 3
 
 CONTEXT_COLUMNS = (
     *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms")),
@@ -50,8 +50,15 @@ SINCE_FORMAT_2 = (
         PRIMARY KEY (curation, number))""",
     "CREATE INDEX rules_by_edit ON rules (edit)",
     "CREATE INDEX undos ON answers (undoes) WHERE undoes IS NOT NULL",
+)
+SINCE_FORMAT_3 = (
+    "ALTER TABLE answers ADD COLUMN drawn_from TEXT",
+    "ALTER TABLE answers ADD COLUMN weight REAL",
+    "ALTER TABLE rules ADD COLUMN entails INTEGER NOT NULL DEFAULT 0",
     f"PRAGMA user_version = {FORMAT}",
 )
+"""An accepted rule `entails` its facts, unless it was accepted when that did not add any."""
+
 _SCHEMA = (
     """CREATE TABLE parts (
         name TEXT PRIMARY KEY, folder TEXT NOT NULL, graph TEXT, details TEXT NOT NULL)""",
@@ -60,6 +67,7 @@ _SCHEMA = (
         verdict INTEGER, reviewer TEXT NOT NULL, time TEXT NOT NULL, rule TEXT,
         undoes INTEGER REFERENCES answers, {", ".join(CONTEXT_COLUMNS)})""",
     *SINCE_FORMAT_2,
+    *SINCE_FORMAT_3,
 )
 
 
@@ -116,3 +124,9 @@ def create_schema(connection: sqlite3.Connection) -> bool:
     for statement in _SCHEMA:
         connection.execute(statement)
     return True
+
+
+def last_edit(database: Database) -> int:
+    """Grows whenever a person adds a rule or decides on one."""
+    with database.transaction() as connection:
+        return int(connection.execute("SELECT coalesce(max(edit), 0) FROM rules").fetchone()[0])

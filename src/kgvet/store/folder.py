@@ -28,6 +28,9 @@ _DATABASE = "project.sqlite"
 _PART_FOLDER = re.compile(r"[a-z][a-z0-9]*-[0-9a-f]{32}")
 _ABANDONED_AFTER = 24 * 60 * 60
 
+CACHES = ("model", "modeltraits", "counts", "listing")
+"""The parts that only save time. Each is worked out again when it is missing."""
+
 Edit = Callable[[sqlite3.Connection], None]
 """Changes the database within a transaction."""
 

@@ -34,7 +34,7 @@ class SqliteLog:
 
     def since(self, id: int) -> list[Answer]:
         with self._database.transaction() as connection:
-            return _lines(connection, id)
+            return lines_since(connection, id)
 
     def append(self, lines: Sequence[Answer], dump: "Dump") -> None:
         with self._database.transaction(write=True) as connection:
@@ -43,7 +43,7 @@ class SqliteLog:
     def merge(self, imported: Sequence[Answer], dump: "Dump") -> Merge:
         """Record all, or none, of those that are news."""
         with self._database.transaction(write=True) as connection:
-            merged = merge(_lines(connection, 0), imported)
+            merged = merge(lines_since(connection, 0), imported)
             _append(connection, merged.news, dump)
         return merged
 
@@ -87,7 +87,7 @@ def relabel(connection: sqlite3.Connection, labels: Mapping[str, str]) -> None:
     connection.executemany("UPDATE answers SET subject = ?, object = ? WHERE id = ?", rows)
 
 
-def _lines(connection: sqlite3.Connection, after: int) -> list[Answer]:
+def lines_since(connection: sqlite3.Connection, after: int) -> list[Answer]:
     query = f"SELECT id, {', '.join(_COLUMNS)} FROM answers WHERE id > ? ORDER BY id"
     return [_answer(*row) for row in connection.execute(query, (after,))]
 
@@ -95,11 +95,11 @@ def _lines(connection: sqlite3.Connection, after: int) -> list[Answer]:
 def _answer(
     id: int, subject: str, relation: str, object_: str, true: int | None, *rest: Any
 ) -> Answer:
-    reviewer, time, rule, undoes, load, known, new, error, rechecked, curation, corrects, *texts = (
+    reviewer, time, rule, undoes, load, known, new, error, rechecked, curation, corrects, *more = (
         rest
     )
     context = Context(
-        load, bool(known), bool(new), error, bool(rechecked), curation, bool(corrects), *texts
+        load, bool(known), bool(new), error, bool(rechecked), curation, bool(corrects), *more
     )
     verdict = None if true is None else bool(true)
     return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)

@@ -1,4 +1,4 @@
-"""Brings a project of format 1 to format 2, in one commit.
+"""Brings a project of an earlier format to the present one, in one commit.
 
 Format 1 kept no context with a verdict, so each is taken as given on the present graph. A fact
 with neither end in that graph may be another graph's, so it is held back until it is asked again.
@@ -25,13 +25,14 @@ from kgvet.graph.vocabulary import TermTable
 from kgvet.mining.table import in_schema
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.spelling import by_shape
-from kgvet.settings import CertifySettings
+from kgvet.settings import CertifySettings, Origin
 from kgvet.store import files
 from kgvet.store.contents import certificate_parts, names_part
 from kgvet.store.database import CONTEXT_COLUMNS, FORMAT, SINCE_FORMAT_2
 from kgvet.store.folder import Folder, NewPart, Part, update_details
+from kgvet.store.format_3 import to_format_3
 from kgvet.store.memory import Load, save_load
-from kgvet.store.rules import Origin, add_records, mined_part, undeclared
+from kgvet.store.rules import add_records, mined_part, undeclared
 from kgvet.validation.betting import SPARE
 from kgvet.validation.certificate import Certificate, Verdicts, list_digest
 from kgvet.validation.verdicts import Answer, agreed, current
@@ -44,6 +45,31 @@ class _OvertakenError(Exception):
 
 
 def migrate(folder: Folder) -> None:
+    try:
+        (_from_format_1 if folder.database.format() == 1 else _from_format_2)(folder)
+    except (_OvertakenError, KgvetError) as error:
+        if folder.database.format() != FORMAT:
+            raise KgvetError(
+                f"{error}\nThe project is from an earlier kgvet, and has to be upgraded once. "
+                "It needs a folder that you can write to."
+            ) from None
+
+
+def _from_format_2(folder: Folder) -> None:
+    graph = None
+    with suppress(KgvetError):
+        graph = files.read_graph(folder.parts()["graph"])
+    with folder.database.transaction(write=True) as connection:
+        _require_format(connection, 2)
+        to_format_3(connection, graph)
+
+
+def _require_format(connection: sqlite3.Connection, format: int) -> None:
+    if connection.execute("PRAGMA user_version").fetchone()[0] != format:
+        raise _OvertakenError
+
+
+def _from_format_1(folder: Folder) -> None:
     """A damaged graph, names or mined rules stay as they are, until loaded or mined again."""
     old, dump = folder.parts(), None
     parts: dict[str, NewPart | None] = {"added": None}
@@ -57,29 +83,22 @@ def migrate(folder: Folder) -> None:
         parts["rules"], mined = mined_part(rules, part.graph, details), rules["rule"]
 
     def upgrade(connection: sqlite3.Connection) -> None:
-        if connection.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
-            raise _OvertakenError
+        _require_format(connection, 1)
         for statement in SINCE_FORMAT_2:
             connection.execute(statement)
         _add_rules(connection, old.get("added"), mined)
         _add_context(connection, dump)
         save_load(connection, Load(1, _BEFORE_ANY_VERDICT, dump.blanks if dump else None, [], {}))
         update_details(connection, "graph", _graph_details(dump))
+        to_format_3(connection, dump.graph if dump else None)
 
-    try:
-        verdicts = _verdicts(folder)
-        tries = (item for item in old.items() if item[0].startswith("certificate"))
-        for number, (name, part) in enumerate(tries):
-            each = _certificate(name, part, number, verdicts)
-            facts, is_current = _respelt(each.facts, dump), part.graph == old["graph"].graph
-            parts |= certificate_parts(replace(each, facts=facts, new_terms=is_current))
-        folder.save(parts, also=upgrade)
-    except (_OvertakenError, KgvetError) as error:
-        if folder.database.format() != FORMAT:
-            raise KgvetError(
-                f"{error}\nThe project is from an earlier kgvet, and has to be upgraded once. "
-                "It needs a folder that you can write to."
-            ) from None
+    verdicts = _verdicts(folder)
+    tries = (item for item in old.items() if item[0].startswith("certificate"))
+    for number, (name, part) in enumerate(tries):
+        each = _certificate(name, part, number, verdicts)
+        facts, is_current = _respelt(each.facts, dump), part.graph == old["graph"].graph
+        parts |= certificate_parts(replace(each, facts=facts, new_terms=is_current))
+    folder.save(parts, also=upgrade)
 
 
 def _dump(part: Part) -> Dump:

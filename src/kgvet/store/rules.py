@@ -2,27 +2,30 @@
 
 The mined ones are a part, which the next mining replaces. The others are rows of the database, so
 that each edit is one transaction. Such a row also keeps its rule's counts on the latest graph.
+The rules that the graph's own schema declares are read from each dump anew.
 """
 
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import compress
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import rescored
-from kgvet.mining.table import SCHEMA, best_first, by_counts
-from kgvet.rules.parser import parse_rule
+from kgvet.mining.table import SCHEMA, best_first, by_counts, in_schema
+from kgvet.repair.decisions import Decisions
+from kgvet.rules.constraint import Constraint
+from kgvet.rules.parser import are_constraints, parse_rule
 from kgvet.rules.rule import Rule
+from kgvet.settings import MiningSettings, Origin, Status
 from kgvet.store import files
 from kgvet.store.contents import Contents
-from kgvet.store.database import COUNTED, IN_FORCE
-from kgvet.store.folder import Folder, NewPart
-
-Origin = Literal["mined", "written", "refined", "imported"]
-Status = Literal["accepted", "off", "open"]
+from kgvet.store.counts import counts_of
+from kgvet.store.database import COUNTED, IN_FORCE, last_edit
+from kgvet.store.folder import Folder, NewPart, Part
 
 _RECORD = pl.Schema(
     dict.fromkeys(("id", "rule", "head"), pl.String)
@@ -43,20 +46,54 @@ class RuleStore:
         With `tried`, also those that were only reviewed, and that a verdict bears out.
         """
         if (revision := self.revision()) != self._last[0]:
-            self._last = revision, self._joined(self._mined(), self._records())
+            self._last = revision, self._joined(self._records())
         table = self._last[1]
         return (table if tried else table.filter(~pl.col("tentative"))).drop("tentative")
+
+    @staticmethod
+    def none() -> pl.DataFrame:
+        """An empty `table`."""
+        return pl.DataFrame(schema=SCHEMA | {"origin": pl.String, "status": pl.String})
 
     def active(self, *, tried: bool = False) -> pl.DataFrame:
         """Those that are not off."""
         return self.table(tried=tried).filter(pl.col("status") != "off")
 
-    def with_status(self, status: Status) -> pl.DataFrame:
-        """It need not count any rule where none has the status."""
-        query = "SELECT 1 FROM rules WHERE status = ?"
+    def decisions(self, also_declared: Sequence[Rule] = ()) -> Decisions:
+        """It counts no rule. A declared constraint is accepted until a person says otherwise."""
+        query = """SELECT rule, status, entails, origin FROM rules
+            WHERE status != 'open' OR origin = 'schema' ORDER BY edit, rowid"""
         with self._folder.database.transaction() as connection:
-            any_has = connection.execute(query, (status,)).fetchone()
-        return self.table().filter(status=status) if any_has else SCHEMA.to_frame()
+            records = connection.execute(query).fetchall()
+        declared = (*self._contents.schema().rules, *also_declared)
+        states = {rule: (_first_status(rule, "schema"), False, "schema") for rule in declared}
+        for text, status, entails, origin in records:
+            rule = parse_rule(text)
+            states[rule] = status, entails, "schema" if rule in states else origin
+        accepted = [rule for rule, (status, *_) in states.items() if status == "accepted"]
+        positive = [rule for rule in accepted if not rule.forbids]
+        # A rule with distinct variables yields only facts that the same rule with [any] does.
+        off = [str(rule) for rule, (status, *_) in states.items() if status == "off"]
+        return Decisions(
+            constraints=[rule for rule in accepted if rule.forbids],
+            entailing=[rule for rule in positive if states[rule][1]],
+            waiting=[rule for rule in positive if not states[rule][1]],
+            declared=[
+                rule
+                for rule, (status, _, origin) in states.items()
+                if origin == "schema" and status != "off" and not rule.forbids
+            ],
+            off=[*off, *(text.removesuffix(" [any]") for text in off)],
+        )
+
+    def ids_off(self) -> set[str]:
+        with self._folder.database.transaction() as connection:
+            return {id for (id,) in connection.execute("SELECT id FROM rules WHERE status = 'off'")}
+
+    def mining_settings(self) -> MiningSettings:
+        """Those of the last mining, or else the defaults."""
+        part = self._folder.parts().get("rules")
+        return MiningSettings.of(part.details["settings"] if part else {})
 
     def own_rules(self) -> list[str]:
         """The text of each rule that has a record."""
@@ -68,22 +105,49 @@ class RuleStore:
         parts, edits = self._folder.parts(), self.last_edit()
         with self._folder.database.transaction() as connection:
             tried = connection.execute(f"SELECT id FROM rules WHERE tentative AND {IN_FORCE}")
-            return parts["graph"].path, parts.get("rules"), edits, tried.fetchall()
+            return (
+                parts["graph"].path,
+                parts.get("rules"),
+                parts.get("constraints"),
+                edits,
+                tried.fetchall(),
+            )
 
     def last_edit(self) -> int:
         """Grows whenever a person adds a rule or decides on one."""
-        with self._folder.database.transaction() as connection:
-            return int(connection.execute("SELECT coalesce(max(edit), 0) FROM rules").fetchone()[0])
+        return last_edit(self._folder.database)
 
-    def save_mined(self, rules: pl.DataFrame, graph: Graph, details: Mapping[str, object]) -> None:
-        details = {**details, "mined_on": graph.fingerprint}
-        self._folder.save({"rules": mined_part(rules, graph.fingerprint, details)})
+    def save_mined(
+        self,
+        rules: pl.DataFrame,
+        constraints: Sequence[Rule],
+        graph: Graph,
+        details: Mapping[str, object],
+    ) -> None:
+        """A constraint is left out where one of its kind is decided on, or declared."""
+        with self._folder.database.transaction() as connection:
+            decided = connection.execute("SELECT rule FROM rules WHERE status != 'open'").fetchall()
+        settled = {*(parse_rule(text) for (text,) in decided), *self._contents.schema().rules}
+        topics = {rule.topic for rule in settled if isinstance(rule, Constraint)}
+        texts = [
+            str(rule)
+            for rule in constraints
+            if rule in settled or not (isinstance(rule, Constraint) and rule.topic in topics)
+        ]
+        write = partial(files.write_table, pl.DataFrame({"rule": texts}, {"rule": pl.String}))
+        details = {**details, "mined_on": graph.fingerprint, "constraints": len(texts)}
+        self._folder.save(
+            {
+                "rules": mined_part(rules, graph.fingerprint, details),
+                "constraints": NewPart(write, graph.fingerprint, {}),
+            }
+        )
 
     def has(self, rule: Rule) -> bool:
-        """Whether the rule is mined or has a record. It need not count any."""
+        """Whether the rule is mined, declared or has a record. It need not count any."""
         with self._folder.database.transaction() as connection:
             found = connection.execute("SELECT 1 FROM rules WHERE id = ?", (rule.id,)).fetchone()
-        return bool(found) or rule.id in self._as_mined()["id"]
+        return bool(found or self._origins([rule]))
 
     def add(self, rules: Iterable[Rule], origin: Origin, improves: Rule | None = None) -> None:
         with self._folder.database.transaction(write=True) as connection:
@@ -97,13 +161,15 @@ class RuleStore:
             with self._folder.database.transaction(write=True) as connection:
                 add_records(connection, unstored, "written", tentative=True)
 
-    def decide(self, rule: Rule, status: Status) -> None:
-        is_mined = rule.id in self._as_mined()["id"]
+    def decide(self, rules: Sequence[Rule], status: Status) -> None:
+        origins = self._origins(rules)
         with self._folder.database.transaction(write=True) as connection:
-            origin = connection.execute("SELECT origin FROM rules WHERE id = ?", (rule.id,))
-            (own,) = origin.fetchone() or ["mined" if is_mined else "written"]
-            add_records(connection, [rule], own)
-            connection.execute("UPDATE rules SET status = ? WHERE id = ?", (status, rule.id))
+            for rule in rules:
+                origin = connection.execute("SELECT origin FROM rules WHERE id = ?", (rule.id,))
+                (own,) = origin.fetchone() or [origins.get(rule, "written")]
+                add_records(connection, [rule], own)
+                update = "UPDATE rules SET status = ?, entails = ? WHERE id = ?"
+                connection.execute(update, (status, status == "accepted", rule.id))
 
     def relabelled(self, labels: Mapping[str, str]) -> dict[str, NewPart]:
         """The mined rules, less those on a blank node whose label a new dump has changed."""
@@ -115,15 +181,27 @@ class RuleStore:
         part = self._folder.parts()["rules"]
         return {"rules": mined_part(kept, part.graph, part.details)}
 
+    def _origins(self, rules: Sequence[Rule]) -> dict[Rule, Origin]:
+        """Of those that are mined or declared."""
+        texts = pl.concat([self._as_mined()["rule"], self._mined_constraints()])
+        mined = set(texts.filter(texts.is_in([str(rule) for rule in rules])))
+        origins: dict[Rule, Origin] = {rule: "mined" for rule in rules if str(rule) in mined}
+        return origins | dict.fromkeys(set(self._contents.schema().rules) & set(rules), "schema")
+
+    def _mined_constraints(self) -> pl.Series:
+        if (part := self._folder.parts().get("constraints")) is None:
+            return pl.Series("rule", [], pl.String)
+        return self._contents.read("constraints", part, files.read_table)["rule"]
+
     def _as_mined(self) -> pl.DataFrame:
         """The mined rules, with counts that may be those of an earlier dump."""
         part = self._folder.parts().get("rules")
-        return self._contents.read("rules", part, files.read_table) if part else SCHEMA.to_frame()
+        return self._contents.read("rules", part, _read_mined) if part else SCHEMA.to_frame()
 
     def _mined(self) -> pl.DataFrame:
         if (part := self._folder.parts().get("rules")) is None:
             return SCHEMA.to_frame()
-        rules, graph = self._contents.read("rules", part, files.read_table), self._contents.graph()
+        rules, graph = self._as_mined(), self._contents.graph()
         if part.graph != graph.fingerprint:
             rules = rescored(graph, rules, part.details["settings"]["measure"])
             remark = part.details["remark"] if part.details["partial"] else None
@@ -136,7 +214,9 @@ class RuleStore:
         with database.transaction() as connection:
             rows = connection.execute(f"SELECT {', '.join(_RECORD)} FROM rules WHERE {IN_FORCE}")
             records = pl.DataFrame(rows.fetchall(), _RECORD, orient="row", strict=False)
-        if (stale := records.filter(pl.col("graph").ne_missing(graph.fingerprint))).is_empty():
+        records = records.with_columns(constraint=are_constraints(records["rule"]))
+        is_stale = pl.col("graph").ne_missing(graph.fingerprint) & ~pl.col("constraint")
+        if (stale := records.filter(is_stale)).is_empty():
             return records
         counts = rescored(graph, stale, "confidence").select(*COUNTED, "id")
         update = f"UPDATE rules SET graph = ?, {' = ?, '.join(COUNTED)} = ? WHERE id = ?"
@@ -144,18 +224,48 @@ class RuleStore:
             connection.executemany(update, ((graph.fingerprint, *row) for row in counts.rows()))
         return records.update(counts, on="id", include_nulls=True)
 
-    def _joined(self, mined: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    def _joined(self, records: pl.DataFrame) -> pl.DataFrame:
         """A rule that was mined keeps its mined row, whoever else has brought it."""
-        mined = mined.join(records.select("id", "status"), "id", "left", maintain_order="left")
-        status = pl.col("status").fill_null("open")
-        mined = mined.select(*SCHEMA, origin=pl.lit("mined"), status=status, tentative=False)
+        declared, mined = self._contents.schema().rules, self._mined()
+        texts = pl.Series("rule", map(str, declared), pl.String)
+        guards = self._mined_constraints()
         is_own = (pl.col("origin") != "mined") | (pl.col("status") != "open")
-        if (own := records.filter(is_own).join(mined, "id", "anti")).is_empty():
-            return mined
-        part = self._folder.parts().get("rules")
-        own = by_counts(own, part.details["settings"]["measure"] if part else "confidence")
-        own = own.match_to_schema(mined.schema, missing_columns="insert", extra_columns="ignore")
-        return best_first(pl.concat([mined, own]))
+        own = records.filter(is_own)
+        wanted = pl.concat([texts, guards, own.filter("constraint")["rule"]])
+        others = counts_of(wanted, self._folder, self._contents).join(mined, "id", "anti")
+        own = own.join(mined, "id", "anti").join(others, "id", "anti")
+        more = pl.concat([in_schema(own), others])
+        more = by_counts(more, self.mining_settings().measure)
+        more = more.with_columns(score=pl.when("constraint").then(0.0).otherwise("score"))
+        table = best_first(pl.concat([mined, more])) if len(more) else mined
+
+        decided = records.select("id", "origin", "status", "tentative")
+        table = table.join(decided, "id", "left", maintain_order="left")
+        is_declared = pl.col("rule").is_in(texts.implode())
+        is_mined = pl.col("id").is_in(mined["id"].implode()) | pl.col("rule").is_in(
+            guards.implode()
+        )
+        return table.with_columns(
+            origin=pl.when(is_declared | (pl.col("origin") == "schema"))
+            .then(pl.lit("schema"))
+            .when(is_mined)
+            .then(pl.lit("mined"))
+            .otherwise("origin"),
+            status=pl.coalesce(
+                "status",
+                pl.when(is_declared & pl.col("constraint")).then(pl.lit("accepted")),
+                pl.lit("open"),
+            ),
+            tentative=pl.col("tentative").fill_null(False) & ~is_mined & ~is_declared,
+        )
+
+
+def _read_mined(part: Part) -> pl.DataFrame:
+    return in_schema(files.read_table(part))
+
+
+def _first_status(rule: Rule, origin: Origin) -> Status:
+    return "accepted" if origin == "schema" and rule.forbids else "open"
 
 
 def mined_part(rules: pl.DataFrame, graph: str | None, details: Mapping[str, Any]) -> NewPart:
@@ -171,21 +281,32 @@ def add_records(
     *,
     tentative: bool = False,
 ) -> None:
-    """The one way in. A rule that has a record keeps its status, and its first real origin."""
+    """The one way in. A rule that has a record keeps any decision, and its first real origin,
+    unless a schema now declares it."""
     (edit,) = connection.execute("SELECT coalesce(max(edit), 0) + 1 FROM rules").fetchone()
-    parent = improves and str(improves)
+    alike = improves and str(improves), origin, tentative, edit
     connection.executemany(
-        """INSERT INTO rules (id, rule, head, negative, improves, origin, tentative, edit)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        """INSERT INTO rules (id, rule, head, negative, status, improves, origin, tentative, edit)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (id) DO UPDATE SET
-            origin = iif(tentative OR origin = 'mined', excluded.origin, origin),
+            status = iif(status = 'open' AND origin != 'schema', excluded.status, status),
+            origin = iif(
+                tentative OR origin = 'mined' OR excluded.origin = 'schema', excluded.origin, origin
+            ),
             improves = coalesce(excluded.improves, improves),
             graph = iif(excluded.improves IS NULL, graph, NULL),
             tentative = 0,
             edit = excluded.edit
         WHERE NOT excluded.tentative""",
         (
-            (rule.id, str(rule), rule.head.relation, rule.negative, parent, origin, tentative, edit)
+            (
+                rule.id,
+                str(rule),
+                rule.head.relation,
+                rule.negative,
+                _first_status(rule, origin),
+                *alike,
+            )
             for rule in rules
         ),
     )

@@ -1,29 +1,84 @@
-"""An audit: finds the graph's errors, and estimates how many there are without bias."""
+"""An audit: every question looks for an error, and the drawn ones also tell how many there are."""
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import astuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from itertools import chain
+from typing import cast
 
 import numpy as np
-from scipy.special import betaincinv
 
-from kgvet.compute import BoolArray
+from kgvet.arrays import find_rows
+from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import Triple
+from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.model.design import Design
-from kgvet.validation import strategies
+from kgvet.rules.checking import ground
+from kgvet.rules.grounding import Grounding
+from kgvet.rules.rule import Rule
+from kgvet.validation.accuracy import Accuracy
 from kgvet.validation.belief import Belief
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import Task
-from kgvet.validation.validator import Believing, Estimate, Validator
+from kgvet.validation.validator import Estimate, Validator
 from kgvet.validation.verdicts import Answer, current, settled, standing
 
-_SEARCHED = 50_000
-"""The search for errors covers so many of the facts that the prior trusts least."""
+_SUSPECTS, _OTHERS = 10_000, 20_000
+"""Of a larger graph, the draws keep to the facts that the prior trusts least and a uniform sample
+of the others."""
+
+_FOR_THE_BEST, _EVEN = 0.52, 0.2
+"""The share of the questions that go to the most promising fact; and that of a draw's chances which
+is spread evenly. The rest goes by the root of the chance of error, for the least variance."""
+
+_CURIOSITY = 2.0
+"""A fact's promise is its log odds of error plus so many standard deviations, since an error among
+facts of which little is known leads to more."""
+
+_WORTH_ASKING, _DRAW_EVERY = 0.4, 4
+"""A constraint's violations go first while this share of them proves wrong, but for some draws."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AuditedFacts(Task):
+    name: str
+    """Equal for two audits of the same facts."""
+    violations: Sequence[tuple[Grounding, IntArray]] = ()
+    """Each accepted constraint that is broken, and the positions of the facts that break it."""
+
+    @classmethod
+    def of(
+        cls, graph: Graph, relation: int | None, schema: Selection, constraints: Sequence[Rule] = ()
+    ) -> "AuditedFacts":
+        """One relation's facts, or all that are not of the `schema`."""
+        if relation is not None:
+            facts = graph.facts_of(relation)
+        else:
+            facts = graph.facts[~schema.covers(graph.facts)] if schema else graph.facts
+        facts, violations = facts[np.argsort(facts[:, 0], kind="stable")], []
+        for rule in constraints:
+            head = graph.relations.numbers([rule.head.relation])[0]
+            if rule.negative and head >= 0 and relation in (None, head):
+                at = find_rows(facts, (grounding := ground(rule, graph)).known_instances())
+                violations += [(grounding, at[at >= 0])] * bool((at >= 0).any())
+        return cls(graph, facts, name=audit_name(graph, relation), violations=violations)
+
+    def grounding_of(self, position: int) -> Grounding | None:
+        return next((grounding for grounding, at in self.violations if position in at), None)
+
+
+def audit_name(graph: Graph, relation: int | None) -> str:
+    return graph.fingerprint + ("" if relation is None else f" {relation}")
 
 
 class Audit(Review):
-    """A review of the graph's own facts. Its estimate is the same for every reviewer."""
+    """A review of the graph's own facts. Its estimate is the same for every reviewer.
+
+    Each draw's weight is kept with its answer, since its chance depended on the model of the time.
+    """
+
+    _is_drawing = True
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """First come the facts that only other reviewers were unsure of."""
@@ -37,6 +92,34 @@ class Audit(Review):
                     return question
         return super().ask(avoid)
 
+    def answer(self, question: Question, verdict: bool | None, **remarks: str | None) -> None:
+        drawn = cast(Search, self._validator).drawn
+        position = self._position(question.fact) if isinstance(question, Question) else -1
+        if position not in drawn and self._is_drawing:
+            self.ask()  # Another process may have drawn it.
+        weight, name = drawn.get(position), cast(AuditedFacts, self._task).name
+        self._marks = {"weight": weight, "drawn_from": name} if weight else {}
+        super().answer(question, verdict, **remarks)
+
+    def answer_from(
+        self, table: Mapping[Triple, bool | None]
+    ) -> Iterator[tuple[Question, bool | None]]:
+        """The draws end at the first fact that the table lacks, since they may not skip it."""
+        try:
+            yield from super().answer_from(table)
+        finally:
+            self._is_drawing = True
+
+    def _ask_among(self, allowed: BoolArray) -> Question | None:
+        unasked, search = self._unasked(), cast(Search, self._validator)
+        if not (among := allowed & unasked).any():
+            return None
+        if self._is_drawing:
+            if allowed[position := self._position((question := self._choose(unasked)).fact)]:
+                return question
+            self._is_drawing = not search.drawn.pop(position, None)
+        return self._question_about(search.likeliest_error(among))
+
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
         """Anyone's doubt lets the draws go on past the fact."""
         return settled(answers)
@@ -46,6 +129,13 @@ class Audit(Review):
 
         This undoes that (Rogan and Gladen, 1978), with the e that the answers were given under.
         """
+        name = cast(AuditedFacts, self._task).name
+        cast(Accuracy, validator).weights = {
+            position: line.context.weight
+            for position, lines in self._lines.items()
+            for line in lines
+            if line.context.weight and line.context.drawn_from == name
+        }
         shown, said = validator.estimate(), standing(chain(*self._lines.values()))
         stated = [answer.context.reviewer_error for answer in said if answer.verdict is not None]
         if not (error := self._settings.reviewer_error or sum(stated) / max(len(stated), 1)):
@@ -59,83 +149,80 @@ class Audit(Review):
         )
 
 
-class UniformDraws(Believing):
-    """The estimate of an audit, in which every other question is a uniform *draw*.
+class Search(Accuracy):
+    """Follows up on the errors found, and draws facts with chances that grow with their doubt."""
 
-    Each draw gives an unbiased count of the errors: those found before it, plus, if it is one, all
-    the facts that were unanswered then (Des Raj, 1956). The estimate is the mean of those counts.
-    So the search, and verdicts from other reviews, count only for the facts that they settled.
-    """
-
-    def __init__(self, task: Task, belief: Callable[[], Belief], seed: int) -> None:
-        super().__init__(task, belief)
-        self._order = np.random.default_rng(seed).permutation(len(task.facts))
-        self.reset()
-
-    def reset(self) -> None:
-        self._closed, self._next, self._drawing = np.zeros(len(self._order), np.bool_), 0, True
-        self._right = self._wrong = 0
-        self._draws: list[tuple[int, int, bool]] = []
-        """For each: the errors found before it, the unsettled facts then, and whether it erred."""
-
-    def observe(self, fact: int, true: bool) -> None:
-        drawn = self._drawing and fact == self._order[self._next]
-        if drawn:
-            unsettled = len(self._order) - self._right - self._wrong
-            self._draws.append((self._wrong, unsettled, not true))
-        self._right, self._wrong = self._right + true, self._wrong + (not true)
-        self._drawing = not drawn
-        self.pass_over(fact)
-
-    def pass_over(self, fact: int) -> None:
-        self._closed[fact] = True
-        while self._next < len(self._order) - 1 and self._closed[self._order[self._next]]:
-            self._next += 1
-
-    def estimate(self) -> Estimate:
-        """The share that is true. It takes a draw, unless every fact is settled."""
-        size = len(self._order)
-        errors = np.array([0, size, 0])
-        if self._draws:
-            found, unsettled, erred = np.array(self._draws).T
-            least, most = interval_of_share(erred.sum(), len(erred))
-            counted = (unsettled * erred).mean()
-            ends = max(most * unsettled.mean(), counted), min(least * unsettled.mean(), counted)
-            errors = found.mean() + np.array([counted, *ends])
-        share, low, high = (1 - errors.clip(self._wrong, size - self._right) / size).tolist()
-        return Estimate(share if self._draws or low == high else None, low, high)
+    def __init__(self, task: AuditedFacts, belief: Belief, seed: int) -> None:
+        super().__init__(task, lambda: belief)
+        self._violations = [at for _, at in task.violations]
+        self.drawn: dict[int, float | None] = {}
+        """The weight of each fact that was chosen, or None if it was not by chance."""
+        self._pool, self._counts = _pool(task, belief, seed)
+        self._design = Design.of(belief.model.appraise(task.graph, task.facts[self._pool]))
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
-        return int(self._order[self._next])
+        """Draws take turns with the most promising facts in a fixed pattern, and come first."""
+        turn, free = len(self._truths), unasked[self._pool]
+        wrong, promise = self._doubts()
+        position = self._violation(unasked, promise) if turn % _DRAW_EVERY else None
+        if position is None and (
+            not free.any() or ((turn + 1) * _FOR_THE_BEST % 1 < _FOR_THE_BEST and turn)
+        ):
+            position = self._best(unasked, promise)
+        if position is not None:
+            self.drawn[position] = None
+            return position
+        counts = self._counts * free
+        aimed = counts * np.sqrt(wrong)
+        chances = _EVEN * counts / counts.sum() + (1 - _EVEN) * aimed / aimed.sum()
+        at = rng.choice(len(chances), p=chances)
+        self.drawn[int(self._pool[at])] = float(counts[at] / counts.sum() / chances[at])
+        return int(self._pool[at])
 
+    def likeliest_error(self, among: BoolArray) -> int:
+        """A question that is no draw."""
+        position = self._violation(among, promise := self._doubts()[1])
+        position = self._best(among, promise) if position is None else position
+        self.drawn[position] = None
+        return position
 
-class AuditValidator(UniformDraws):
-    """Between two draws, it asks about the likeliest error."""
+    def _best(self, among: BoolArray, promise: FloatArray) -> int:
+        free = among[self._pool]
+        return int(
+            self._pool[np.where(free, promise, -np.inf).argmax()] if free.any() else among.argmax()
+        )
 
-    def __init__(self, task: Task, belief: Belief, seed: int) -> None:
-        super().__init__(task, lambda: belief, seed)
-        rows = belief.model.appraisals(task.facts[:, 1])
-        at = rows.positions(task.facts)
-        studied = np.flatnonzero(at >= 0)
-        self._suspects = studied[np.argsort(rows.log_odds[at[studied]], kind="stable")[:_SEARCHED]]
-        self._design = Design.of(rows[at[self._suspects]])
+    def _doubts(self) -> tuple[FloatArray, FloatArray]:
+        """For each fact of the pool, its chance of being wrong, and its promise."""
+        scores = self.belief().heard().posterior.scores(self._design)
+        wrong = (1 - scores.probabilities().astype(np.float64)).clip(1e-6)
+        return wrong, _CURIOSITY * np.sqrt(scores.shared + scores.own) - scores.mean
 
-    def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
-        draw = super().choose(unasked, rng)
-        if self._drawing and unasked[draw]:
-            return draw
-        if (suspect := self._likeliest_error(unasked)) is None:
-            return draw if unasked[draw] else strategies.at_random(unasked, rng)
-        return suspect
-
-    def _likeliest_error(self, unasked: BoolArray) -> int | None:
-        if not (free := unasked[self._suspects]).any():
+    def _violation(self, unasked: BoolArray, promise: FloatArray) -> int | None:
+        """The most promising one, of the constraint whose violations prove wrong most often."""
+        answered, erred = np.array([*self._truths], int), ~np.array([*self._truths.values()], bool)
+        best, most = None, _WORTH_ASKING
+        for positions in self._violations:
+            own = np.isin(answered, positions)
+            share = (erred[own].sum() + 1.5) / (own.sum() + 2) + (not own.any())
+            if share > most and unasked[positions].any():
+                best, most = positions[unasked[positions]], share
+        if best is None:
             return None
-        true = self.belief().heard().posterior.scores(self._design).probabilities()
-        return int(self._suspects[np.where(free, true, 2).argmin()])
+        at = np.searchsorted(self._pool[:-1], best)
+        return int(best[np.where(self._pool[at] == best, promise[at], -np.inf).argmax()])
 
 
-def interval_of_share(hits: int, draws: int) -> tuple[float, float]:
-    """Clopper and Pearson's, at 95%."""
-    low = betaincinv(hits, draws - hits + 1, 0.025) if hits else 0.0
-    return float(low), float(betaincinv(hits + 1, draws - hits, 0.975) if hits < draws else 1.0)
+def _pool(task: Task, belief: Belief, seed: int) -> tuple[IntArray, FloatArray]:
+    """The positions of the facts to draw from, ascending, and how many facts each stands for."""
+    counts: FloatArray = np.ones(len(task.facts), np.float32)
+    if len(counts) > _SUSPECTS + _OTHERS:
+        rows = belief.model.appraisals(task.facts[:, 1])
+        studied = np.flatnonzero((at := rows.positions(task.facts)) >= 0)
+        suspects = studied[np.argsort(rows.log_odds[at[studied]], kind="stable")[:_SUSPECTS]]
+        share = _OTHERS / (len(counts) - len(suspects))
+        counts = (np.random.default_rng(seed).random(len(counts), np.float32) < share) / np.float32(
+            share
+        )
+        counts[suspects] = 1
+    return (pool := np.flatnonzero(counts)), counts[pool].astype(np.float64)

@@ -10,7 +10,7 @@ from kgvet.compute import BoolArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph
 from kgvet.settings import ReviewSettings
-from kgvet.validation.audit import interval_of_share
+from kgvet.validation.accuracy import weighted_share
 from kgvet.validation.belief import Belief
 from kgvet.validation.betting import Outcome, Status
 from kgvet.validation.certificate import Certificate, expected_share, trusted
@@ -128,4 +128,5 @@ class _Sample(Believing):
 
 
 def _share(confirmed: int, drawn: int) -> Estimate:
-    return Estimate(expected_share(confirmed, drawn), *interval_of_share(confirmed, drawn))
+    interval = weighted_share(np.arange(drawn) < confirmed, np.ones(drawn))[1:] if drawn else (0, 1)
+    return Estimate(expected_share(confirmed, drawn), *interval)

@@ -13,6 +13,7 @@ from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError, NothingToReviewError
 from kgvet.graph.graph import Graph
 from kgvet.mining.table import AT_STAKE, KNOWN
+from kgvet.rules.checking import ground_all
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -54,8 +55,9 @@ class RuleSet(Task):
         distinct = list(dict.fromkeys(rules))
         if len(distinct) > MAX_RULES:
             raise KgvetError(f"a review takes up to {MAX_RULES:,} rules, not {len(distinct):,}.")
-        groundings = _on_one_graph(distinct, graph)
+        groundings = ground_all(distinct, graph)
         stored = stored.filter(pl.col("rule").is_in([str(each.rule) for each in groundings]))
+        stored = stored.filter(~pl.col("constraint"))
         counted = stored.select(pl.col("body_size") - KNOWN, KNOWN).to_numpy()
         stored_sizes = dict(zip(stored["rule"], counted, strict=True))
         with Workers() as workers:
@@ -119,19 +121,11 @@ class RuleSet(Task):
 
 
 def reviewable(stored: pl.DataFrame) -> list[Rule]:
-    """All stored rules; or if a review cannot take all, the best that would change the graph."""
+    """All but the constraints; or if a review cannot take all, the best that change the graph."""
+    stored = stored.filter(~pl.col("constraint"))
     if len(stored) > MAX_RULES:
         stored = stored.sort(AT_STAKE == 0, maintain_order=True).head(MAX_RULES)
     return [parse_rule(text) for text in stored["rule"]]
-
-
-def _on_one_graph(rules: Sequence[Rule], graph: Graph) -> list[Grounding]:
-    """Rules may name terms that the graph lacks, and all must number those alike."""
-    groundings = []
-    for rule in rules:
-        groundings.append(Grounding(rule, graph))
-        graph = groundings[-1].graph
-    return [each if each.graph is graph else Grounding(each.rule, graph) for each in groundings]
 
 
 def _shares(sizes: IntArray) -> list[float]:

@@ -10,6 +10,7 @@ from kgvet.arrays import distinct_rows, find_rows
 from kgvet.compute import BoolArray, FloatArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
+from kgvet.rules.checking import ground
 from kgvet.rules.grounding import MAX_INSTANCES, Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -46,6 +47,11 @@ class Task:
     @classmethod
     def of_rule(cls, grounding: Grounding) -> "Task":
         if not len((task := cls.of_instances(grounding)).facts):
+            if grounding.rule.is_constraint:
+                raise KgvetError(
+                    "no known fact breaks this constraint, so there is nothing to review.\n"
+                    f"`kgvet show {grounding.rule.id}` lists any slots that it finds empty."
+                )
             raise KgvetError(
                 "the rule has no instances in this graph, so there is nothing to review.\n"
                 f"Nothing meets the whole body of {grounding.rule}"
@@ -69,11 +75,6 @@ class Task:
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
         graph = graph.covering(table)
         return cls(graph, np.unique(graph.encode(table), axis=0), listed=listed)
-
-    @classmethod
-    def of_graph(cls, graph: Graph, relation: int | None) -> "Task":
-        facts = graph.facts if relation is None else graph.facts_of(relation)
-        return cls(graph, facts[np.argsort(facts[:, 0], kind="stable")])
 
     def grounding_of(self, position: int) -> Grounding | None:
         """The rule under which a fact is asked."""
@@ -127,4 +128,4 @@ class ProposedFacts(Task):
 
     def grounding_of(self, position: int) -> Grounding | None:
         text = self.proposers[position]
-        return Grounding(parse_rule(text), self.graph) if text else None
+        return ground(parse_rule(text), self.graph) if text else None

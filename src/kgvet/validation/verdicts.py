@@ -32,6 +32,10 @@ class Context(NamedTuple):
     note: str | None = None
     source: str | None = None
     """A URL that backs the verdict."""
+    drawn_from: str | None = None
+    """The facts from which an audit drew this one, if it did: a graph's, or one relation's."""
+    weight: float | None = None
+    """For such a draw: a uniform draw's chance, divided by the chance that it had."""
 
 
 class Answer(NamedTuple):

@@ -56,7 +56,9 @@ def report_page(desk: Desk) -> bytes:
 def _best_rules(desk: Desk, *, reviewed: bool) -> rules.RulePage:
     """Only those that are shown get an estimate."""
     page = rules.rule_page(desk, window := Window(limit=_RULES), ESTIMATES.to_frame())
-    if reviewed and (shown := [row.rule.id for row in page.rows if row.status != "off"]):
+    if reviewed and (
+        shown := [row.rule.id for row in page.rows if row.status != "off" and not row.constraint]
+    ):
         with suppress(NothingToReviewError):
             return rules.rule_page(desk, window, desk.project.review(shown).estimates())
     return page

@@ -104,7 +104,7 @@ def predictions(
 ) -> Page[Change]:
     """The unanswered facts that the model would add, or remove, the surest first."""
     table = desk.project.changes(at_least, removals=action == "remove")
-    table = table.filter(desk.wording.matches(window.q, *FACT))
+    table = table.filter(desk.wording.names.matches(window.q, *FACT))
     table = table.with_columns(action=pl.lit(action))
     table = table.sort("probability", *FACT, descending=[action == "add", False, False, False])
     return window.page(table, partial(_change, desk.wording))
@@ -168,7 +168,7 @@ def certify(desk: TheDesk, claim: Claim) -> Try:
 def patch(desk: TheDesk, window: TheWindow, threshold: float | None = None) -> PatchView:
     changes, tries = desk.project.patch(threshold), desk.project.certificates().reverse()
     page = window.page(
-        changes.filter(desk.wording.matches(window.q, *FACT)), partial(_change, desk.wording)
+        changes.filter(desk.wording.names.matches(window.q, *FACT)), partial(_change, desk.wording)
     )
     certificates = [Try(**row) for row in tries.iter_rows(named=True)]
     return PatchView(
@@ -208,7 +208,7 @@ def verdicts(desk: TheDesk, window: TheWindow, disputed: bool = False) -> Page[V
     sides = pl.col("verdict").drop_nulls().n_unique().over(FACT)
     table = desk.project.verdicts().reverse().with_columns(disputed=sides > 1)
     table = table.filter(
-        wording.matches(window.q, *FACT, "reviewer"), pl.col("disputed") | (not disputed)
+        wording.names.matches(window.q, *FACT, "reviewer"), pl.col("disputed") | (not disputed)
     )
     return window.page(table, lambda row: VerdictRow(fact=_fact(wording, row), **row))
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from kgvet.mining.table import AT_STAKE
 from kgvet.rules.parser import parse_rule
-from kgvet.store.rules import Status
+from kgvet.settings import Status
 from kgvet.validation.review import ESTIMATES
 from kgvet.validation.validator import Estimate
 from kgvet.validation.verdicts import default_reviewer
@@ -35,6 +35,7 @@ class Overview(BaseModel):
 class RuleRow(BaseModel):
     rule: RuleView
     negative: bool
+    constraint: bool
     origin: str
     status: str
     score: float
@@ -42,7 +43,8 @@ class RuleRow(BaseModel):
     pca_confidence: float
     support: int
     at_stake: int
-    """The facts that it would add; or if it is negative, remove."""
+    """The facts that it would add; or if it is negative, remove. For a required fact, the slots
+    that lack it."""
     improves: RuleView | None
     reviewed: Estimate | None
     standing: str | None
@@ -96,12 +98,13 @@ def rule_page(
     reviewed = (ESTIMATES.to_frame() if estimates is None else estimates).rename(
         {"confidence": "reviewed"}
     )
-    table = desk.project.rules().filter(wording.matches(window.q, "rule", "id"))
+    table = desk.project.rules().filter(wording.names.matches(window.q, "rule", "id"))
     table = table.join(reviewed, "rule", "left", maintain_order="left").with_columns(
         at_stake=AT_STAKE
     )
     # Negative rules and those that change nothing have the best scores, and the least interest.
-    idle = (pl.col("status") == "off") * 4 + (pl.col("at_stake") == 0) * 2 + pl.col("negative")
+    forbids = pl.col("negative") | pl.col("constraint")
+    idle = (pl.col("status") == "off") * 4 + (pl.col("at_stake") == 0) * 2 + forbids
     idle *= sort == "score"
     table = table.sort(
         idle, sort, descending=[False, descending], nulls_last=True, maintain_order=True

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
-import polars as pl
 from pydantic import BaseModel
 
 from kgvet.graph.names import Names
@@ -14,7 +13,6 @@ from kgvet.rules.rule import Rule
 _WIKIDATA = r"(?:wdt?:)?([QP][1-9][0-9]*)"
 _VERB = r"(?i)(?:is|was|are|were|has|had|have|[a-z]+[^\Wsui]s)\b"
 _PREPOSITION = r"(?i).*\b(?:of|in|at|by|to|from|on|for|with|as|after)$"
-_MOST_NAMED = 2000
 
 
 class Term(BaseModel):
@@ -46,7 +44,7 @@ class RuleView(BaseModel):
 
 class Wording:
     def __init__(self, names: Names) -> None:
-        self._names = names
+        self.names = names
         self.term = cache(self._term)
 
     def fact(self, fact: Sequence[str]) -> Fact:
@@ -60,26 +58,13 @@ class Wording:
         words = [Word(kind=kind, text=spell.get(kind, str)(text)) for kind, text in rule.words()]
         return RuleView(id=rule.id, text=str(rule), words=words)
 
-    def matches(self, query: str, *columns: str) -> pl.Expr:
-        """Whether each word of the query is in the columns, or in the name of a term there."""
-        text = " " + pl.concat_str(columns, separator=" ", ignore_nulls=True) + " "
-        tokens, tests = text.str.replace_all(r'[(),"<>]', " "), [pl.lit(True)]
-        for word in query.lower().split():
-            named = self._names.table.filter(
-                pl.col("name").str.to_lowercase().str.contains(word, literal=True)
-            )
-            terms = " " + named.sort(pl.col("name").str.len_bytes())["term"].head(_MOST_NAMED) + " "
-            found = text.str.to_lowercase().str.contains(word, literal=True)
-            tests.append(found | tokens.str.contains_any(terms.to_list()) if len(terms) else found)
-        return pl.all_horizontal(tests)
-
     def _term(self, term: str) -> Term:
         link = term if re.fullmatch(r"https?://\S+", term) else None
         if found := re.fullmatch(_WIKIDATA, term):
             link = f"https://www.wikidata.org/wiki/{'Property:' * (found[1][0] == 'P')}{found[1]}"
-        name = self._names.name(term)
+        name = self.names.name(term)
         name = name if term.startswith('"') else re.sub(r"(?<=\S)_+(?=\S)", " ", name)
-        return Term(term=term, name=name, description=self._names.description(term), link=link)
+        return Term(term=term, name=name, description=self.names.description(term), link=link)
 
     def _verb(self, relation: str) -> str:
         """A guess by English grammar: "lives in", "is member of", "has spouse"."""

@@ -58,7 +58,7 @@ export function patchTab(place) {
   const format = select("Format", DOWNLOADS.map(([text], at) => [at, text]));
   const scope = select(
     "What the patch holds",
-    [["", "Only confirmed and certified"], ...[0.95, 0.9, 0.8].map((share) => [share, `Also what the model is ${percent(share)} sure of`])],
+    [["", "Only confirmed, certified and entailed"], ...[0.95, 0.9, 0.8].map((share) => [share, `Also what the model is ${percent(share)} sure of`])],
     () => changes.refresh({ threshold: scope.value, offset: 0 }),
   );
   const saveReport = () => showing(note, "Writing…", async () => void (await download("report", {}, "report.html")));
@@ -86,7 +86,7 @@ export function patchTab(place) {
     columns: [
       { title: "Fact", kind: "main", cell: (row) => [sentence(row.fact), row.rule && h("small", {}, ruleWords(row.rule))] },
       { title: "Change", cell: (row) => tag(row.action) },
-      { title: "Basis", meaning: "A person, a certificate or the model.", cell: (row) => row.basis },
+      { title: "Basis", meaning: "A person, a certificate, an accepted rule or the model.", cell: (row) => row.basis },
       { title: "Probability", meaning: "That it is true.", kind: "number", cell: (row) => percent(row.probability) },
     ],
     load,

@@ -11,6 +11,14 @@ function reviewed({ reviewed, standing, answered }) {
   return [estimateBar(reviewed, standing), h("small", {}, `${intervalWords(reviewed)} · ${basis}`)];
 }
 
+function atStake({ at_stake, negative, constraint }) {
+  if (!at_stake) return "0";
+  return negative ? `−${count(at_stake)}` : constraint ? `${count(at_stake)} missing` : `+${count(at_stake)}`;
+}
+
+// A constraint asks only about the facts that break it.
+const isReviewable = (row) => row.status !== "off" && (!row.constraint || (row.negative && row.at_stake > 0));
+
 const COLUMNS = [
   {
     title: "Rule",
@@ -37,9 +45,9 @@ const COLUMNS = [
     meaning: "The facts that it would add (+) or remove (−).",
     sort: "at_stake",
     kind: "number",
-    cell: (row) => (row.at_stake ? (row.negative ? "−" : "+") : "") + count(row.at_stake),
+    cell: atStake,
   },
-  { cell: (row) => row.status !== "off" && h("a", { class: "button", href: `#/review/rule/${row.rule.id}` }, "Review") },
+  { cell: (row) => isReviewable(row) && h("a", { class: "button", href: `#/review/rule/${row.rule.id}` }, "Review") },
 ];
 
 function writer(relations) {

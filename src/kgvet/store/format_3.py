@@ -1,0 +1,36 @@
+"""Brings a database of format 2 to format 3, which keeps each draw of an audit with its weight."""
+
+import sqlite3
+
+import numpy as np
+
+from kgvet.graph.fact import FACT
+from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.schema import Selection
+from kgvet.store.database import SINCE_FORMAT_3
+from kgvet.store.log import lines_since
+from kgvet.validation.audit import AuditedFacts
+from kgvet.validation.verdicts import current, settled
+
+
+def to_format_3(connection: sqlite3.Connection, graph: Graph | None) -> None:
+    """Format 2 told an audit's draws by a seeded order. Those of the seed 0 are marked as such."""
+    for statement in SINCE_FORMAT_3:
+        connection.execute(statement)
+    verdicts = settled(current(lines_since(connection, 0)))
+    if graph is None or not verdicts:
+        return
+    facts, nothing = graph.encode(table := fact_table(verdicts)), Selection.of_relations(graph, [])
+    mark = f"UPDATE answers SET weight = 1, drawn_from = ? WHERE ({', '.join(FACT)}) = (?, ?, ?)"
+    for relation in [*np.unique(facts[graph.knows(facts), 1]).tolist(), None]:
+        task = AuditedFacts.of(graph, relation, nothing)
+        order = iter(np.random.default_rng(0).permutation(len(task.facts)))
+        due, is_draw, closed = next(order), True, set()
+        for position, (fact, true) in zip(task.positions(table), verdicts.items(), strict=True):
+            if position >= 0 and true is not None:  # Every other question was a draw.
+                if was_drawn := is_draw and position == due:
+                    connection.execute(mark, (task.name, *fact))
+                is_draw = not was_drawn
+            closed.add(position)
+            while due in closed:
+                due = next(order, None)
