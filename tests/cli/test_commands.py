@@ -133,7 +133,8 @@ def test_the_project_is_named_before_or_after_the_command_or_in_the_environment(
 def test_settings_are_options_and_rules_print_as_json(cli):
     cli("load", "graph.tsv")
     mined = json.loads(cli("mine", "--preset", "amie", "--min-confidence", 0.9, "--json")[1])
-    assert mined == json.loads(cli("rules", "--json")[1])
+    listed = json.loads(cli("rules", "--sort", "score", "--json")[1])
+    assert mined == [{column: row[column] for column in mined[0]} for row in listed]
     assert "spouse(b, a) => spouse(a, b) [any]" in [rule["rule"] for rule in mined]
     assert min(rule["confidence"] for rule in mined) >= 0.9
     assert mined[0]["id"] in cli("rules")[1]

@@ -72,7 +72,8 @@ def test_answer_undo_quit_and_return(project, town):
 
 
 def test_the_picker_takes_a_number_and_the_budget_ends_the_sitting(project):
-    second = project.mine()["rule"][1]
+    project.mine()
+    second = project.listing()["rule"][1]
     terminal = Terminal("review", "--pick", "-p", project.path, "--budget", 2)
     terminal.press("", "Press Enter to take")
     terminal.press("999\r", "there is no rule 999")

@@ -119,8 +119,9 @@ def test_a_decision_on_a_declared_constraint_lasts_and_a_deleted_axiom_goes(tmp_
 def test_the_schema_is_neither_mined_nor_asked_about(shared, tmp_path):
     project = kgvet.Project.create(tmp_path, shared / "data/formats/cocktails.nt.gz")
     vocabulary = "rdf-schema#(?:sub|domain|range|isDefinedBy)|owl#|#Property|#Class"
-    assert not project.mine().filter(origin="mined")["rule"].str.contains(vocabulary).any()
-    facts = [project.changes(0, removals=each) for each in (False, True)]
+    project.mine()
+    assert not project.rules(origin="mined")["rule"].str.contains(vocabulary).any()
+    facts = [project.changes(removals=each) for each in (False, True)]
     for table in (*facts, project.audit().predictions()):
         assert len(table)
         assert not (table["relation"] + table["object"]).str.contains(vocabulary).any()

@@ -50,7 +50,8 @@ FAULTS = [
 
 def test_each_kind_of_fault_is_caught_and_a_sound_release_passes(tmp_path):
     project = kgvet.Project.create(tmp_path, people(0) + FAULTS)
-    constraints = project.mine().filter("constraint")
+    project.mine()
+    constraints = project.rules(constraints=True)
     assert set(constraints["status"]) == {"open"}
     assert project.check().is_empty()
     project.decide_all(constraints["id"], "accepted")
@@ -64,20 +65,21 @@ def test_each_kind_of_fault_is_caught_and_a_sound_release_passes(tmp_path):
 
 def test_constraints_come_after_the_rules_and_a_declared_one_replaces_its_like(tmp_path):
     project = kgvet.Project.create(tmp_path, people(0))
-    plain, mined = project.mine(constraints=False), project.mine()
+    plain, mined = project.mine(), project.rules()
     assert mined.head(len(plain)).equals(plain)
     assert mined[len(plain) :]["constraint"].all()
     project.decide("height(a, b) => b > 0", "accepted")
-    assert project.mine().filter(head="height")["rule"].str.contains(">=").sum() == 0
+    project.mine()
+    assert project.rules(relation="height")["rule"].str.contains(">=").sum() == 0
 
 
 def test_an_excluded_relation_is_in_no_rule_and_no_reason(project, town):
-    everything = project.mine(constraints=False)
-    mined = project.mine(exclude_relations="spouse", constraints=False)
-    assert mined.equals(everything.filter(~everything["rule"].str.contains("spouse")))
-    assert len(reasons := project.changes(0)["rule"])
-    assert not reasons.str.contains("spouse").any()
-    assert "exclude_relations" in project.why_not(town.RULE)[0]
+    everything = project.mine()
+    mined = project.mine(exclude_relations="worksAt")
+    assert mined.equals(everything.filter(~everything["rule"].str.contains("worksAt")))
+    assert len(reasons := project.changes()["rule"])
+    assert not reasons.str.contains("worksAt").any()
+    assert "exclude_relations" in project.why_not(town.RULE.replace("livesIn", "worksAt"))[0]
 
 
 SQUARES = [(f"{a}{i}", a + b, f"{b}{i}") for i in range(15) for a, b in ("wx", "xy", "yz", "wz")]

@@ -8,19 +8,21 @@ from sklearn.metrics import roc_auc_score
 
 from kgvet.graph.graph import fact_table
 from kgvet.graph.schema import Selection
-from kgvet.mining.table import SCHEMA
 from kgvet.model.evidence import RelationRules
 from kgvet.model.fact_model import FactModel, Sources
-from kgvet.model.further_rules import FurtherRules
+from kgvet.model.further_rules import FurtherRules, further_rules
 from kgvet.model.path_rules import bodies_between
 from kgvet.model.trait_rules import traits_of
 from kgvet.rules.parser import parse_rule
+from kgvet.store.rules import RuleStore
 from tests.oracles import graph_of, groundings
+
+NO_RULES = further_rules(RuleStore.none())
 
 
 def model_of(facts):
     traits = traits_of(graph := graph_of(facts))
-    return FactModel(Sources(Selection.of_relations(graph, []), SCHEMA.to_frame(), lambda: traits))
+    return FactModel(Sources(Selection.of_relations(graph, []), NO_RULES, lambda: traits))
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,7 @@ def model(town):
 
 def confidence_of(fact, facts):
     graph = graph_of(facts)
-    numbered, further = graph.encode(fact_table([fact])), FurtherRules(graph, SCHEMA.to_frame())
+    numbered, further = graph.encode(fact_table([fact])), FurtherRules(graph, NO_RULES)
     rules = RelationRules(graph, traits_of(graph), int(numbered[0, 1]), further)
     return rules.evidence(rules.pairs(numbered), rules.counted(1)[0]).confidence[0]
 

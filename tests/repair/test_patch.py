@@ -55,7 +55,6 @@ def test_a_threshold_adds_the_models_changes_with_their_reasons(project, town):
         assert {(s, r, o) for r, s, o in atoms} <= set(town.shown)
 
 
-@pytest.mark.xfail(strict=True, reason="on a clean graph the risk is too high: 0.14 for none")
 def test_the_risk_of_the_models_changes_is_near_their_share_of_errors(project, town):
     project.mine()
     town.answer(project.review(), 40)

@@ -54,7 +54,7 @@ def mine(
     mined = opened.mine(preset, cluster=cluster, **mining)
     if as_json:
         print(opened.rules()[:top].write_json())
-    elif len(mined):
+    elif len(mined) or opened.status()["rules"]["constraints"]:
         print_rules(opened, top, as_json=False, sort="score" if preset else "sure", fold=not preset)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -29,18 +29,22 @@ _OF_LISTS = f"^{_names('rdf', 'first|rest')}$"
 _CLASS = f"^(?:{_OF_OWL_OR_SHACL}|{_names('rdfs', '.+')}|{_names('rdf', 'Property')})$"
 
 
+def _nothing() -> IntArray:
+    return np.zeros(0, np.int32)
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     """Some of a graph's statements: those of whole relations, and those that give some types."""
 
     graph: Graph
     relations: IntArray
-    type_relations: IntArray
-    classes: IntArray
+    type_relations: IntArray = field(default_factory=_nothing)
+    classes: IntArray = field(default_factory=_nothing)
 
     @classmethod
     def of_relations(cls, graph: Graph, terms: Sequence[str]) -> "Selection":
-        return cls(graph, _present(graph, terms), *np.zeros((2, 0), np.int32))
+        return cls(graph, _present(graph, terms))
 
     @classmethod
     def of_schema(cls, graph: Graph) -> "Selection":

@@ -17,11 +17,11 @@ from uuid import uuid4
 
 import numpy as np
 
-from kgvet.compute import BoolArray
+from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.mining.crew import Crew, Job, Part, Result
-from kgvet.mining.thresholds import minable
 from kgvet.settings import MiningSettings
 
 try:
@@ -42,7 +42,7 @@ class Cluster(Crew):
     ) -> None:
         """`map_graph` is called on each worker, and gives the project's graph there."""
         super().__init__(graph, settings)
-        map_graph = partial(_mapped, map_graph, settings)
+        map_graph = partial(_without, np.flatnonzero(graph.relation_sizes == 0), map_graph)
         self._address, self._search = address, _Search(uuid4().hex, version("kgvet"), map_graph)
         try:
             self._client = distributed.Client(address, timeout=_TO_CONNECT, set_as_default=False)
@@ -161,5 +161,5 @@ def _halt(search: _Search) -> None:
     held.halt[0], held.graph = True, None
 
 
-def _mapped(map_graph: Callable[[], Graph], settings: MiningSettings) -> Graph:
-    return minable(map_graph(), settings)
+def _without(relations: IntArray, map_graph: Callable[[], Graph]) -> Graph:
+    return Selection(map_graph(), relations).rest

@@ -23,8 +23,7 @@ def left_out(graph: Graph, settings: MiningSettings) -> Selection:
 
 def minable(graph: Graph, settings: MiningSettings) -> Graph:
     """Only whole relations are taken out, so the other relations' rules keep their counts."""
-    relations = graph.relations.terms(left_out(graph, settings).relations)
-    return Selection.of_relations(graph, relations.to_list()).rest
+    return Selection(graph, left_out(graph, settings).relations).rest
 
 
 def head_relations(graph: Graph, settings: MiningSettings) -> IntArray:

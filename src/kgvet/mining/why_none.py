@@ -68,7 +68,7 @@ def _threshold(
 ) -> str:
     largest = graph.relation_sizes[head_relations(graph, settings)].max(initial=0)
     if not largest:
-        return "the settings and the schema leave no relation to be a head"
+        return "the settings and the schema leave no head relation"
     if largest < settings.min_head_size:
         cause = (
             f"no head has min_head_size={settings.min_head_size} facts (the largest has {largest})"

@@ -223,6 +223,8 @@ class Project:
     ) -> pl.DataFrame:
         """Mine the rules, store them in place of the earlier ones, and return them, best first.
 
+        It also stores constraints, which `rules(constraints=True)` gives.
+
         With no setting, a new dump is mined as the last one was. A setting that is given overrides
         the preset. `scorers` are trained models by name, or models of your own; μ2 is their mean.
         `cluster` is the address of a Dask scheduler, whose workers then do the counting. If the

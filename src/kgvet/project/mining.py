@@ -91,10 +91,7 @@ class Mining:
         self._rules.save_mined(mined.rules, mined.constraints, graph, details)
         if mined.remark:
             _log.warning(mined.remark)
-        ids = pl.Series([each.id for each in mined.constraints], dtype=pl.String)
-        return self._rules.table().filter(
-            pl.col("id").is_in(ids.extend(mined.rules["id"]).implode())
-        )
+        return self._rules.table().join(mined.rules, "id", "semi", maintain_order="left")
 
     def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Crew]:
         from kgvet.mining.cluster import Cluster

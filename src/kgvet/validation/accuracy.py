@@ -48,9 +48,9 @@ def weighted_share(hits: BoolArray, weights: FloatArray) -> tuple[float, float, 
     """The mean of the weighted hits, with its 95% interval: Clopper and Pearson's, if all weigh 1.
 
     Each end is a quantile of the beta distribution with that mean and its variance, after one more
-    draw on that side with the weight of a typical fact (Fay and Feuer, 1997).
+    draw on that side with the greatest weight (Fay and Feuer, 1997).
     """
-    terms, typical = hits * weights, max(float((weights**2).sum() / weights.sum()), 1.0)
+    terms, heaviest = hits * weights, max(float(weights.max()), 1.0)
 
     def end(extra: float, quantile: float) -> float:
         more = np.append(terms, extra)
@@ -60,4 +60,4 @@ def weighted_share(hits: BoolArray, weights: FloatArray) -> tuple[float, float, 
         return float(betaincinv(mean * count, (1 - mean) * count, quantile))
 
     share = float(terms.mean())
-    return share, min(end(0, 0.025), share), max(end(typical, 0.975), share)
+    return share, min(end(0, 0.025), share), max(end(heaviest, 0.975), share)

@@ -28,7 +28,7 @@ _SUSPECTS, _OTHERS = 10_000, 20_000
 """Of a larger graph, the draws keep to the facts that the prior trusts least and a uniform sample
 of the others."""
 
-_FOR_THE_BEST, _EVEN = 0.52, 0.2
+_FOR_THE_BEST, _EVEN = 0.52, 0.4
 """The share of the questions that go to the most promising fact; and that of a draw's chances which
 is spread evenly. The rest goes by the root of the chance of error, for the least variance."""
 
