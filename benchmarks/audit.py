@@ -19,7 +19,7 @@ from benchmarks.graphs import FACT, Incomplete
 from benchmarks.repair import answer
 from benchmarks.tables import print_table
 from kgvet.formats.sources import read_facts
-from kgvet.validation.accuracy import weighted_share
+from kgvet.validation.certification import interval_of_share
 
 QUESTIONS = 200
 LABELS = {
@@ -50,7 +50,7 @@ def audits(shared: Path, name: str, seeds: range) -> Iterator[dict]:
             found = sum(f not in true for f in answer(review, true.__contains__, QUESTIONS))
             estimate, accuracy = review.estimate(), 1 - wrong.mean()
             half = np.random.default_rng(seed).choice(wrong, QUESTIONS // 2, replace=False)
-            _, low, high = weighted_share(half, np.ones(len(half)))
+            low, high = interval_of_share(half.sum(), len(half))
             yield {
                 "graph": name,
                 "wrong": wrong.mean(),
@@ -60,7 +60,7 @@ def audits(shared: Path, name: str, seeds: range) -> Iterator[dict]:
                 "error": abs(estimate.confidence - accuracy),
                 "coverage": estimate.low <= accuracy <= estimate.high,
                 "width": estimate.high - estimate.low,
-                "width of 100 uniform": high - low,
+                "width of 100 uniform": (high - low) * (1 - len(half) / len(wrong)),
             }
 
 

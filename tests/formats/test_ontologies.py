@@ -121,9 +121,17 @@ def test_the_schema_is_neither_mined_nor_asked_about(shared, tmp_path):
     vocabulary = "rdf-schema#(?:sub|domain|range|isDefinedBy)|owl#|#Property|#Class"
     project.mine()
     assert not project.rules(origin="mined")["rule"].str.contains(vocabulary).any()
-    facts = [project.changes(removals=each) for each in (False, True)]
-    for table in (*facts, project.audit().predictions()):
+    for table in (project.curate(budget=0).predictions(), project.audit().predictions()):
         assert len(table)
         assert not (table["relation"] + table["object"]).str.contains(vocabulary).any()
     assert project.mine(schema=True)["rule"].str.contains(vocabulary).any()
     assert len(project.preview("type(a, c) & subClassOf(c, b) => type(a, b)").entailed) > 80
+
+
+def test_writing_a_declared_constraint_leaves_it_accepted_until_it_is_reopened(tmp_path):
+    project = kgvet.Project.create(tmp_path / "p", written(tmp_path / "1.ttl", SOUND + CONSTRAINTS))
+    rule = project.add_rule("bornIn(a, b) => at most 1 b")
+    for status in ("accepted", "open"):
+        assert project.rules(text=rule.id)["status"].item() == status
+        assert (rule in project.constraints()) == (status == "accepted")
+        project.decide(rule, "open")

@@ -179,3 +179,12 @@ def test_what_is_not_understood_is_named_and_the_rest_is_kept(tmp_path):
     assert rules["head", "status", "origin"].rows() == [(f"{E}p", "accepted", "schema")]
     tests = {each.text.split(", ")[-1] for each in skipped}
     assert tests == {"sh:closed", "sh:pattern", "sh:maxCount"}
+
+
+def test_a_file_that_is_imported_again_replaces_what_it_declared(tmp_path):
+    project = kgvet.Project.create(tmp_path / "p", written(tmp_path / "d.ttl", ":a :p :b, :c ."))
+    huge = f"sh:in ( {' '.join(f':term{i}' for i in range(4000))} )"
+    for most, violations in ((1, 2), (2, 0)):
+        shape = f":S sh:targetSubjectsOf :p ; sh:path :p ; sh:maxCount {most} ; {huge} ."
+        (skipped,) = project.import_rules(written(tmp_path / "shapes.ttl", shape)).skipped
+        assert ("100,000" in skipped.reason, len(project.check())) == (True, violations)

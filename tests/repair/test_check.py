@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgvet
+from kgvet.graph.dump import Dump
 from kgvet.graph.graph import fact_table
 from kgvet.repair.check import forbidden
 from tests import oracles
@@ -29,6 +30,7 @@ def test_a_file_is_checked_as_if_it_were_loaded_and_changes_nothing(guarded):
         *(("p1", city, True) for city in ("oslo", "rome")),
         ("p29", None, True),
     ]
+    guarded.load(release)
     guarded.load(release)
     assert kgvet.Project.open(guarded.path).check().equals(found)
 
@@ -60,5 +62,9 @@ def test_additions_are_judged_as_in_the_whole_patched_graph(facts, others, rule,
     rule = kgvet.Rule(rule.head, body, rule.exceptions, rule.comparisons, True, rule.bindings)
     added, removed = sorted(others - facts)[::3], sorted(others & facts)[::2]
     expected = set(oracles.groundings(rule, facts - set(removed) | set(added))) & set(added)
-    found = forbidden(oracles.graph_of(facts), [rule], fact_table(added), fact_table(removed))
-    assert set(found[:, :3].rows()) == expected
+    found = forbidden(Dump(oracles.graph_of(facts)), [rule], fact_table(added), fact_table(removed))
+    assert set(found[:, :3].rows()) >= expected
+    if not rule.exceptions:
+        broken = oracles.groundings(rule, facts - set(removed) | set(added))
+        involved = {fact for head, ways in broken.items() for way in ways for fact in (head, *way)}
+        assert set(found[:, :3].rows()) <= involved

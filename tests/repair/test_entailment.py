@@ -82,3 +82,36 @@ def test_too_many_facts_are_refused_with_the_rule_to_reopen(chain, monkeypatch):
     monkeypatch.setattr(entailment, "MAX_ENTAILED", 5)
     with pytest.raises(kgvet.KgvetError, match=f"reopen {chain.rule(TRANSITIVE).id}"):
         chain.patch()
+
+
+@pytest.mark.parametrize(
+    ("rule", "constraint"),
+    [
+        ("s(a, b) => p(a, b)", "p(a, b) => not q(a, b)"),
+        ('s(a, b) => type(a, "B")', 'q(a, b) => a is "A" or untyped'),
+        ('s(a, b) => type(a, "B")', 'type(a, "B") & q(a, b) => at most 1 b'),
+        ("s(a, b) => rdfs:label(a, b) [new]", "rdfs:label(a, b) => at most 1 b"),
+    ],
+)
+def test_nothing_is_entailed_that_makes_a_known_fact_a_violation(tmp_path, rule, constraint):
+    facts = [("x", "s", "y"), ("x", "q", "y"), ("x", "q", "z"), ("x", "rdfs:label", '"X"')]
+    facts += [("free", "s", "y"), ("m", "p", "n"), ("m", "type", "A"), ("n", "type", "B")]
+    project = kgvet.Project.create(tmp_path, facts)
+    project.decide_all([rule, constraint], "accepted")
+    assert project.patch()["subject"].to_list() == ["free"]
+
+
+def test_an_exception_waits_for_another_rule_with_an_exception(tmp_path):
+    facts = [("x", "p", "y"), ("x", "s", "y"), *(("m", relation, "n") for relation in "qrt")]
+    project = kgvet.Project.create(tmp_path, facts)
+    rules = "p(a, b) & not q(a, b) => r(a, b)", "s(a, b) & not t(a, b) => q(a, b)"
+    project.decide_all(rules, "accepted")
+    assert project.patch()["relation"].to_list() == ["q"]
+
+
+def test_a_denied_fact_entails_nothing_while_its_removal_is_held_back(tmp_path):
+    facts = [("x", "p", "y"), ("y", "q", "x"), ("p", "owl:inverseOf", "q")]
+    project = kgvet.Project.create(tmp_path, facts)
+    project.decide("p(a, b) => r(a, b) [new]", "accepted")
+    project.import_verdicts([("x", "p", "y", False)])
+    assert (len(project.held_back()), len(project.patch())) == (1, 0)

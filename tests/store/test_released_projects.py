@@ -132,3 +132,14 @@ def test_a_project_of_format_2_opens_with_all_that_it_remembers(opened):
     assert project.held_back()["object", "reason"].rows() == [(f"{E}p7", "dropped upstream")]
     assert project.rules()["status"].to_list() == ["open", "off"]
     assert project.status()["remembered"] == {"language": "es"}
+
+
+def test_its_audits_keep_their_estimates_and_its_accepted_rule_adds_nothing_unasked(opened):
+    """The figures are those that release 0.5 gave."""
+    project = opened("format-2-from-0.5")
+    assert project.accuracy().confidence == pytest.approx(0.9045045)
+    assert project.audit("livesIn").estimate().confidence == pytest.approx(0.5541667)
+    (rule,) = project.rules(status="accepted")["id"]
+    assert (len(project.patch()), f"accept {rule}" in project.notices()[0]) == (5, True)
+    project.decide(rule, "accepted")
+    assert ("entailed" in project.patch()["basis"], project.notices()) == (True, [])

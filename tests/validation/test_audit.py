@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binom
 
 import kgvet
 from kgvet.validation.accuracy import Accuracy, weighted_share
@@ -48,10 +48,11 @@ def test_whatever_the_model_believes_the_estimate_is_fair_and_the_interval_cover
     assert np.mean([e.low <= 0.85 <= e.high for e in estimates]) >= 0.94
 
 
-@pytest.mark.parametrize("hits", [0, 1, 17, 40])
-def test_with_equal_weights_the_interval_is_clopper_and_pearsons(hits):
-    expected = hits / 40, *binomtest(hits, 40).proportion_ci()
-    assert weighted_share(np.arange(40) < hits, np.ones(40)) == pytest.approx(expected)
+@pytest.mark.parametrize("hits", [1, 17, 39])
+def test_with_equal_weights_the_interval_is_the_mid_p_one(hits):
+    _, *ends = weighted_share(np.arange(40) < hits, np.ones(40))
+    tails = binom.cdf(hits, 40, ends) - binom.pmf(hits, 40, ends) / 2
+    assert tails == pytest.approx([0.975, 0.025])
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kgvet.cli import summaries
+from kgvet.cli.console import printable, remarks
 from kgvet.cli.options import AsJson, ProjectPath, Top, open_project
 from kgvet.errors import KgvetError, require_choice
 
@@ -50,7 +51,9 @@ def check(
         else:
             opened = open_project(context, project)
         found = opened.check(*sources or [])
-        has_earlier = bool(sources) or opened.status()["graph"]["load"] > 1
+        has_earlier = bool(sources) or bool(opened.status()["graph"].get("compared"))
+        if only_new and not has_earlier:
+            remarks.print("There is no earlier load to compare with, so every violation is new.")
         shown = found.filter("new") if only_new else found
         try:
             print_violations(opened, shown, format, top, len(found) - len(shown), has_earlier)
@@ -69,8 +72,13 @@ def _passing_project(folder: Path, sources: Sequence[Path], rules: Sequence[Path
     for path in rules:
         found = project.import_rules(path)
         summaries.print_skipped(found.skipped, "line")
-        waiting = found.rules.filter(
-            found.rules["negative"] | found.rules["constraint"], status="open"
-        )
-        project.decide_all(waiting["id"], "accepted")
+        if any(each.line for each in found.skipped):
+            raise KgvetError(f"some lines of {path.name} are no rules. Mend them.")
+        guards = found.rules.filter(found.rules["negative"] | found.rules["constraint"])
+        if idle := len(guards.filter(pca_body_size=0)):
+            which = f"{idle:,} of {len(guards):,} constraints in {printable(path.name)}"
+            remarks.print(f"{which} apply to nothing in the graph.")
+        project.decide_all(guards.filter(status="open")["id"], "accepted")
+    if not project.constraints():
+        raise KgvetError("these files have no constraint, so there is nothing to check.")
     return project

@@ -50,7 +50,7 @@ class Ontology:
             is_axiom = name.startswith("owl:") or name in _OF_RDFS
             if is_axiom and name not in _SAYS_NOTHING and stands_alone:
                 try:
-                    yield from list(self._axiom(subject, name, object_))
+                    yield from self._axiom(subject, name, object_)
                 except KgvetError as error:
                     shown = ("[]" if is_blank(each) else each for each in (subject, object_))
                     yield Skipped(0, f" {predicate} ".join(shown), f"{error}".rstrip(".") + ".")
@@ -114,12 +114,16 @@ class Ontology:
                 raise NotUnderstoodError(f"{name} is not read")
 
     def _subclass(self, child: str, parent: str) -> Iterator[Rule]:
-        if parent not in TOP_CLASSES:
+        if is_blank(parent) and (both := self._statements.one(parent, "owl:intersectionOf")):
+            for part in sorted(self._statements.items(both), key=is_blank):
+                yield from _entailment(self._typed(part), self._typed(child))
+        elif parent not in TOP_CLASSES:
             yield from _entailment(self._typed(parent), self._typed(child))
 
     def _disjoint_classes(self, classes: Sequence[str]) -> Iterator[Rule]:
-        for first, second in combinations(sorted(set(map(self._named, classes))), 2):
-            yield Constraint.on(self._typed(first), A, OfKind((second,), negated=True))
+        named = sorted(set(map(self._named, classes)))
+        for at, first in enumerate(named[:-1], start=1):
+            yield Constraint.on(self._typed(first), A, OfKind(tuple(named[at:]), negated=True))
 
     def _demand(self, node: str) -> OfKind | Among | None:
         """What a domain or a range asks for, if anything."""

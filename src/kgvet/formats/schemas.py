@@ -21,6 +21,7 @@ from kgvet.graph.spellings import equivalents, expanded
 from kgvet.graph.terms import IRI
 from kgvet.rules.atoms import Atom
 from kgvet.rules.constraint import A, B
+from kgvet.rules.parser import MAX_LENGTH
 from kgvet.rules.rule import Rule
 
 _WIKIDATA_INVERSE = (*equivalents("wdt:P1696"), "P1696")
@@ -74,8 +75,15 @@ def _read(table: pl.DataFrame, graph: Graph) -> Schema:
     found = dict.fromkeys(
         each for reader in (Ontology, Shapes) for each in reader(statements, types).rules()
     )
-    rules = [each for each in found if isinstance(each, Rule)]
-    return Schema(rules, [each for each in found if isinstance(each, Skipped)])
+    schema = Schema([], [each for each in found if isinstance(each, Skipped)])
+    for rule in (each for each in found if isinstance(each, Rule)):
+        if len(text := str(rule)) <= MAX_LENGTH:
+            schema.rules.append(rule)
+        else:
+            schema.skipped.append(
+                Skipped(0, text[:200], f"it takes over {MAX_LENGTH:,} characters.")
+            )
+    return schema
 
 
 def _meant(kind: Kind, terms: set[str], graph: Graph, lexicon: Lexicon) -> dict[str, str]:

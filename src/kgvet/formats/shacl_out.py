@@ -180,7 +180,10 @@ class _Writer:
     def _term(self, term: str) -> str:
         if term.startswith("_:"):
             raise KgvetError("a shape cannot refer to a blank node of the graph.")
-        return self._spelling("object", term)
+        is_number = self._spelling.schemes is None and re.match(
+            NUMBER, term
+        )  # RDF has no plain ids.
+        return term if is_number else self._spelling("object", term)
 
 
 def _property(path: str, *tests: str) -> str:

@@ -34,14 +34,18 @@ class Dump:
     """The facts that the load before had, and this one lacks."""
     earlier_texts: pl.LazyFrame | None = None
     """The texts of the load before."""
+    _with_texts: dict[tuple[str, ...], Graph] = field(default_factory=dict, init=False)
 
     def with_texts(self, relations: Collection[str]) -> Graph:
         """The graph; or where some of these relations give texts, their statements as facts."""
         if not (wanted := [each for each in self.text_relations if each in relations]):
             return self.graph
-        texts = self.texts.filter(pl.col("relation").is_in(wanted)).collect()
-        graph = self.graph.covering(texts)
-        return edited(graph, graph.facts, graph.encode(texts))
+        if (found := self._with_texts.get(key := tuple(wanted))) is None:
+            texts = self.texts.filter(pl.col("relation").is_in(wanted)).collect()
+            graph = self.graph.covering(texts)
+            self._with_texts.clear()
+            found = self._with_texts[key] = edited(graph, graph.facts, graph.encode(texts))
+        return found
 
     def earlier(self) -> "Dump | None":
         """The facts and the texts of the load before this one, if there was one."""
@@ -159,9 +163,15 @@ class Difference:
         return pl.concat([still, now.with_columns(dropped_by=pl.lit(self.new.load, pl.Int64))])
 
     def recorded(self) -> Dump:
-        """The new dump, with what it has to remember of the old one."""
+        """The new dump, with what it has to remember of the old one.
+
+        Loading a dump again, as a pipeline that is retried does, keeps what was new in it.
+        """
         before, after = self.old.graph, self.new.graph
-        has_news = self.shared_facts < len(after.facts)
+        has_news, old = self.shared_facts < len(after.facts), self.old
+        is_same = before.fingerprint == after.fingerprint and old.gained is not None
+        if is_same and old.texts.collect().equals(self.new.texts.collect()):
+            return replace(old, graph=after, load=self.new.load)
         return replace(
             self.new,
             dropped=self.dropped().lazy(),

@@ -8,7 +8,9 @@ import polars as pl
 
 from kgvet.formats.schemas import schema_of_graph
 from kgvet.formats.sources import Source
+from kgvet.graph.blanks import new_labels
 from kgvet.graph.dump import Dump
+from kgvet.graph.fact import Triple
 from kgvet.project.loading import Loader, usual_type_relation
 from kgvet.repair.check import check
 from kgvet.rules.rule import Rule
@@ -31,11 +33,11 @@ class Checks:
         verdicts = agreed(current(self._folder.log.since(0)))
         confirmed = [fact for fact, true in verdicts.items() if true]
         dump, declared = self._contents.dump(), list[Rule]()
-        earlier = dump.earlier
+        project_dump, earlier = dump, dump.earlier
         if sources:
             dump, earlier = self._beside(self._loader.read(sources, settings)), self._contents.dump
             declared = schema_of_graph(dump.graph).rules
-            confirmed = [f for f in confirmed if not any(term.startswith("_:") for term in f)]
+            confirmed = _relabelled(confirmed, project_dump, dump)
         if not (constraints := list(self._rules.decisions(declared).constraints)):
             _log.warning(
                 "No constraint is accepted, so nothing was checked. `kgvet rules --constraints` "
@@ -52,3 +54,12 @@ class Checks:
         if own.type_relation is None:
             own = replace(own, type_relation=usual_type_relation(other.graph))
         return replace(other, graph=replace(other.graph, taxonomy=own))
+
+
+def _relabelled(facts: list[Triple], old: Dump, new: Dump) -> list[Triple]:
+    """With the labels that the new dump has for their blank nodes."""
+    blanks = {term for fact in facts for term in fact if term.startswith("_:")}
+    if not blanks or old.blanks == new.blanks:
+        return facts
+    labels = new_labels(blanks, old.blank_statements(), new.blank_statements(), 0)
+    return [(labels.get(s, s), relation, labels.get(o, o)) for s, relation, o in facts]

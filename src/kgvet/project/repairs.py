@@ -145,7 +145,7 @@ class Repairs:
 
         @lru_cache(1)
         def constraints(_: int) -> Constraints:
-            return Constraints(dump.graph, self._rules.decisions())
+            return Constraints(dump, self._rules.decisions())
 
         @lru_cache(1)
         def at(_: int, edit: int) -> Changes:

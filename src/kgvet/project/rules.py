@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, get_args
+from uuid import uuid4
 
 import polars as pl
 
@@ -128,7 +129,12 @@ class Rulebook:
             schema = schema_of_file(file, self._contents.graph(), self._contents.lexicon())
         if schema.skipped:
             _log.warning(f"{len(schema.skipped):,} parts of the schema were not understood.")
-        self._store.add(schema.rules, "schema")
+        name = str(path.resolve()) if path.is_file() else uuid4().hex
+        if gone := self._store.add_schema(schema.rules, name):
+            _log.warning(f"{gone:,} rules that the file no longer declares are removed.")
+        used = pl.Series(list({rule.head.relation for rule in schema.rules}))
+        if not self._contents.dump().has_relations(used).any():
+            _log.warning(f"The graph has none of the schema's relations, such as {used.min()!s}.")
         return self._imported(*schema)
 
     def _import_text(self, path: Path, new_terms: bool) -> ImportedRules:

@@ -14,6 +14,7 @@ from kgvet.graph.graph import fact_table
 from kgvet.repair.conflicts import ADDS, OTHER, Constraints
 from kgvet.repair.curated import CHANGE, Curated, CurationRecord
 from kgvet.repair.entailment import ENTAILED, entailed
+from kgvet.rules.checking import graph_for
 from kgvet.rules.rule import Rule
 from kgvet.validation.betting import Outcome
 from kgvet.validation.certificate import Certificate
@@ -98,7 +99,8 @@ class Changes:
         return self.entailed_by(self.decisions.entailing)
 
     def entailed_by(self, rules: Sequence[Rule]) -> pl.DataFrame:
-        """They follow from the graph and the confirmed additions, less any removal.
+        """They follow from the graph and the confirmed additions, less any fact that is
+        denied or to be removed.
 
         A fact stays out if it has a yes or a no, was dropped upstream, or breaks a constraint.
         """
@@ -120,8 +122,11 @@ class Changes:
             clashing = self._constraints.conflicts(together.unique(), self.verdicts, habits=False)
             return new.join(clashing, FACT, "anti", maintain_order="left")
 
-        made = pl.concat([confirmed, certified.filter(~ADDS)])
-        found = entailed(self.dump.graph, rules, made, admitted)
+        denied = fact_table(fact for fact, true in self.verdicts.items() if true is False)
+        made = pl.concat(
+            [confirmed, certified.filter(~ADDS), denied.with_columns(action=pl.lit("remove"))]
+        )
+        found = entailed(graph_for(self.dump, rules), rules, made, admitted)
         return found.join(certified, FACT, "anti", maintain_order="left")
 
     def concerns(self) -> Concerns:

@@ -6,18 +6,23 @@ import numpy as np
 import polars as pl
 
 from kgvet.arrays import spanned
+from kgvet.compute import IntArray
 from kgvet.graph.building import edited, facts_of_relations
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph, as_facts, fact_table
-from kgvet.repair.witnesses import witnesses_of
-from kgvet.rules.atoms import variables
+from kgvet.repair.witnesses import WITNESS, witnesses_of
+from kgvet.rules.atoms import Atom, variables
 from kgvet.rules.checking import graph_for, violations
-from kgvet.rules.constraint import Constraint
+from kgvet.rules.constraint import A, B, Constraint
+from kgvet.rules.demands import OfKind
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
 VIOLATIONS = pl.Schema(dict.fromkeys((*FACT, "rule", "id"), pl.String))
 """A fact, and a constraint that it breaks. A required fact that is missing has a null end."""
+
+_FORBIDDEN = pl.Schema(dict.fromkeys((*FACT, "rule"), pl.String) | {"grounds": pl.List(WITNESS)})
 
 
 def check(
@@ -50,37 +55,66 @@ def all_violations(graph: Graph, rules: Iterable[Rule]) -> pl.DataFrame:
 
 
 def forbidden(
-    graph: Graph, rules: Sequence[Rule], added: pl.DataFrame, removed: pl.DataFrame
+    dump: Dump, rules: Sequence[Rule], added: pl.DataFrame, removed: pl.DataFrame
 ) -> pl.DataFrame:
-    """The `VIOLATIONS` among the additions, once all of the changes are made; and with each, the
-    `grounds` on which it breaks its rule."""
-    heads = set(added["relation"].unique())
-    rules = [rule for rule in rules if rule.negative and rule.head.relation in heads]
-    if rules:
-        graph = _around(graph.covering(added), rules, added, removed)
-    found = all_violations(graph, rules).join(added, FACT, "semi")
-    return found.with_columns(witnesses_of(graph, found)["grounds"])
+    """The additions that break a `rule` once all changes are made, each with its `grounds`.
+
+    So does one that turns a known fact next to it into a violation, as a new type can. Then that
+    fact is its grounds.
+    """
+    used, types = set(added["relation"].unique()), dump.graph.taxonomy.type_relation
+    rules = [rule for rule in rules if rule.negative and used & _read_by(rule, types)]
+    if not rules:
+        return pl.DataFrame(schema=_FORBIDDEN)
+    graph = graph_for(dump, rules).covering(added)
+    around, new, gone = _around(graph, rules, added), graph.encode(added), graph.encode(removed)
+    after = edited(graph, around, new, gone)
+    found = all_violations(after, rules)
+    own, known = found.join(added, FACT, "semi"), found.join(added, FACT, "anti")
+    if len(known):
+        broken = [rule for rule in rules if str(rule) in set(known["rule"])]
+        before = all_violations(edited(graph, around, new[:0], gone), broken)
+        known = known.join(before, known.columns, "anti")
+    own, known = (each.with_columns(witnesses_of(after, each)["grounds"]) for each in (own, known))
+    causes = [own.select(_FORBIDDEN.names())]
+    for (text,), rows in known.group_by("rule"):
+        causes.append(_causes(parse_rule(text), rows, added))
+    return pl.concat(causes)
 
 
-def _around(
-    graph: Graph, rules: Sequence[Rule], added: pl.DataFrame, removed: pl.DataFrame
-) -> Graph:
-    """As much of the patched graph as the rules can see from the additions."""
+def _read_by(rule: Rule, type_relation: str | None) -> set[str | None]:
+    reads_types = isinstance(rule, Constraint) and isinstance(rule.demand, OfKind)
+    return {*rule.relations, *[type_relation] * reads_types}
+
+
+def _causes(rule: Rule, violations: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """The additions that are witnesses of new violations, or that bring those within a scope."""
+    rows = violations.with_columns(broken=pl.concat_list(pl.struct(FACT)))
+    grounds = rows.select("grounds", "broken").explode("grounds", empty_as_null=False)
+    causes = [added.join(grounds.unnest("grounds"), FACT)]
+    if isinstance(rule, Constraint) and isinstance(scope := rule.scope, Atom):
+        end = "subject" if A in scope.arguments else "object"
+        place = "subject" if scope.subject in (A, B) else "object"
+        ends = rows.select(pl.col(end).alias(place), "broken")
+        causes.append(added.filter(relation=scope.relation).join(ends, place))
+    return pl.concat(causes).select(*FACT, rule=pl.lit(str(rule)), grounds="broken")
+
+
+def _around(graph: Graph, rules: Sequence[Rule], added: pl.DataFrame) -> IntArray:
+    """As many of the graph's facts as the rules can see from the additions."""
     near, far = {graph.taxonomy.type_relation or ""}, set[str]()
     for rule in rules:
         near |= rule.relations
         if not isinstance(rule, Constraint):
             ends = set(variables(rule.head))
             far |= {a.relation for a in rule.body + rule.exceptions if not ends & {*a.arguments}}
-    new, index = graph.encode(added), graph.index
-    entities = np.unique(new[:, ::2])
+    index, entities = graph.index, np.unique(graph.encode(added)[:, ::2])
     owners, groups = spanned(index.entity_groups[entities[:, None] + np.arange(2)])
     wanted = np.isin(index.group_link[groups] >> 1, graph.relations.numbers(sorted(near - far)))
     owners, groups = owners[wanted], groups[wanted]
     rows, edges = spanned(index.group_edges[groups[:, None] + np.arange(2)])
     facts = as_facts(entities[owners[rows]], index.group_link[groups[rows]], index.target[edges])
-    facts = np.vstack([facts, facts_of_relations(graph, far)])
-    return edited(graph, facts, new, graph.encode(removed))
+    return np.vstack([facts, facts_of_relations(graph, far)])
 
 
 def _keys(violations: pl.DataFrame) -> pl.DataFrame:

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from kgvet.arrays import spanned
+from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT, Triple
-from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.graph import fact_table
 from kgvet.repair.check import forbidden
 from kgvet.repair.decisions import Decisions
 from kgvet.rules.constraint import A, B, Constraint
@@ -29,8 +30,8 @@ _AS_OTHER, _AS_OWN = dict(zip(FACT, OTHER, strict=True)), dict(zip(OTHER, FACT, 
 class Constraints:
     """The accepted constraints, the declared inverses, and the graph's habits of one value."""
 
-    def __init__(self, graph: Graph, decisions: Decisions) -> None:
-        self._graph, self.decisions = graph, decisions
+    def __init__(self, dump: Dump, decisions: Decisions) -> None:
+        self._dump, self._graph, self.decisions = dump, dump.graph, decisions
 
     def conflicts(
         self, changes: pl.DataFrame, verdicts: Mapping[Triple, bool | None], habits: bool = True
@@ -61,7 +62,7 @@ class Constraints:
 
     def _forbidden(self, added: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
         """One value too many clashes with each of its rivals; any other addition, with itself."""
-        found = forbidden(self._graph, self.decisions.constraints, added, removed)
+        found = forbidden(self._dump, self.decisions.constraints, added, removed)
         counts = pl.col("rule").is_in([str(rule) for rule in self._counts])
         other = pl.when(counts).then("grounds").otherwise(pl.concat_list(pl.struct(FACT)))
         found = found.with_columns(other=other).explode("other", empty_as_null=False)

@@ -8,6 +8,7 @@ from kgvet.errors import KgvetError
 from kgvet.graph.building import edited, facts_of_relations
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
+from kgvet.graph.taxonomy import TOP_CLASSES
 from kgvet.repair.witnesses import WITNESS, witnesses_of
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
@@ -36,7 +37,7 @@ def entailed(
     graph = _patched(graph, rules, changes)
     due, refused = set(rules), found.select(FACT)
     while due:
-        turn = [r for r in rules if r in due and not r.exceptions] or [r for r in rules if r in due]
+        turn = _next_turn([rule for rule in rules if rule in due], rules)
         due -= set(turn)
         new = pl.concat(_new_facts(graph, rule) for rule in turn)
         new = new.unique(FACT, keep="first", maintain_order=True).join(refused, FACT, "anti")
@@ -55,6 +56,21 @@ def entailed(
     return found
 
 
+def _next_turn(due: Sequence[Rule], rules: Sequence[Rule]) -> Sequence[Rule]:
+    """The rules without exceptions; else one whose exceptions no other due rule can bring about.
+
+    Where each of them could, the one that was accepted first has its way.
+    """
+
+    def is_settled(rule: Rule) -> bool:
+        growing, size = {other.head.relation for other in due if other != rule}, 0
+        while size < (size := len(growing)):
+            growing |= {r.head.relation for r in rules if {a.relation for a in r.body} & growing}
+        return not any(atom.relation in growing for atom in rule.exceptions)
+
+    return [rule for rule in due if not rule.exceptions] or [next(filter(is_settled, due), due[0])]
+
+
 def _patched(graph: Graph, rules: Sequence[Rule], changes: pl.DataFrame) -> Graph:
     """Only the rules' relations, with numbers for all of the rules' terms."""
     relations = sorted({each for rule in rules for each in rule.relations})
@@ -66,13 +82,14 @@ def _patched(graph: Graph, rules: Sequence[Rule], changes: pl.DataFrame) -> Grap
 
 
 def _new_facts(graph: Graph, rule: Rule) -> pl.DataFrame:
-    """No literal is a subject, and no type is a class without a name."""
+    """No literal is a subject. A type has a name, and is not one that all things have."""
     facts, sizes = graph.facts[:0], graph.relation_sizes
     if sizes[graph.relations.numbers([atom.relation for atom in rule.body])].all():
         facts = Grounding(rule, graph).instances()
     new = graph.decode(facts[~graph.knows(facts)])
     is_type = rule.head.relation == graph.taxonomy.type_relation
-    odd = pl.col("subject").str.starts_with('"') | pl.col("object").str.starts_with("_:") & is_type
+    is_idle = pl.col("object").str.starts_with("_:") | pl.col("object").is_in(TOP_CLASSES)
+    odd = pl.col("subject").str.starts_with('"') | is_idle & is_type
     return new.filter(~odd).with_columns(action=pl.lit("add"), rule=pl.lit(str(rule)))
 
 

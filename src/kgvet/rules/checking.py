@@ -1,6 +1,7 @@
 """A constraint applied to a graph: the facts that it checks, and those that break it."""
 
 import operator
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from kgvet.graph.dump import Dump
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph, as_facts
 from kgvet.graph.taxonomy import TOP_CLASSES
+from kgvet.graph.terms import NUMBER, NUMBERS
 from kgvet.rules.atoms import Atom, Constant
 from kgvet.rules.constraint import A, B, Constraint
 from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, OfKind, Within
@@ -135,8 +137,9 @@ class Checking(Grounding):
         facts = self.graph.facts_of(self.row[0] // 2)
         for column, end in ((0, head.subject), (2, head.object)):
             if isinstance(end, Constant):
-                allowed = self._meant(end.term, is_type=column == 2 and self._gives_types)
-                if self._gives_types and isinstance(demand, OfKind) and demand.negated:
+                is_type = column == 2 and self.row[0] == self._type_link
+                allowed = self._meant(end.term, is_type=is_type)
+                if is_type and isinstance(demand, OfKind) and demand.negated:
                     # Of two types that exclude each other, either may be the wrong one.
                     rivals = np.isin(facts[:, 2], self._under(demand.classes))
                     typed = np.isin(facts[:, 2], allowed)
@@ -161,7 +164,11 @@ class Checking(Grounding):
     def _meet(self, demand: OfKind | Among | Within, terms: IntArray) -> BoolArray:
         entities = self.graph.entities
         if isinstance(demand, Among):
-            return np.isin(terms, entities.numbers(list(demand.terms)))
+            listed = np.isin(terms, entities.numbers(list(demand.terms)))
+            if numbers := [float(term) for term in demand.terms if re.match(NUMBER, term)]:
+                scale, value = (each[terms] for each in entities.values)
+                listed |= (scale == NUMBERS) & np.isin(value, numbers)
+            return listed
         if isinstance(demand, Within):
             scale, value = (each[terms] for each in entities.values)
             bounds = zip(demand.bounds, demand.values()["scale", "value"].rows(), strict=True)
@@ -210,7 +217,3 @@ class Checking(Grounding):
     def _type_link(self) -> int | None:
         number = int(self.graph.relations.numbers([self.graph.taxonomy.type_relation or ""])[0])
         return 2 * number if number >= 0 else None
-
-    @property
-    def _gives_types(self) -> bool:
-        return bool(self.row[0] == self._type_link)

@@ -16,6 +16,7 @@ from kgvet.graph.dump import Dump
 from kgvet.graph.graph import Graph
 from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
+from kgvet.graph.spellings import expanded
 from kgvet.graph.taxonomy import Subclasses, Taxonomy
 from kgvet.rules.parser import parse_rule
 from kgvet.settings import BROUGHT, MODELS, CertifySettings
@@ -42,6 +43,7 @@ def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, obje
         "relations": len(graph.relations),
     }
     own = {"load": dump.load, "blanks": dump.blanks, "text_relations": dump.text_relations}
+    own["compared"] = dump.gained is not None
 
     def write(path: Path) -> None:
         files.write_graph(graph, path)
@@ -203,5 +205,5 @@ def _subclasses(database: Database, type_relation: str | None) -> Subclasses:
     query = """SELECT rule FROM rules WHERE head = ? AND NOT negative
         AND (status = 'accepted' OR status = 'open' AND origin = 'schema') ORDER BY rule"""
     with database.transaction() as connection:
-        texts = connection.execute(query, (type_relation,)).fetchall()
+        texts = connection.execute(query, (type_relation or expanded("rdf:type"),)).fetchall()
     return [pair for (text,) in texts if (pair := parse_rule(text).as_subclass)]

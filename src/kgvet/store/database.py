@@ -55,9 +55,11 @@ SINCE_FORMAT_3 = (
     "ALTER TABLE answers ADD COLUMN drawn_from TEXT",
     "ALTER TABLE answers ADD COLUMN weight REAL",
     "ALTER TABLE rules ADD COLUMN entails INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE rules ADD COLUMN file TEXT",
     f"PRAGMA user_version = {FORMAT}",
 )
-"""An accepted rule `entails` its facts, unless it was accepted when that did not add any."""
+"""An accepted rule `entails` its facts, unless it was accepted when that did not add any. The
+`file` is the ontology or the shapes that last declared it."""
 
 _SCHEMA = (
     """CREATE TABLE parts (

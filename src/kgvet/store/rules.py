@@ -5,6 +5,7 @@ that each edit is one transaction. Such a row also keeps its rule's counts on th
 The rules that the graph's own schema declares are read from each dump anew.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -13,12 +14,13 @@ from typing import Any
 
 import polars as pl
 
+from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import rescored
 from kgvet.mining.table import SCHEMA, best_first, by_counts, in_schema
 from kgvet.repair.decisions import Decisions
 from kgvet.rules.constraint import Constraint
-from kgvet.rules.parser import are_constraints, parse_rule
+from kgvet.rules.parser import MAX_LENGTH, are_constraints, parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import MiningSettings, Origin, Status
 from kgvet.store import files
@@ -33,6 +35,8 @@ _RECORD = pl.Schema(
     | dict.fromkeys(("improves", "origin", "status", "graph"), pl.String)
     | {column: SCHEMA[column] for column in COUNTED}
 )
+_DECIDED = "(status != 'open' OR origin = 'schema')"
+"""Whether a record's status is a decision, which then overrides what the graph declares."""
 
 
 class RuleStore:
@@ -61,8 +65,9 @@ class RuleStore:
 
     def decisions(self, also_declared: Sequence[Rule] = ()) -> Decisions:
         """It counts no rule. A declared constraint is accepted until a person says otherwise."""
-        query = """SELECT rule, status, entails, origin FROM rules
-            WHERE status != 'open' OR origin = 'schema' ORDER BY edit, rowid"""
+        query = (
+            f"SELECT rule, status, entails, origin FROM rules WHERE {_DECIDED} ORDER BY edit, rowid"
+        )
         with self._folder.database.transaction() as connection:
             records = connection.execute(query).fetchall()
         declared = (*self._contents.schema().rules, *also_declared)
@@ -153,6 +158,18 @@ class RuleStore:
         with self._folder.database.transaction(write=True) as connection:
             add_records(connection, rules, origin, improves)
 
+    def add_schema(self, rules: Sequence[Rule], file: str) -> int:
+        """In place of what the same file declared before. It gives how many of those are gone."""
+        with self._folder.database.transaction(write=True) as connection:
+            add_records(connection, rules, "schema")
+            update = "UPDATE rules SET file = ? WHERE id = ?"
+            connection.executemany(update, ((file, rule.id) for rule in rules))
+            ids = json.dumps([rule.id for rule in rules])
+            delete = (
+                "DELETE FROM rules WHERE file = ? AND id NOT IN (SELECT value FROM json_each(?))"
+            )
+            return connection.execute(f"{delete} AND status != 'off'", (file, ids)).rowcount
+
     def try_out(self, rules: Sequence[Rule]) -> None:
         """Note rules under review. An unstored one proposes facts once a verdict bears it out."""
         ids = pl.Series([rule.id for rule in rules])
@@ -167,7 +184,7 @@ class RuleStore:
             for rule in rules:
                 origin = connection.execute("SELECT origin FROM rules WHERE id = ?", (rule.id,))
                 (own,) = origin.fetchone() or [origins.get(rule, "written")]
-                add_records(connection, [rule], own)
+                add_records(connection, [rule], "schema" if origins.get(rule) == "schema" else own)
                 update = "UPDATE rules SET status = ?, entails = ? WHERE id = ?"
                 connection.execute(update, (status, status == "accepted", rule.id))
 
@@ -252,7 +269,7 @@ class RuleStore:
             .then(pl.lit("mined"))
             .otherwise("origin"),
             status=pl.coalesce(
-                "status",
+                pl.when(pl.sql_expr(_DECIDED)).then("status"),
                 pl.when(is_declared & pl.col("constraint")).then(pl.lit("accepted")),
                 pl.lit("open"),
             ),
@@ -283,6 +300,11 @@ def add_records(
 ) -> None:
     """The one way in. A rule that has a record keeps any decision, and its first real origin,
     unless a schema now declares it."""
+    rules = list(rules)
+    if any(len(str(rule)) > MAX_LENGTH for rule in rules):
+        raise KgvetError(
+            f"a rule's text has at most {MAX_LENGTH:,} characters, in the graph's terms."
+        )
     (edit,) = connection.execute("SELECT coalesce(max(edit), 0) + 1 FROM rules").fetchone()
     alike = improves and str(improves), origin, tentative, edit
     connection.executemany(

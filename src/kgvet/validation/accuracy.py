@@ -1,14 +1,17 @@
 """The share of some facts that is true, from draws with unequal chances."""
 
+from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betainc
 
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.validation.belief import Belief
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Believing, Estimate
+
+_STEPS = 10**9
 
 
 class Accuracy(Believing):
@@ -37,27 +40,33 @@ class Accuracy(Believing):
         errors, is_told = np.array([0, size, 0]), weights.any()
         if is_told:
             at = np.flatnonzero(weights)
-            found, unsettled = float(np.mean((np.cumsum(erred) - erred)[at])), size - at.mean()
-            mean, least, most = weighted_share(erred[at], weights[at])
-            errors = found + unsettled * np.array([mean, most, least])
+            found, unsettled = np.searchsorted(np.flatnonzero(erred), at), size - at
+            shares = weighted_share(erred[at], weights[at] * unsettled / unsettled.mean())
+            errors = found.mean() + unsettled.mean() * np.array(shares)[[0, 2, 1]]
         share, low, high = (1 - errors.clip(erred.sum(), size - (~erred).sum()) / size).tolist()
         return Estimate(share if is_told or low == high else None, low, high)
 
 
 def weighted_share(hits: BoolArray, weights: FloatArray) -> tuple[float, float, float]:
-    """The mean of the weighted hits, with its 95% interval: Clopper and Pearson's, if all weigh 1.
+    """The mean of the weighted hits, and its 95% interval; if all weigh 1, the mid-P interval.
 
-    Each end is a quantile of the beta distribution with that mean and its variance, after one more
-    draw on that side with the greatest weight (Fay and Feuer, 1997).
+    One more draw, a miss or else a hit of the greatest weight, gives two beta distributions of the
+    same mean and variance. The ends are the quantiles of their even mixture (Fay and Kim, 2017).
     """
-    terms, heaviest = hits * weights, max(float(weights.max()), 1.0)
+    terms = hits * weights
+    cases = [np.append(terms, extra) for extra in (0, max(float(weights.max()), 1.0))]
 
-    def end(extra: float, quantile: float) -> float:
-        more = np.append(terms, extra)
+    def below(share: float, more: FloatArray) -> float:
         if not 0 < (mean := float(more.mean())) < 1 or not more.var():
-            return float(extra > 0)
+            return float(share > mean)
         count = mean * (1 - mean) * len(more) / more.var()
-        return float(betaincinv(mean * count, (1 - mean) * count, quantile))
+        return float(betainc(mean * count, (1 - mean) * count, share))
 
-    share = float(terms.mean())
-    return share, min(end(0, 0.025), share), max(end(heaviest, 0.975), share)
+    def end(quantile: float) -> float:
+        steps = bisect(
+            range(_STEPS), 2 * quantile, key=lambda at: sum(below(at / _STEPS, c) for c in cases)
+        )
+        return steps / _STEPS
+
+    mean = float(terms.mean())
+    return mean, min(end(0.025), mean), max(end(0.975), mean)

@@ -30,9 +30,9 @@ of the others."""
 
 _FOR_THE_BEST, _EVEN = 0.52, 0.4
 """The share of the questions that go to the most promising fact; and that of a draw's chances which
-is spread evenly. The rest goes by the root of the chance of error, for the least variance."""
+is spread evenly. The rest goes by each fact's chance of error."""
 
-_CURIOSITY = 2.0
+_CURIOSITY = 1.3
 """A fact's promise is its log odds of error plus so many standard deviations, since an error among
 facts of which little is known leads to more."""
 
@@ -173,7 +173,7 @@ class Search(Accuracy):
             self.drawn[position] = None
             return position
         counts = self._counts * free
-        aimed = counts * np.sqrt(wrong)
+        aimed = counts * wrong
         chances = _EVEN * counts / counts.sum() + (1 - _EVEN) * aimed / aimed.sum()
         at = rng.choice(len(chances), p=chances)
         self.drawn[int(self._pool[at])] = float(counts[at] / counts.sum() / chances[at])

@@ -5,12 +5,12 @@ from itertools import accumulate
 
 import numpy as np
 import polars as pl
+from scipy.special import betaincinv
 
 from kgvet.compute import BoolArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import Graph
 from kgvet.settings import ReviewSettings
-from kgvet.validation.accuracy import weighted_share
 from kgvet.validation.belief import Belief
 from kgvet.validation.betting import Outcome, Status
 from kgvet.validation.certificate import Certificate, expected_share, trusted
@@ -128,5 +128,10 @@ class _Sample(Believing):
 
 
 def _share(confirmed: int, drawn: int) -> Estimate:
-    interval = weighted_share(np.arange(drawn) < confirmed, np.ones(drawn))[1:] if drawn else (0, 1)
-    return Estimate(expected_share(confirmed, drawn), *interval)
+    return Estimate(expected_share(confirmed, drawn), *interval_of_share(confirmed, drawn))
+
+
+def interval_of_share(hits: int, draws: int) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%."""
+    low = betaincinv(hits, draws - hits + 1, 0.025) if hits else 0.0
+    return float(low), float(betaincinv(hits + 1, draws - hits, 0.975) if hits < draws else 1.0)

@@ -49,8 +49,8 @@ class Task:
         if not len((task := cls.of_instances(grounding)).facts):
             if grounding.rule.is_constraint:
                 raise KgvetError(
-                    "no known fact breaks this constraint, so there is nothing to review.\n"
-                    f"`kgvet show {grounding.rule.id}` lists any slots that it finds empty."
+                    "no fact that can be asked about breaks this constraint.\n"
+                    f"`kgvet show {grounding.rule.id}` lists any others."
                 )
             raise KgvetError(
                 "the rule has no instances in this graph, so there is nothing to review.\n"
