@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import kgvet
 from kgvet.validation.accuracy import Accuracy, weighted_share
-from kgvet.validation.audit import Search
+from kgvet.validation.error_search import Search
 
 
 class Opinionated(Search):

@@ -25,8 +25,9 @@ from kgvet.store.contents import Contents
 from kgvet.store.folder import CACHES, Folder
 from kgvet.store.rules import RuleStore
 from kgvet.validation.accuracy import Accuracy
-from kgvet.validation.audit import Audit, AuditedFacts, Search
+from kgvet.validation.audit import Audit, AuditedFacts
 from kgvet.validation.colt.methods import colt_validator
+from kgvet.validation.error_search import Search
 from kgvet.validation.estimator import Estimator
 from kgvet.validation.review import Review
 from kgvet.validation.rule_set import RuleSet, reviewable
@@ -94,7 +95,8 @@ class Reviews:
         if not len(task.facts):
             raise NothingToReviewError("the graph has only a schema. Name a relation to audit.")
         belief = self._models.belief(persist)
-        return Audit(task, Search(task, belief, settings.seed), belief.log, settings)
+        search = Search(task, [at for _, at in task.violations], belief, settings.seed)
+        return Audit(task, search, belief.log, settings)
 
     def accuracy(self, settings: ReviewSettings) -> Estimate:
         """That of an audit, which needs no search for errors."""
