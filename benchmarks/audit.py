@@ -69,8 +69,13 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("graphs", nargs="*", default=list(LABELS))
     parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     given = parser.parse_args()
-    rows = [row for name in given.graphs for row in audits(given.shared, name, range(given.seeds))]
+    rows = [
+        row
+        for name in given.graphs
+        for row in audits(given.shared, name, range(given.first, given.first + given.seeds))
+    ]
     print_table(pl.DataFrame(rows).group_by("graph", maintain_order=True).mean())
 
 

@@ -25,7 +25,8 @@ def test_a_pipeline_fails_on_a_violation_and_with_new_only_on_one_that_is_new(ru
     status, _, err = run("check", "next.tsv")
     assert (status, "No constraint is accepted" in err) == (0, True)
     assert "will report 0 violations" in run("accept", SINGLE)[1]
-    assert (run("check")[0], run("check", "absent.tsv")[0]) == (0, 2)
+    Path("other.tsv").write_text("a\tP551\tb\n")
+    assert [run("check", *file)[0] for file in ([], ["absent.tsv"], ["other.tsv"])] == [0, 2, 2]
     status, out, _ = run("check", "next.tsv")
     assert (status, "2 violations, 2 of them new" in out, "\x1b" in out) == (1, True, False)
     run("load", "next.tsv")

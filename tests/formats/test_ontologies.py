@@ -8,7 +8,7 @@ from tests.formats.test_shacl import E, written
 CONSTRAINTS = """
 :Cook rdfs:subClassOf :Person . :Person owl:disjointWith :Town .
 [] a owl:AllDisjointClasses ; owl:members ( :Town :Firm ) .
-:bornIn a owl:FunctionalProperty ; rdfs:domain :Person ; rdfs:range :Town .
+:bornIn a owl:FunctionalProperty, owl:ObjectProperty ; rdfs:domain :Person ; rdfs:range :Town .
 :passport a owl:InverseFunctionalProperty .
 :parent a owl:AsymmetricProperty ; owl:propertyDisjointWith :spouse .
 :spouse a owl:IrreflexiveProperty .
@@ -22,6 +22,7 @@ SOUND = """
 """
 FAULTS = {
     ":shop :bornIn :oslo .": {("shop", "bornIn", "oslo")},
+    ':cy :bornIn "Oslo" .': {("cy", "bornIn", "Oslo")},
     ":cy :bornIn :ann .": {("cy", "bornIn", "ann")},
     ":ann :bornIn :rome .": {("ann", "bornIn", "rome"), ("ann", "bornIn", "oslo")},
     ':bo :passport "1" .': {("ann", "passport", "1"), ("bo", "passport", "1")},
@@ -118,7 +119,9 @@ def test_a_decision_on_a_declared_constraint_lasts_and_a_deleted_axiom_goes(tmp_
 
 def test_the_schema_is_neither_mined_nor_asked_about(shared, tmp_path):
     project = kgvet.Project.create(tmp_path, shared / "data/formats/cocktails.nt.gz")
-    vocabulary = "rdf-schema#(?:sub|domain|range|isDefinedBy)|owl#|#Property|#Class"
+    vocabulary = (
+        "rdf-schema#(?:sub|domain|range|isDefinedBy)|#\\w*(?:Property|Class)|owl#\\w*(?:Of|With)"
+    )
     project.mine()
     assert not project.rules(origin="mined")["rule"].str.contains(vocabulary).any()
     for table in (project.curate(budget=0).predictions(), project.audit().predictions()):

@@ -29,6 +29,9 @@ OF_VALUES = [
     'sh:in ( :e1 :e2 3 "x" )',
     "sh:or ( [ sh:class :Cat ] [ sh:datatype xsd:decimal ] )",
     "sh:not [ sh:class :Pet ]",
+    'sh:pattern "E1|^X" ; sh:flags "i"',
+    "sh:minLength 2",
+    "sh:maxLength 3",
 ]
 OF_NUMBERS = ["sh:minInclusive 3", "sh:minExclusive 3", "sh:maxInclusive 2.5", "sh:maxExclusive 7"]
 OF_DATES = ['sh:minInclusive "2001-01-01"^^xsd:date']
@@ -127,6 +130,7 @@ WRITTEN = [
     "q(a, b) => at most 1 a",
     "p(a, b) => b is text or blank",
     "n(a, b) => b is number",
+    'q(a, b) => b matches "(?i)E1"',
     "n(a, b) => b > 1 & b <= 4",
     'born(a, b) => b >= "2000-01-01" & b < "2003-01-01"',
     "label(a, b) => at most 1 b",
@@ -159,7 +163,7 @@ def test_exported_shapes_read_back_and_hold_users_text_as_text(tmp_path):
     odd = ':e1 rdfs:label "\\" ] . <x> a sh:NodeShape . #\\n" . :e1 :v "a\\"b\\\\" .'
     data = written(tmp_path / "data.ttl", CLASSES + random_graph(0) + odd)
     first, second = (kgvet.Project.create(tmp_path / name, data) for name in "ab")
-    texts = [text.replace("TYPE", "type") for text in (*WRITTEN[:6], *WRITTEN[8:10], WRITTEN[15])]
+    texts = [text.replace("TYPE", "type") for text in (*WRITTEN[:6], *WRITTEN[8:10], WRITTEN[16])]
     first.decide_all([*texts, f'v(a, b) => b in ("a\\"b\\\\"@en, <{E}e1>) [new]'], "accepted")
     first.export_rules(tmp_path / "shapes.ttl")
     assert (
@@ -171,7 +175,7 @@ def test_exported_shapes_read_back_and_hold_users_text_as_text(tmp_path):
 
 def test_what_is_not_understood_is_named_and_the_rest_is_kept(tmp_path):
     shapes = """:S a sh:NodeShape ; sh:targetClass :Pet ; sh:closed true ; sh:node :S ;
-        sh:property [ sh:path :p ; sh:pattern "^x" ; sh:minCount 1 ] ,
+        sh:property [ sh:path :p ; sh:pattern "^(?!x)" ; sh:minCount 1 ] ,
             [ sh:path ( :p :q ) ; sh:maxCount 1 ] ,
             [ sh:path :q ; sh:maxCount 1 ; sh:deactivated true ] ."""
     project = kgvet.Project.create(tmp_path / "p", written(tmp_path / "d.ttl", random_graph(0)))

@@ -99,6 +99,8 @@ def test_nothing_is_entailed_that_makes_a_known_fact_a_violation(tmp_path, rule,
     project = kgvet.Project.create(tmp_path, facts)
     project.decide_all([rule, constraint], "accepted")
     assert project.patch()["subject"].to_list() == ["free"]
+    project.decide(rule, "open")
+    assert project.preview(rule).kept_out["subject"].to_list() == ["x"]
 
 
 def test_an_exception_waits_for_another_rule_with_an_exception(tmp_path):

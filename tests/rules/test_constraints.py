@@ -15,6 +15,7 @@ TEXTS = {
     "r(x, y) => y is ^^xsd:date": f"r(a, b) => b is ^^<{XSD}date>",
     "r(x, y) => 9 > y & 1 <= y": "r(a, b) => b >= 1 & b < 9",
     'r(x, y) => x in ("b", 3)': 'r(a, b) => a in (3, "b")',
+    'r(x,y) => y matches "^\\\\d"': 'r(a, b) => b matches "^\\\\d"',
     'type(x, "C") => x is not "D"': 'type(a, "C") => a is not "D"',
 }
 

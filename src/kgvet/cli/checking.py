@@ -13,10 +13,12 @@ from kgvet.cli.options import AsJson, ProjectPath, Top, open_project
 from kgvet.errors import KgvetError, require_choice
 
 if TYPE_CHECKING:
+    from kgvet.formats.rules_in import Skipped
     from kgvet.project import Project
 
 app = typer.Typer()
 _FORMATS = ("text", "json", "junit")
+_ADVICE = "`kgvet show ID` gives a constraint's reasons, and `kgvet audit` asks about them."
 
 
 @app.command()
@@ -42,33 +44,44 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """List the facts that break an accepted constraint. Exit status 1 if there are any."""
-    from kgvet.cli.violations import print_violations
+    from kgvet.cli.violations import junit, print_violations
 
     require_choice("format", format := "json" if as_json else format.lower(), _FORMATS)
     with tempfile.TemporaryDirectory() as folder:
         if rules:
-            opened, sources = _passing_project(Path(folder), sources or [], rules), []
+            opened, unread = _passing_project(Path(folder), sources or [], rules)
         else:
-            opened = open_project(context, project)
-        found = opened.check(*sources or [])
+            opened, unread = open_project(context, project), []
+        is_own, sources = not sources, [] if rules else sources or []
+        found = opened.check(*sources)
         has_earlier = bool(sources) or bool(opened.status()["graph"].get("compared"))
         if only_new and not has_earlier:
             remarks.print("There is no earlier load to compare with, so every violation is new.")
         shown = found.filter("new") if only_new else found
         try:
-            print_violations(opened, shown, format, top, len(found) - len(shown), has_earlier)
+            if format == "json":
+                print(shown[:top].write_json())
+            elif format == "junit":
+                print(junit(opened, shown, unread, top))
+            else:
+                print_violations(opened, shown, top, len(found) - len(shown), has_earlier)
+                if is_own and len(shown):
+                    remarks.print(_ADVICE, style="dim")
         except BrokenPipeError:
             if shown.is_empty():
                 raise
     raise typer.Exit(int(len(shown) > 0))
 
 
-def _passing_project(folder: Path, sources: Sequence[Path], rules: Sequence[Path]) -> "Project":
+def _passing_project(
+    folder: Path, sources: Sequence[Path], rules: Sequence[Path]
+) -> "tuple[Project, list[Skipped]]":
+    """With the parts of the files that were not understood."""
     from kgvet.project import Project
 
     if not sources:
         raise KgvetError("with --rules, give the graph's files too: kgvet check GRAPH --rules FILE")
-    project = Project.create(folder, *sources)
+    project, unread = Project.create(folder, *sources), []
     for path in rules:
         found = project.import_rules(path)
         summaries.print_skipped(found.skipped, "line")
@@ -79,6 +92,9 @@ def _passing_project(folder: Path, sources: Sequence[Path], rules: Sequence[Path
             which = f"{idle:,} of {len(guards):,} constraints in {printable(path.name)}"
             remarks.print(f"{which} apply to nothing in the graph.")
         project.decide_all(guards.filter(status="open")["id"], "accepted")
-    if not project.constraints():
-        raise KgvetError("these files have no constraint, so there is nothing to check.")
-    return project
+        unread += found.skipped
+    if not project.rules(status="accepted")["pca_body_size"].sum():
+        raise KgvetError(
+            "no constraint of these files applies to the graph, so nothing was checked."
+        )
+    return project, unread

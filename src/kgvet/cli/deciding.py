@@ -28,6 +28,9 @@ def decide(
     chosen = [named_rule(project, name) for name in named]
     if not (chosen := chosen or [*map(parse_rule, project.rules(**filters)["rule"])]):
         raise KgvetError("no rule meets these filters. `kgvet rules` takes the same ones.")
+    if filters and status == "accepted":
+        checked = set(project.constraints())
+        chosen = [rule for rule in chosen if rule not in checked] or chosen
     if status == "accepted" and _is_weighty(project, chosen) and ask and interactive():
         heed_ctrl_c()
         typer.confirm(f"Accept {'it' if len(chosen) == 1 else f'all {len(chosen):,}'}?", abort=True)
@@ -50,7 +53,7 @@ def decide(
 
 def _is_weighty(project: Project, rules: list[Rule]) -> bool:
     """Says what accepting the rules would do; and whether it adds facts or goes against answers."""
-    entailed, violations, against = project.preview(*rules)
+    entailed, kept_out, violations, against = project.preview(*rules)
     they = "It" if len(rules) == 1 else "They"
     s = "s" * (len(rules) == 1)
     if not all(rule.forbids for rule in rules):
@@ -60,6 +63,11 @@ def _is_weighty(project: Project, rules: list[Rule]) -> bool:
             f"{they} add{s} {counted(len(entailed), 'fact')} to the patch, with no questions."
         )
         _print_some(entailed, project)
+        if len(kept_out):
+            out.print(
+                f"A verdict, a constraint or an earlier dump keeps out {len(kept_out):,} more."
+            )
+            _print_some(kept_out, project)
     if any(rule.forbids for rule in rules):
         out.print(f"`kgvet check` will report {counted(len(violations), 'violation')}.")
         _print_some(violations, project)

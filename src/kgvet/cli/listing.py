@@ -36,9 +36,12 @@ def print_rules(
         remarks.print(none + " `kgvet mine` finds them." * (not filters))
     else:
         rows = folded(rules) if fold else rules
+        rows = rows.sort(fold & (pl.col("status") == "off"), maintain_order=True)
         shown = project.with_reviews(rows.head(top or LISTED))
         out.print(rule_table(shown, project, with_text=True))
-        more = " --top N shows more, and `kgvet show N` a rule's facts."
+        more = " `kgvet show N` gives a rule's facts." + " --top N shows more." * (
+            len(shown) < len(rows)
+        )
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
         if not filters and len(guards := rules.filter("constraint", pl.col("status") != "off")):
             catching = len(guards.filter(AT_STAKE > 0))
@@ -76,7 +79,7 @@ def print_rule(project: Project, rule: Rule, top: int | None, as_json: bool) -> 
         mark = "" if chance is None else f"{chance:.0%}"
         table.add_row(
             mark if row["verdict"] is None else Text(*MARKS[row["verdict"]]),
-            fact_words(fact, names),
+            fact_words(fact, names, exact=rule.is_constraint),
         )
         if others := [each for g in row["grounds"] or () if (each := tuple(g.values())) != fact]:
             lead = "beside " if rule.is_constraint else "because "
@@ -128,6 +131,7 @@ def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -
             words.append(f"\n{_improvement(row)}", "green")
         row["confidence"] = row["pca_confidence" if row["negative"] else "confidence"]
         is_idle = not (row["body_size"] or row["pca_body_size"])
+        is_idle |= row["origin"] == "schema" and not row["constraint"]  # It holds by declaration.
         cells = ("" if is_idle else _percent(row[column]) for column in shares.values())
         table.add_row(str(row["number"]), words, *cells, _effect(row))
     return table

@@ -107,8 +107,8 @@ def estimate_words(estimate: Estimate) -> str:
     if estimate.confidence is None:
         return "no estimate yet: it takes a yes or a no on a fact that the audit draws by chance"
     if estimate.low is None or estimate.high is None:
-        return f"{estimate.confidence:.1%}"
-    return f"{estimate.confidence:.1%} (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
+        return _share(estimate.confidence)
+    return f"{_share(estimate.confidence)} (95% interval {estimate.low:.0%} to {estimate.high:.0%})"
 
 
 def progress_words(review: Review) -> str:
@@ -122,7 +122,7 @@ def progress_words(review: Review) -> str:
 
 def step_line(step: Step, names: Names) -> Text:
     line = Text.assemble(
-        MARKS[step.verdict], " " if step.confidence is None else f" {step.confidence:6.1%}  "
+        MARKS[step.verdict], " " if step.confidence is None else f" {_share(step.confidence):>6}  "
     )
     line += fact_words(step.question.fact, names)
     line.truncate(out.width - 1, overflow="ellipsis")
@@ -158,3 +158,7 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
     fact = fact_words(question.fact, names, longest=300)
     fact.stylize("bold")
     return Group(fact, "", table)
+
+
+def _share(share: float) -> str:
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"

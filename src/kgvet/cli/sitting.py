@@ -131,7 +131,8 @@ class Sitting:
             print(json.dumps({"relation": relation} | _state(review)))
         else:
             what = printable(names.name(relation)) if relation else "the graph"
-            out.print(f"\nAudit of {what}", style="bold")
+            wrong = counted(review.denied, "error")
+            out.print(f"\nAudit of {what}: {wrong} found", style="bold")
             _close(review)
 
     def certify(

@@ -1,15 +1,16 @@
-"""The result of a check, as text, JSON or JUnit's XML."""
+"""The result of a check, as text or as JUnit's XML."""
 
 import re
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import polars as pl
 from rich.text import Text
 
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import counted, out, printable
 from kgvet.cli.words import fact_words, rule_words
+from kgvet.formats.rules_in import Skipped
 from kgvet.graph.fact import FACT
-from kgvet.graph.names import Names
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
@@ -18,23 +19,17 @@ _SHOWN, _IN_A_REPORT = 5, 100
 
 
 def print_violations(
-    project: Project, found: pl.DataFrame, format: str, top: int | None, older: int, dated: bool
+    project: Project, found: pl.DataFrame, top: int | None, older: int, dated: bool
 ) -> None:
     """`older` violations were left out. If they are `dated`, the new ones are marked."""
-    if format == "json":
-        print(found[:top].write_json())
-        return
     names, by_rule = project.names(), _by_rule(found)
-    constraints = list(dict.fromkeys([*by_rule, *project.constraints()]))
-    if format == "junit":
-        print(_junit(constraints, by_rule, names, top or _IN_A_REPORT))
-        return
+    constraints = {*by_rule, *project.constraints()}
     for rule, own in by_rule.items():
         count = (f"  {counted(len(own), 'violation')}", "bold red")
         out.print(Text.assemble(rule_words(rule, names), count, (f"  {rule.id}", "dim")))
         for *fact, is_new in own.select(*FACT, "new").head(top or _SHOWN).iter_rows():
             mark = Text("  new  " if dated and is_new else "       " if dated else "  ", "yellow")
-            out.print(mark + fact_words(tuple(fact), names))
+            out.print(mark + fact_words(tuple(fact), names, exact=True))
         if more := max(len(own) - (top or _SHOWN), 0):
             out.print(f"{' ' * (2 + 5 * dated)}and {more:,} more", style="dim")
     news = f", {found['new'].sum():,} of them new" * (dated and not older and len(found) > 0)
@@ -46,11 +41,6 @@ def print_violations(
         style="bold",
         soft_wrap=True,
     )
-    if len(found):
-        remarks.print(
-            "`kgvet show ID` gives a constraint's reasons, and `kgvet audit` asks about them.",
-            style="dim",
-        )
 
 
 def _by_rule(found: pl.DataFrame) -> dict[Rule, pl.DataFrame]:
@@ -60,11 +50,18 @@ def _by_rule(found: pl.DataFrame) -> dict[Rule, pl.DataFrame]:
     return {parse_rule(own["rule"][0]): own for own in groups}
 
 
-def _junit(
-    constraints: list[Rule], by_rule: dict[Rule, pl.DataFrame], names: Names, most: int
+def junit(
+    project: Project, found: pl.DataFrame, unread: Sequence[Skipped], most: int | None
 ) -> str:
-    """A test case for each constraint."""
-    counts = {"tests": str(len(constraints)), "failures": str(len(by_rule)), "errors": "0"}
+    """A test case for each constraint, and a skipped one for each `unread` part of a schema."""
+    names, by_rule, most = project.names(), _by_rule(found), most or _IN_A_REPORT
+    constraints = list(dict.fromkeys([*by_rule, *project.constraints()]))
+    sizes = {
+        "tests": len(constraints) + len(unread),
+        "failures": len(by_rule),
+        "skipped": len(unread),
+    }
+    counts = {name: str(size) for name, size in sizes.items()}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name="kgvet check")
     for rule in constraints:
@@ -77,6 +74,11 @@ def _junit(
             )
             failure = ElementTree.SubElement(case, "failure", message=message, type="violation")
             failure.text = "\n".join(map(_xml, [str(rule), *facts]))
+    for _, text, reason in unread:
+        case = ElementTree.SubElement(
+            suite, "testcase", name=_xml(text), classname="not understood"
+        )
+        ElementTree.SubElement(case, "skipped", message=_xml(reason))
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=True)
 

@@ -98,20 +98,26 @@ class Ontology:
                     first, second = (self._atom(each, A, B) for each in pair)
                     yield from (_denial(first, second), _denial(second, first))
             case "rdfs:domain" | "rdfs:range":
-                # A graph that carries a copy of RDFS itself means nothing by that.
-                if short_name(subject).startswith(("rdf:", "rdfs:", "owl:")):
-                    return
-                if demand := self._demand(object_):
-                    yield Constraint.on(forth, A if name == "rdfs:domain" else B, demand)
-                low, high = INTEGERS.get(expanded(object_), (-math.inf, math.inf))
-                if bounds := [
-                    (s, f"{v:.0f}") for s, v in ((">=", low), ("<=", high)) if abs(v) < 2**32
-                ]:
-                    yield Constraint.on(forth, B, Within(tuple(bounds)))
+                yield from self._domain_or_range(
+                    subject, A if name == "rdfs:domain" else B, object_
+                )
             case "owl:imports":
                 raise NotUnderstoodError("an import is not followed. Import that file too")
             case _:
                 raise NotUnderstoodError(f"{name} is not read")
+
+    def _domain_or_range(self, relation: str, end: Variable, node: str) -> Iterator[Rule]:
+        # A graph that carries a copy of RDFS itself means nothing by that.
+        if short_name(relation).startswith(("rdf:", "rdfs:", "owl:")):
+            return
+        if demand := self._demand(node):
+            yield Constraint.on(Atom(relation, A, B), end, demand)
+        kinds = self._statements.about(relation).get("rdf:type", ())
+        if end == B and "owl:ObjectProperty" in kinds:
+            yield Constraint.on(Atom(relation, A, B), B, OfKind(kinds=("blank", "iri")))
+        low, high = INTEGERS.get(expanded(node), (-math.inf, math.inf))
+        if bounds := [(s, f"{v:.0f}") for s, v in ((">=", low), ("<=", high)) if abs(v) < 2**32]:
+            yield Constraint.on(Atom(relation, A, B), B, Within(tuple(bounds)))
 
     def _subclass(self, child: str, parent: str) -> Iterator[Rule]:
         if is_blank(parent) and (both := self._statements.one(parent, "owl:intersectionOf")):

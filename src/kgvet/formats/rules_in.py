@@ -16,7 +16,7 @@ from kgvet.settings import Bindings
 
 _ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
 _LIKE_A_RULE = r"\?[a-z]\b|\S\([^()]*,"
-_OWN_END = r" => (?:.*\(.+, .+\)(?: \[any\])?$|at most |[ab] (?:is|in|[<>]=?) )"
+_OWN_END = r" => (?:.*\(.+, .+\)(?: \[any\])?$|at most |[ab] (?:is|in|matches|[<>]=?) )"
 _AMIE_UNEQUAL = r"(?<!\S)(\?\w+)!=(\S+) "
 _AMIE_TESTS = {"differentFrom": "!=", "equals": "="}
 

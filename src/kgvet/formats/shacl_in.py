@@ -12,7 +12,7 @@ from kgvet.graph.taxonomy import TOP_CLASSES
 from kgvet.graph.terms import NUMBER
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable
 from kgvet.rules.constraint import ANYTHING, Constraint, Scope
-from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, Demand, OfKind, Within
+from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, Demand, Matches, OfKind, Within
 from kgvet.rules.rule import Rule
 
 FOCUS, VALUE = Variable("focus"), Variable("value")
@@ -83,15 +83,17 @@ class Shapes:
                     for part in parts:
                         yield from self._shape(part, scope, name, (*within, shape))
                 elif path:
-                    yield from self._on_values(self._atom(path), test, value, scope)
+                    yield from self._on_values(shape, self._atom(path), test, value, scope)
                 elif isinstance(scope, Atom):
-                    yield Constraint.on(scope, FOCUS, self._demand(test, value))
+                    yield Constraint.on(scope, FOCUS, self._demand(shape, test, value))
                 else:
                     raise NotUnderstoodError("of a sh:targetNode, only properties are checked")
             except KgvetError as error:
                 yield Skipped(0, f"{name}, {test}", f"{error}".rstrip(".") + ".")
 
-    def _on_values(self, atom: Atom, test: str, value: str, scope: Scope) -> Iterator[Rule]:
+    def _on_values(
+        self, shape: str, atom: Atom, test: str, value: str, scope: Scope
+    ) -> Iterator[Rule]:
         whole = Atom(atom.relation, *(ANYTHING if end == VALUE else end for end in atom.arguments))
         if test == "sh:minCount":
             if count := _count(value):
@@ -100,7 +102,9 @@ class Shapes:
             head = Atom(value, FOCUS, VALUE)
             yield Rule(head, (head, atom), negative=True, bindings="any")
         else:
-            demand = AtMost(_count(value)) if test == "sh:maxCount" else self._demand(test, value)
+            demand = (
+                AtMost(_count(value)) if test == "sh:maxCount" else self._demand(shape, test, value)
+            )
             yield Constraint.on(atom, VALUE, demand, None if scope == whole else scope)
 
     def _tests(self, shape: str) -> list[tuple[str, str]]:
@@ -112,9 +116,16 @@ class Shapes:
             if name not in ("sh:closed", "sh:uniqueLang") or _is_true(value)
         ]
 
-    def _demand(self, test: str, value: str) -> Demand:
+    def _demand(self, shape: str, test: str, value: str) -> Demand:
+        if test == "sh:pattern":
+            flags = _text(self._statements.one(shape, "sh:flags") or "")
+            return Matches(f"(?{flags})" * bool(flags) + _text(value))
+        if test == "sh:minLength":
+            return Matches(f"(?s)^.{{{_count(value)}}}")
+        if test == "sh:maxLength":
+            return Matches(f"(?s)^.{{0,{_count(value)}}}$")
         if test in BOUNDS:
-            text = (literal_parts(value) or [value])[0]
+            text = _text(value)
             is_number = re.match(NUMBER, text) and "#gYear" not in value and "^^" in value
             return Within(((BOUNDS[test], text if is_number else value),))
         if test == "sh:in" and (terms := self._statements.items(value)):
@@ -135,7 +146,8 @@ class Shapes:
             fields = ("classes", "datatypes", "kinds")
             classes, datatypes, kinds = (sum((getattr(o, f) for o in options), ()) for f in fields)
             return OfKind(classes, datatypes, kinds)
-        raise NotUnderstoodError(f"{test} is not read{' here' * bool(depth)}")
+        is_misplaced = bool(depth) or test in ("sh:node", "sh:and", "sh:property")
+        raise NotUnderstoodError(f"{test} is not read{' here' * is_misplaced}")
 
     def _option(self, shape: str, depth: int) -> OfKind:
         """A shape within sh:or or sh:not, which may have one test of a class or a kind."""
@@ -160,8 +172,12 @@ class Shapes:
         return self._type if short_name(term) == "rdf:type" else term
 
 
+def _text(literal: str) -> str:
+    return (literal_parts(literal) or [literal])[0]
+
+
 def _count(literal: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text := (literal_parts(literal) or [literal])[0]):
+    if not re.fullmatch("[0-9]{1,9}", text := _text(literal)):
         raise NotUnderstoodError(f"{text} is no count")
     return int(text)
 

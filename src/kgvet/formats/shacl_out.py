@@ -16,7 +16,7 @@ from kgvet.graph.taxonomy import Taxonomy
 from kgvet.graph.terms import DATE_TYPES, DATES, NUMBER, XSD
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable
 from kgvet.rules.constraint import A, B, Constraint
-from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, OfKind, Within
+from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, Matches, OfKind, Within
 from kgvet.rules.rule import Rule
 
 _NODE_KINDS = {"iri": "sh:IRI", "blank": "sh:BlankNode", "literal": "sh:Literal"}
@@ -104,6 +104,10 @@ class _Writer:
                 return [f"sh:maxCount {count}"]
             case Among(terms):
                 return [f"sh:in ( {' '.join(map(self._term, terms))} )"]
+            case Matches(pattern):
+                flags = re.match(r"\(\?([smix]+)\)", pattern)
+                own = [f"sh:pattern {quoted(pattern[flags.end() if flags else 0 :])}"]
+                return own + ([f"sh:flags {quoted(flags[1])}"] if flags else [])
             case Within(bounds):
                 return [f"{_BOUND_NAMES[sign]} {self._bound(term)}" for sign, term in bounds]
         test = _any(self._options(demand))

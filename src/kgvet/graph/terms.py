@@ -1,6 +1,7 @@
 """What a term's spelling says about it: its kind, and the number or date that it stands for."""
 
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -68,18 +69,22 @@ def typed(terms: pl.Series) -> pl.DataFrame:
     return table.select("term", "kind", scale=scale, value=value)
 
 
-def literal_text(terms: pl.Series) -> pl.Series:
-    """Each literal's text with its escapes undone, for display; any other term as it is."""
+def literal_text(terms: pl.Series, exact: bool = False) -> pl.Series:
+    """Each literal's text with its escapes undone; any other term as it is.
+
+    Unless it is to be `exact`, it is for display, and has a space for each tab or line break.
+    """
     texts = terms.str.extract(LITERAL)
     escaped = texts.filter(texts.str.contains("\\", literal=True)).unique()
-    plain = pl.Series([re.sub(_ESCAPE, _unescaped, text) for text in escaped], dtype=pl.String)
+    undo = partial(_unescaped, "\t\n\r\b\f" if exact else " " * 5)
+    plain = pl.Series([re.sub(_ESCAPE, undo, text) for text in escaped], dtype=pl.String)
     return texts.replace(escaped, plain).fill_null(terms)
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _unescaped(controls: str, escape: re.Match[str]) -> str:
     if code := escape[1] or escape[2]:
         return chr(min(int(code, 16), 0x10FFFF)).encode(errors="replace").decode()
-    return " " if escape[3] in "tnrbf" else escape[3]
+    return escape[3].translate(str.maketrans("tnrbf", controls))
 
 
 def _seconds(dates: pl.Series) -> pl.Series:

@@ -27,7 +27,7 @@ from kgvet.rules.rule import Rule
 FEWEST, OBEYED = 20, 0.95
 """A constraint needs so many cases, and this share of them must obey it."""
 
-_SAMPLE, _MOST_CLASSES, _LEAST_GAIN = 4000, 3, 0.02
+_SAMPLE, _MOST_CLASSES, _LEAST_GAIN = 4000, 3, 0.04
 _OF_FACTS, _NEARLY_ALL = 0.88, 0.98
 """The share of its facts that must obey "one value only", under which each value of a slot with two
 counts; and that of the cases where a pattern arises easily by chance."""
@@ -38,6 +38,10 @@ _TELLING = 0.9
 _REACH = 1.5
 """How far beyond the middle 90% of the values a plausible range goes, in widths of that part."""
 
+_MOST_TIMES = 100
+"""No size is plausible at more than so many times the 95th percentile."""
+
+_MEASURE = r'^["^]?[+-]?[0-9][0-9.:eETZ+-]*(?:"|$)'
 _YEAR, _C = 365.2425 * 24 * 60 * 60, Variable("c")
 
 
@@ -72,13 +76,20 @@ class _Miner:
         for end, link in ((B, 2 * relation), (A, 2 * relation + 1)):
             holders = _sample(graph.sources(link))
             counts = np.diff(graph.spans(holders, np.full(len(holders), link)))[:, 0]
-            is_measure = end == A and (objects["scale"].to_numpy()[is_value] > 0).any()
             is_single = counts == 1
-            if _holds(is_single) and is_single.sum() >= _OF_FACTS * counts.sum() and not is_measure:
+            if end == B:
+                is_usual = _holds(is_single) and is_single.sum() >= _OF_FACTS * counts.sum()
+            else:  # Quantities and dates differ by chance, and identify nothing.
+                is_measure = objects["term"].filter(is_value).str.contains(_MEASURE).any()
+                is_usual = (
+                    _holds(np.repeat(is_single, counts.clip(0, _SAMPLE)), _NEARLY_ALL)
+                    and not is_measure
+                )
+            if is_usual:
                 yield Constraint.on(head, end, AtMost(1))
         if self._type_link not in (None, 2 * relation):
-            for end, link in ((A, 2 * relation), (B, 2 * relation + 1)):
-                if classes := self._covering_classes(_sample(graph.sources(link))):
+            for end, entities in ((A, facts[:, 0]), (B, facts[:, 2])):
+                if classes := self._covering_classes(entities):
                     yield Constraint.on(head, end, OfKind(classes, kinds=(UNTYPED,)))
         if has_values:
             yield from _value_constraints(head, objects)
@@ -128,12 +139,12 @@ class _Miner:
                     yield Constraint.on(head, B, AtLeast(1), scopes[scope])
 
     def _covering_classes(self, entities: IntArray) -> tuple[str, ...]:
-        """A few classes that nearly all typed entities fall under; on a tie, the narrowest."""
+        """A few classes that nearly all typed ends fall under; on a tie, the narrowest."""
         members = self._classes_of(entities)
-        members, chosen = members[members.sum(axis=1) > 0], list[int]()
-        left, sizes = np.ones(members.shape[0]), self._usual.sum(axis=0)
-        if len(left) < FEWEST:
+        is_typed, chosen = members.sum(axis=1) > 0, list[int]()
+        if len(np.unique(entities[is_typed])) < FEWEST:
             return ()
+        members, left, sizes = members[is_typed], np.ones(is_typed.sum()), self._usual.sum(axis=0)
         is_telling = sizes < _TELLING * self._usual.shape[0]
         while len(chosen) < _MOST_CLASSES:
             gains = (left @ members) * is_telling
@@ -207,7 +218,9 @@ def _plausible_numbers(values: FloatArray) -> tuple[tuple[str, str], ...]:
         logs = _fences(np.log(values[values > 0]))
         has_zeros = (values == 0).any()
         low = 0 if has_zeros or low < 0 else min(low, math.exp(logs[0]))
-        high = max(high, math.exp(min(logs[1], 300)))
+        high = max(
+            high, min(math.exp(min(logs[1], 300)), _MOST_TIMES * float(np.quantile(values, 0.95)))
+        )
     step = 10.0 ** math.floor(math.log10(high - low) - 0.5) if high > low else 1.0
     ends = step * math.floor(low / step), step * math.ceil(high / step)
     least, most = (np.format_float_positional(e + 0.0, 6, fractional=False, trim="-") for e in ends)
@@ -220,7 +233,8 @@ def _plausible_dates(seconds: FloatArray) -> tuple[tuple[str, str], ...]:
     latest = np.quantile(years, 0.95)
     earliest = latest + 10 - math.exp(min(_fences(np.log((latest - years).clip(0) + 10))[1], 30))
     reach = min(max(latest - np.median(years), 10), 50)
-    ends = {">=": 10 * math.floor(earliest / 10), "<=": 10 * math.ceil((latest + reach) / 10)}
+    last = max(latest + reach, date.today().year + 5)  # The next releases will have later dates.
+    ends = {">=": 10 * math.floor(earliest / 10), "<=": 10 * math.ceil(last / 10)}
     return tuple((s, str(date(year, 1, 1))) for s, year in ends.items() if 1000 <= year <= 9999)
 
 

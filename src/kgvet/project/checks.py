@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from kgvet.errors import KgvetError
 from kgvet.formats.schemas import schema_of_graph
 from kgvet.formats.sources import Source
 from kgvet.graph.blanks import new_labels
@@ -42,6 +43,18 @@ class Checks:
             _log.warning(
                 "No constraint is accepted, so nothing was checked. `kgvet rules --constraints` "
                 "lists the mined ones, and `kgvet import-rules` reads OWL and SHACL."
+            )
+        read = pl.Series(
+            sorted({each for rule in constraints for each in rule.relations}), dtype=pl.String
+        )
+        if (
+            sources
+            and project_dump.has_relations(read).any()
+            and not dump.has_relations(read).any()
+        ):
+            raise KgvetError(
+                f"the graph has none of the constraints' relations, such as {read[0]}.\n"
+                "Is it a release of this project's graph, with its terms spelt the same way?"
             )
         return check(dump, constraints, confirmed, earlier)
 

@@ -17,6 +17,7 @@ from kgvet.project.repairs import Repairs
 from kgvet.project.reviews import Reviews
 from kgvet.project.rules import Rulebook, RuleLike
 from kgvet.repair.check import all_violations
+from kgvet.repair.entailment import ENTAILED
 from kgvet.repair.ranking import RANKING, ranking
 from kgvet.repair.witnesses import witnesses_of
 from kgvet.rules.checking import graph_for, ground
@@ -42,6 +43,8 @@ class Preview(NamedTuple):
 
     entailed: pl.DataFrame
     """The facts that they would bring into the patch, each with its `rule` and `witnesses`."""
+    kept_out: pl.DataFrame
+    """Their new facts that a verdict, a constraint or an earlier dump would keep out."""
     violations: pl.DataFrame
     """What `check` would report of them."""
     against: pl.DataFrame
@@ -128,13 +131,21 @@ class Listing:
         rules, changes = [self._rulebook.rule(each) for each in typed], self._repairs.changes()
         accepted, dump = changes.decisions.entailing, changes.dump
         more = [rule for rule in rules if not rule.forbids and rule not in accepted]
-        entailed = changes.entailed_by([*accepted, *more] if more else [])
-        entailed = entailed.join(changes.entailed if more else entailed, FACT, "anti")
+        entailed, kept_out = ENTAILED.to_frame(), fact_table([])
+        if more:
+            entailed = changes.entailed_by([*accepted, *more])
+            kept_out = pl.concat(self._rulebook.instances(rule) for rule in more).filter(
+                known=False
+            )
+            for taken in (entailed, changes.confirmed, changes.certified_rows()):
+                kept_out = kept_out.join(taken, FACT, "anti")
+            entailed = entailed.join(changes.entailed, FACT, "anti", maintain_order="left")
         forbidding = [rule for rule in rules if rule.forbids]
         violations = all_violations(graph_for(dump, forbidding), forbidding)
         verdicts = self._verdicts()
         return Preview(
             entailed.drop("action", "grounds"),
+            kept_out.select(FACT).unique(maintain_order=True),
             violations.join(verdicts.filter("verdict"), FACT, "anti", maintain_order="left"),
             _against(rules, dump.graph, verdicts),
         )

@@ -128,10 +128,10 @@ class Rulebook:
                 return self._import_text(file, new_terms)
             schema = schema_of_file(file, self._contents.graph(), self._contents.lexicon())
         if schema.skipped:
-            _log.warning(f"{len(schema.skipped):,} parts of the schema were not understood.")
+            _log.warning(f"Not understood: {len(schema.skipped):,} of the schema's parts.")
         name = str(path.resolve()) if path.is_file() else uuid4().hex
         if gone := self._store.add_schema(schema.rules, name):
-            _log.warning(f"{gone:,} rules that the file no longer declares are removed.")
+            _log.warning(f"Removed: {gone:,} of the rules that the file declared before.")
         used = pl.Series(list({rule.head.relation for rule in schema.rules}))
         if not self._contents.dump().has_relations(used).any():
             _log.warning(f"The graph has none of the schema's relations, such as {used.min()!s}.")

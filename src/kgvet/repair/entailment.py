@@ -8,7 +8,6 @@ from kgvet.errors import KgvetError
 from kgvet.graph.building import edited, facts_of_relations
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
-from kgvet.graph.taxonomy import TOP_CLASSES
 from kgvet.repair.witnesses import WITNESS, witnesses_of
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
@@ -82,14 +81,13 @@ def _patched(graph: Graph, rules: Sequence[Rule], changes: pl.DataFrame) -> Grap
 
 
 def _new_facts(graph: Graph, rule: Rule) -> pl.DataFrame:
-    """No literal is a subject. A type has a name, and is not one that all things have."""
+    """No literal is a subject, and no type is a class without a name."""
     facts, sizes = graph.facts[:0], graph.relation_sizes
     if sizes[graph.relations.numbers([atom.relation for atom in rule.body])].all():
         facts = Grounding(rule, graph).instances()
     new = graph.decode(facts[~graph.knows(facts)])
     is_type = rule.head.relation == graph.taxonomy.type_relation
-    is_idle = pl.col("object").str.starts_with("_:") | pl.col("object").is_in(TOP_CLASSES)
-    odd = pl.col("subject").str.starts_with('"') | is_idle & is_type
+    odd = pl.col("subject").str.starts_with('"') | pl.col("object").str.starts_with("_:") & is_type
     return new.filter(~odd).with_columns(action=pl.lit("add"), rule=pl.lit(str(rule)))
 
 

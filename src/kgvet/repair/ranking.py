@@ -34,6 +34,9 @@ _REPEATS = 0.8
 _DOUBT = 1.0
 """A rule counts as if it made so many wrong changes besides, so a few lucky ones do not win."""
 
+_IN_USE = 0.2
+"""A schema's rule that is less confident brings in a vocabulary, and does not fill gaps."""
+
 _UNJUDGED = 0.3
 """With no model, the chance that a fact which a negative rule contradicts is wrong."""
 
@@ -71,8 +74,11 @@ def ranking(stored: pl.DataFrame, graph: Graph, model: FactModel | None) -> pl.D
     and comes last.
     """
     changing = stored.filter(AT_STAKE > 0, pl.col("negative") | ~pl.col("constraint"))
+    is_unused = (
+        (pl.col("origin") == "schema") & (pl.col("confidence") < _IN_USE) & ~pl.col("negative")
+    )
     place = pl.int_range(pl.len()).over("negative", "constraint", "origin")
-    waiting = _candidates(changing.filter(place < _MOST_RANKED), graph, model)
+    waiting = _candidates(changing.filter(~is_unused).filter(place < _MOST_RANKED), graph, model)
     sure = {id: float(each.right.mean()) for id, each in waiting.items()}
     worth = {id: each.worth for id, each in waiting.items()}
     by_rule = {each.grounding.rule: id for id, each in waiting.items()}

@@ -15,10 +15,10 @@ from kgvet.graph.dump import Dump
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph, as_facts
 from kgvet.graph.taxonomy import TOP_CLASSES
-from kgvet.graph.terms import NUMBER, NUMBERS
+from kgvet.graph.terms import NUMBER, NUMBERS, literal_text
 from kgvet.rules.atoms import Atom, Constant
 from kgvet.rules.constraint import A, B, Constraint
-from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, OfKind, Within
+from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, Matches, OfKind, Within
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import tickets
@@ -161,7 +161,7 @@ class Checking(Grounding):
         failing = terms[~self._meet(demand, terms)]
         return facts[np.isin(facts[:, self._column], failing)]
 
-    def _meet(self, demand: OfKind | Among | Within, terms: IntArray) -> BoolArray:
+    def _meet(self, demand: OfKind | Among | Within | Matches, terms: IntArray) -> BoolArray:
         entities = self.graph.entities
         if isinstance(demand, Among):
             listed = np.isin(terms, entities.numbers(list(demand.terms)))
@@ -169,6 +169,10 @@ class Checking(Grounding):
                 scale, value = (each[terms] for each in entities.values)
                 listed |= (scale == NUMBERS) & np.isin(value, numbers)
             return listed
+        if isinstance(demand, Matches):
+            table = entities.table[terms]
+            fits = literal_text(table["term"], exact=True).str.contains(demand.pattern)
+            return (fits & (table["kind"] != "blank")).to_numpy()
         if isinstance(demand, Within):
             scale, value = (each[terms] for each in entities.values)
             bounds = zip(demand.bounds, demand.values()["scale", "value"].rows(), strict=True)

@@ -115,7 +115,11 @@ class Constraint(Rule):
             return
         yield "text", " and " if self.scope else ""
         yield from part_words(self.head)
-        yield from (("text", ", then "), ("variable", self.end.name.upper()))
-        yield from self.demand.words()
         if isinstance(self.demand, AtMost):
-            yield from (("text", " for "), ("variable", "A" if self.end == B else "B"))
+            count, other = self.demand.count, "A" if self.end == B else "B"
+            most = ("no", "no other")[count] if count < 2 else f"at most {count:,}"
+            yield from (("text", ", then that "), ("variable", other))
+            yield from (("text", f" may have {most} such "), ("variable", self.end.name.upper()))
+        else:
+            yield from (("text", ", then "), ("variable", self.end.name.upper()))
+            yield from self.demand.words()

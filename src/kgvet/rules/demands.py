@@ -1,5 +1,6 @@
 """What a constraint can demand of one end of a relation's facts, and how each demand is spelt."""
 
+import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -49,11 +50,11 @@ class OfKind:
         return f"{end} is {'not ' * self.negated}{' or '.join(map(str, options))}"
 
     def words(self) -> Iterator[Word]:
-        named = [("of type ", self.classes), ("a valid ", self.datatypes)]
         lead = f" must {'not ' * self.negated}be "
-        for before, term in ((before, term) for before, terms in named for term in terms):
-            yield from (("text", lead + before), ("entity", term))
-            lead = " or "
+        for before, terms in (("of type ", self.classes), ("a valid ", self.datatypes)):
+            for at, term in enumerate(terms):
+                yield from (("text", " or " if at else lead + before), ("entity", term))
+            lead = ", or " if terms else lead
         if self.kinds:
             yield "text", lead + " or ".join(_KIND_WORDS[kind] for kind in self.kinds)
 
@@ -108,6 +109,27 @@ class Within:
 
 
 @dataclass(frozen=True)
+class Matches:
+    """Some part of the term's text fits a regular expression. A blank node has no text."""
+
+    pattern: str
+
+    def __post_init__(self) -> None:
+        try:
+            pl.Series([""]).str.contains(self.pattern)
+        except pl.exceptions.PolarsError:
+            raise KgvetError(
+                f"{self.pattern} is no regular expression, or it looks around or refers back."
+            ) from None
+
+    def text(self, end: str) -> str:
+        return f"{end} matches {json.dumps(self.pattern, ensure_ascii=False)}"
+
+    def words(self) -> Iterator[Word]:
+        yield "text", f" must match {self.pattern}"
+
+
+@dataclass(frozen=True)
 class AtMost:
     """No more than so many terms stand at this end of the facts that share the other end."""
 
@@ -115,10 +137,6 @@ class AtMost:
 
     def text(self, end: str) -> str:
         return f"at most {self.count} {end}"
-
-    def words(self) -> Iterator[Word]:
-        most = "the only one" if self.count == 1 else f"one of at most {self.count:,}"
-        yield "text", f" must be {most}" if self.count else " must not exist"
 
 
 @dataclass(frozen=True)
@@ -128,4 +146,4 @@ class AtLeast:
     count: int
 
 
-Demand = OfKind | Among | Within | AtMost | AtLeast
+Demand = OfKind | Among | Within | Matches | AtMost | AtLeast

@@ -23,7 +23,7 @@ from kgvet.rules.atoms import (
     variables,
 )
 from kgvet.rules.constraint import Constraint, Scope
-from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, OfKind, Within
+from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, Matches, OfKind, Within
 from kgvet.rules.rule import Rule
 
 MAX_LENGTH = 100_000
@@ -37,16 +37,18 @@ atom: [NOT] (RELATION | QUOTED | BRACKETED) _OPEN _argument _COMMA _argument _CL
 comparison: _argument OPERATOR _argument
 _argument: WORD | QUOTED | BRACKETED | LITERAL
 
-constraint: body _IMPLIES (of_kind | among | within | at_most | at_least) _DOT?
+constraint: body _IMPLIES (of_kind | among | within | matches | at_most | at_least) _DOT?
 of_kind: WORD _IS [NO] _option (_OR _option)*
 _option: _argument | DATATYPE
 among: WORD _IN _OPEN _argument (_COMMA _argument)* _CLOSE
 within: comparison (_AND comparison)*
+matches: WORD _MATCHES QUOTED
 at_most: _AT_MOST COUNT WORD
 at_least: _AT_LEAST COUNT atom
 
 _IS.3: /is\b/i
 _IN.3: /in\b/i
+_MATCHES.3: /matches\b/i
 _OR.3: /or\b/i
 NO.3: /not\s/i
 _AT_MOST.3: /at\s+most\b/i
@@ -88,7 +90,7 @@ _EXPECTED = {
 }
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
 NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
-_DEMAND = r"(?i:(?:=>|⇒)\s*(?:at\s+(?:most|least)\s|\S+\s+i[sn]\b|[^\s(]+\s*[<>≤≥]))"
+_DEMAND = r"(?i:(?:=>|⇒)\s*(?:at\s+(?:most|least)\s|\S+\s+(?:is|in|matches)\b|[^\s(]+\s*[<>≤≥]))"
 
 _Node = Tree[Token]
 
@@ -183,6 +185,8 @@ def _demand(node: _Node) -> tuple[Argument, Demand]:
             raise KgvetError("bounds compare one variable with numbers or dates.")
         bounds = ((each.operator, cast(Constant, each.right).term) for each in tests)
         return tests[0].left, Within(tuple(bounds))
+    if node.data == "matches":
+        return _argument(first, False), Matches(parse_term(rest[0]))
     if node.data == "among":
         return _argument(first, False), Among(tuple(map(parse_term, rest)))
     negation, *options = rest

@@ -139,6 +139,12 @@ class Review:
         self._catch_up()
         return len(self._verdicts)
 
+    @property
+    def denied(self) -> int:
+        """How many of them are false by the verdicts."""
+        self._catch_up()
+        return sum(true is False for true in self._verdicts.values())
+
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """The next question, which stays the same until it is answered. None after the last.
 
