@@ -86,6 +86,12 @@ def write_people(path: Path, facts: int) -> None:
     path.write_text("\n".join(pl.concat(lines)) + "\n")
 
 
+def results_in(violations: str) -> int:
+    """SHACL reports a subject of the wrong type once, and kgvet each of its facts."""
+    rows = json.loads(violations)
+    return len({(r["id"], r["subject"], "=> a is" in r["rule"] or r["object"]) for r in rows})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sizes", nargs="*", type=float, default=[1e4, 1e6])
@@ -103,7 +109,7 @@ def main() -> None:
             own = [sys.executable, "-m", "kgvet", "check", data, "--rules", shapes, "--json"]
             measured(own, statuses=(0, 1))  # This compiles the kernels, if they are not yet.
             found, seconds, memory = measured(own, statuses=(0, 1))
-            results = {"kgvet": (len(json.loads(found)), seconds, memory)}
+            results = {"kgvet": (results_in(found), seconds, memory)}
             for name in given.engines:
                 found, *cost = measured([given.python, "-c", ENGINES[name], data, shapes])
                 results[name] = int(found), *cost

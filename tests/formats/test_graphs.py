@@ -251,3 +251,18 @@ def test_every_real_file_loads_with_all_its_rows(shared, tmp_path):
     routes = kgvet.Project.create(tmp_path / "air", *(shared / "data/formats").glob("air-*"))
     assert routes.names().description("1").startswith("Hartsfield")
     assert len(routes.instances('type(a, "airport") => p(a, a) [new]')) > 3000
+
+
+def test_a_line_that_skips_the_parser_gives_the_terms_that_the_parser_does(tmp_path):
+    characters = [
+        chr(c) for c in (*range(0x20, 0x3000), *range(0xFEF0, 0x10010)) if chr(c) not in '"\\'
+    ]
+    tags = [
+        "",
+        "@en",
+        *(f"^^<http://www.w3.org/2001/XMLSchema#{t}>" for t in ("integer", "string")),
+    ]
+    lines = (f'<a:s> <a:p> "+0 {c}"{tag} .\n' for c in characters for tag in tags)
+    (path := tmp_path / "all.nt").write_text("".join(lines))
+    quick, parsed = (kgvet.Project.create(tmp_path / str(s), path, strict=s) for s in (False, True))
+    assert quick.facts().equals(parsed.facts())

@@ -23,6 +23,7 @@ from kgvet.formats.notes import GRAPH, SourceNotes
 from kgvet.formats.opening import MAX_LINE, line_blocks, opened
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
+from kgvet.graph.terms import XSD
 from kgvet.settings import ReadSettings
 
 SYNTAXES = {
@@ -34,7 +35,12 @@ SYNTAXES = {
     "jsonld": RdfFormat.JSON_LD,
 }
 _BATCH = 1 << 16
-_PLAIN_LINE = r"^(?:<[^\x00-\x20<>\\]+> ){3}\.$"
+_PLAIN_IRI = r"<[^\x00-\x20<>\\]+>"
+_PLAIN_LITERAL = (
+    r'"[^"\\\x00-\x1f\x7f\uFFFE\uFFFF]*"'
+    rf"(?:@[a-z]{{2,3}}|\^\^<{re.escape(XSD)}[^s\W][A-Za-z]*>)?"  # The parser drops xsd:string.
+)
+_PLAIN_LINE = rf"^(?:{_PLAIN_IRI} ){{2}}(?:{_PLAIN_IRI}|{_PLAIN_LITERAL}) \.$"
 _SPLITS_AT_SPACES = r'(?s)^(?:<[^ >]*>|_:\S+) <[^ >]*> (?:<[^>]*>$|[_"])'
 _RANDOM_LABEL = "^_:[0-9a-f]{16,32}$"
 _STATEMENT = r"(?s)^(?:<([^>]*)>|(_:\S+)) <([^>]*)> (?:<([^>]*)>|([_\"].*))$"

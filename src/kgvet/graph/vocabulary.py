@@ -77,7 +77,7 @@ class Vocabulary:
     def numbers(self, terms: Sequence[str] | pl.Series) -> IntArray:
         """The number of each term, or -1."""
         numbers = self.own.rows(terms)
-        if len(self.further):
+        if len(self.further) and (numbers < 0).any():
             places = _places(pl.Series(values=terms, dtype=pl.String), self.further)
             numbers[places >= 0] = len(self.own) + places[places >= 0]
         return numbers
@@ -103,5 +103,7 @@ class Vocabulary:
 
 def _places(wanted: pl.Series, terms: pl.Series) -> IntArray:
     places = pl.int_range(len(terms), dtype=pl.Int32, eager=True)
+    if 16 * len(wanted) < len(terms):  # A table of only the wanted terms is far quicker to build.
+        terms, places = terms.filter(hit := terms.is_in(wanted.implode())), places.filter(hit)
     found = wanted.replace_strict(terms, places, default=-1, return_dtype=pl.Int32)
     return found.to_numpy(writable=True)

@@ -203,7 +203,7 @@ class Checking(Grounding):
             return graph.sources(link)
         ends = self._meant(other.term, is_type=link == self._type_link)
         _, edges = spanned(graph.spans(ends, np.full(len(ends), link ^ 1)))
-        return np.unique(graph.index.target[edges])
+        return np.flatnonzero(np.bincount(graph.index.target[edges]))
 
     def _meant(self, term: str, *, is_type: bool) -> IntArray:
         """The term's number, if it has one; for a type, also those of its subclasses."""

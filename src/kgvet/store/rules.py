@@ -179,6 +179,8 @@ class RuleStore:
                 add_records(connection, unstored, "written", tentative=True)
 
     def decide(self, rules: Sequence[Rule], status: Status) -> None:
+        if not rules:
+            return
         origins = self._origins(rules)
         with self._folder.database.transaction(write=True) as connection:
             for rule in rules:
