@@ -143,3 +143,11 @@ def test_its_audits_keep_their_estimates_and_its_accepted_rule_adds_nothing_unas
     assert (len(project.patch()), f"accept {rule}" in project.notices()[0]) == (5, True)
     project.decide(rule, "accepted")
     assert ("entailed" in project.patch()["basis"], project.notices()) == (True, [])
+
+
+def test_a_project_of_format_3_opens_with_its_constraints_its_draws_and_its_last_load(opened):
+    project = opened("format-3-from-0.6")
+    assert Counter(project.patch()["basis"]) == {"confirmed": 11, "entailed": 9}
+    assert project.check()["subject", "new"].rows() == [("p2", True), ("p1", False)]
+    assert project.accuracy().confidence == pytest.approx(0.7542305)
+    assert Counter(project.listing()["origin"]) == {"mined": 10, "schema": 2}

@@ -45,10 +45,15 @@ def tallied(dump: Dump, constraints: Sequence[Rule]) -> pl.DataFrame:
     """Rows of `SCHEMA`. A constraint's confidence is the share of what it checks that obeys it."""
     graph, rows = graph_for(dump, constraints), []
     sizes = dict(zip(graph.relations.table["term"], graph.relation_sizes.tolist(), strict=True))
-    for rule in constraints:
-        checked, failing = size, _ = sizes.get(rule.head.relation, 0), 0
-        if size or not rule.negative:
-            checked, failing = ground(rule, graph).tally()
+
+    def tally(rule: Rule) -> tuple[int, int]:
+        applies = sizes.get(rule.head.relation) or not rule.negative
+        return ground(rule, graph).tally() if applies else (0, 0)
+
+    with Workers() as workers:
+        tallies = list(workers.map(tally, constraints))
+    for rule, (checked, failing) in zip(constraints, tallies, strict=True):
+        size = sizes.get(rule.head.relation, 0)
         share = 1 - failing / max(checked, 1)
         rows.append(
             {
