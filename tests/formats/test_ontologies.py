@@ -120,10 +120,10 @@ def test_a_decision_on_a_declared_constraint_lasts_and_a_deleted_axiom_goes(tmp_
 def test_the_schema_is_neither_mined_nor_asked_about(shared, tmp_path):
     project = kgvet.Project.create(tmp_path, shared / "data/formats/cocktails.nt.gz")
     vocabulary = (
-        "rdf-schema#(?:sub|domain|range|isDefinedBy)|#\\w*(?:Property|Class)|owl#\\w*(?:Of|With)"
+        r"www.w3.org/[\w/-]+#(?:sub|domain|range|isDefinedBy|\w*(?:Property|Class|Of|With))"
     )
     project.mine()
-    assert not project.rules(origin="mined")["rule"].str.contains(vocabulary).any()
+    assert not project.listing(origin="mined")["rule"].str.contains(vocabulary).any()
     for table in (project.curate(budget=0).predictions(), project.audit().predictions()):
         assert len(table)
         assert not (table["relation"] + table["object"]).str.contains(vocabulary).any()

@@ -74,13 +74,7 @@ def test_what_cannot_be_represented_is_listed(project, tmp_path, town):
 def test_every_rule_comes_back_or_is_listed(project, tmp_path, town, format, bindings):
     project.add_rule(town.RULE.replace(" =>", ' & not worksAt(a, "firm1-1") =>'))
     project.add_rule('livesIn(a, "city1") => worksAt(a, "a firm") [new]')
-    project.mine(
-        constants=True,
-        negative=True,
-        bindings=bindings,
-        min_support=6,
-        constraints=format in ("txt", "json"),
-    )
+    project.mine(constants=True, negative=True, bindings=bindings, min_support=6)
     if bindings == "any":
         project.add_rule(town.RULE)
     skipped = project.export_rules(tmp_path / "rules", format)
@@ -113,10 +107,7 @@ def test_the_sparql_gives_each_rules_instances_in_oxigraph(tmp_path, town):
     for row in store.query((tmp_path / "rules.rq").read_text()):
         terms = (str(row[place]).replace("%20", " ") for place in ("subject", "relation", "object"))
         found[row["rule"].value].add(tuple(re.sub("^<urn:kgvet:(.*)>$", r"\1", t) for t in terms))
-    assert found == {
-        id: set(project.instances(id)[:, :3].rows())
-        for id in project.rules(constraints=False)["id"]
-    }
+    assert found == {id: set(project.instances(id)[:, :3].rows()) for id in project.rules()["id"]}
 
 
 def test_the_reference_files_are_read_whole(shared):

@@ -65,12 +65,13 @@ def test_each_kind_of_fault_is_caught_and_a_sound_release_passes(tmp_path):
 
 def test_constraints_come_after_the_rules_and_a_declared_one_replaces_its_like(tmp_path):
     project = kgvet.Project.create(tmp_path, people(0))
-    plain, mined = project.mine(), project.rules()
+    plain, mined = project.mine(), project.listing("score").select(project.rules().columns)
+    assert project.rules().equals(plain)
     assert mined.head(len(plain)).equals(plain)
     assert mined[len(plain) :]["constraint"].all()
     project.decide("height(a, b) => b > 0", "accepted")
     project.mine()
-    assert project.rules(relation="height")["rule"].str.contains(">=").sum() == 0
+    assert project.rules(relation="height", constraints=True)["rule"].str.contains(">=").sum() == 0
 
 
 def test_an_excluded_relation_is_in_no_rule_and_no_reason(project, town):

@@ -57,7 +57,7 @@ def test_negative_rules_are_counted_again_after_a_load(family, tmp_path):
     project.load(family[0].facts().filter(pl.col("subject") != "p90"))
     assert project.rules().filter(rule=YOUNGER)["confidence"].to_list() == [1]
     project.load(family[0].facts())
-    assert project.rules(constraints=False).equals(rules)
+    assert project.rules().equals(rules)
 
 
 def test_integers_that_name_entities_are_not_compared(tmp_path):

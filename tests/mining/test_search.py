@@ -129,4 +129,4 @@ def test_a_flood_of_rules_is_refused_and_the_stored_ones_stay(tmp_path, monkeypa
     monkeypatch.setattr(closed, "MAX_CANDIDATES", 10_000)
     with pytest.raises(kgvet.KgvetError, match="Raise min_support"):
         project.mine(max_atoms=4)
-    assert project.rules(constraints=False).equals(before)
+    assert project.rules().equals(before)

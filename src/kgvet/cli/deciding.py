@@ -26,7 +26,7 @@ def decide(
     if bool(named) == bool(filters):
         raise KgvetError("name some rules, or choose them with a filter such as --origin schema.")
     chosen = [named_rule(project, name) for name in named]
-    if not (chosen := chosen or [*map(parse_rule, project.rules(**filters)["rule"])]):
+    if not (chosen := chosen or [*map(parse_rule, project.listing(**filters)["rule"])]):
         raise KgvetError("no rule meets these filters. `kgvet rules` takes the same ones.")
     if filters and status == "accepted":
         checked = set(project.constraints())

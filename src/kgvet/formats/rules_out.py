@@ -34,7 +34,6 @@ def rules_text(
     """The file, and the rules that the format cannot hold.
 
     AMIE takes angle brackets for part of a term, so it gets them only if the graph was `bracketed`.
-    Other tools get no mined constraint that nobody has accepted.
     """
     if format == "json":
         return rules.write_json() + "\n", []
@@ -48,8 +47,6 @@ def rules_text(
         "anyburl": _anyburl,
         "sparql": lambda rule, _: rule_pattern(rule, spelling),
     }
-    is_unasked = pl.col("constraint") & (pl.col("origin") == "mined") & (pl.col("status") == "open")
-    rules = rules.filter(~is_unasked)
     write, lines, skipped = writers[format], [], []
     for place, row in enumerate(rules.iter_rows(named=True), start=1):
         try:

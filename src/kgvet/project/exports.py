@@ -33,7 +33,7 @@ from kgvet.repair.placing import DEFAULT_GRAPH
 from kgvet.settings import ExportSettings
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder
-from kgvet.store.rules import RuleStore
+from kgvet.store.rules import IS_SUGGESTED, RuleStore
 from kgvet.validation.verdicts import current
 
 _log = logging.getLogger("kgvet")
@@ -98,7 +98,7 @@ class Exports:
             text, skipped = shapes_text(constraints, spelling, taxonomy, contents.names())
         else:
             rules = self._rules.active()
-            rules = rules.filter(status="accepted") if accepted else rules
+            rules = rules.filter(pl.col("status") == "accepted" if accepted else ~IS_SUGGESTED)
             bracketed = contents.details()["bracketed"]
             text, skipped = rules_text(rules, format, spelling, bracketed=bracketed)
         self.outputs.write(path, text.encode(), overwrite)

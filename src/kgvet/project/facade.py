@@ -50,7 +50,7 @@ from kgvet.settings import (
 from kgvet.store.contents import Contents
 from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
-from kgvet.store.rules import RuleStore
+from kgvet.store.rules import IS_SUGGESTED, RuleStore
 from kgvet.validation.certification import Certification
 from kgvet.validation.review import Review
 from kgvet.validation.validator import Estimate
@@ -247,12 +247,16 @@ class Project:
     def rules(self, *, tried: bool = False, **filters: object) -> pl.DataFrame:
         """The stored rules by their score, then the constraints, counted on the present graph.
 
-        With `tried`, also the unstored ones that propose facts because an answer bore them out.
+        A mined constraint is among them once it is decided on, or with `constraints=True`. With
+        `tried`, so are the unstored rules that propose facts because an answer bore them out.
         """
-        return self._listing.filtered(self._rules.table(tried=tried), FilterSettings.of(filters))
+        table, chosen = self._rules.table(tried=tried), FilterSettings.of(filters)
+        return self._listing.filtered(
+            table if chosen.constraints else table.filter(~IS_SUGGESTED), chosen
+        )
 
     def listing(self, sort: str = "sure", **filters: object) -> pl.DataFrame:
-        """The rules as `kgvet rules` lists them: first what would change the graph most surely.
+        """All rules and constraints, and first what would change the graph most surely.
 
         Each has its `number`, its facts `at_stake`, and the `group` of its near-duplicates.
         """

@@ -38,6 +38,9 @@ _RECORD = pl.Schema(
 _DECIDED = "(status != 'open' OR origin = 'schema')"
 """Whether a record's status is a decision, which then overrides what the graph declares."""
 
+IS_SUGGESTED = pl.col("constraint") & (pl.col("origin") == "mined") & (pl.col("status") == "open")
+"""Of a row of `RuleStore.table`: whether it is a mined constraint that nobody has decided on."""
+
 
 class RuleStore:
     def __init__(self, folder: Folder, contents: Contents) -> None:

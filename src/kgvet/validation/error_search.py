@@ -15,7 +15,7 @@ _SUSPECTS, _OTHERS = 10_000, 20_000
 """Of a larger graph, the draws keep to the facts that the prior trusts least and a uniform sample
 of the others."""
 
-_FOR_THE_BEST, _EVEN = 0.57, 0.5
+_FOR_THE_BEST, _EVEN = 0.53, 0.5
 """The share of the questions that go to the most promising fact; and that of a draw's chances which
 is spread evenly. The rest goes by each fact's chance of error."""
 
