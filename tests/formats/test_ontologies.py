@@ -119,9 +119,8 @@ def test_a_decision_on_a_declared_constraint_lasts_and_a_deleted_axiom_goes(tmp_
 
 def test_the_schema_is_neither_mined_nor_asked_about(shared, tmp_path):
     project = kgvet.Project.create(tmp_path, shared / "data/formats/cocktails.nt.gz")
-    vocabulary = (
-        r"www.w3.org/[\w/-]+#(?:sub|domain|range|isDefinedBy|\w*(?:Property|Class|Of|With))"
-    )
+    schema = r"sub|domain|range|isDefinedBy|\w*(?:Property|Class|Of|With)"
+    vocabulary = f"(?:rdf-schema|rdf-syntax-ns|owl)#(?:{schema})"
     project.mine()
     assert not project.listing(origin="mined")["rule"].str.contains(vocabulary).any()
     for table in (project.curate(budget=0).predictions(), project.audit().predictions()):
