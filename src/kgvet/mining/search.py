@@ -11,6 +11,7 @@ import polars as pl
 from kgvet.embedding.scorers import Judge
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
+from kgvet.graph.schema import Selection
 from kgvet.mining.closed import ClosedSearch
 from kgvet.mining.constraints import mine_constraints
 from kgvet.mining.crew import Crew
@@ -22,7 +23,7 @@ from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.table import by_counts, measured, ranked
 from kgvet.mining.tally import too_many_rules
-from kgvet.mining.thresholds import head_relations, least_supports, left_out, minable
+from kgvet.mining.thresholds import head_relations, least_supports, left_out
 from kgvet.mining.why_none import why_none
 from kgvet.progress import Report, silent
 from kgvet.rules.atoms import Constant
@@ -55,7 +56,9 @@ def mine(
     hire: Callable[[Graph, MiningSettings], Crew] = Crew,
 ) -> Mined:
     """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
-    whole, graph = graph, minable(graph, settings)
+    omitted = left_out(graph, settings)
+    # Only whole relations are taken out for the search, so that other rules keep their counts.
+    graph = Selection(graph, omitted.relations).rest if len(omitted.classes) else omitted.rest
     heads, thresholds = head_relations(graph, settings), least_supports(graph, settings)
     heads = heads[
         graph.relation_sizes[heads] >= np.maximum(settings.min_head_size, thresholds[heads])
@@ -103,15 +106,15 @@ def mine(
             ]
         constraints: list[Rule] = []
         if settings.constraints and not settings.min_new and not crew.out_of_time:
-            stage, job = "constraints", partial(mine_constraints, left_out(whole, settings), heads)
+            stage, job = "constraints", partial(mine_constraints, omitted, heads)
             constraints = next(crew.map(job, [crew.halt]), [])
         cut_short = crew.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
         rules = rules.unique("rule")  # A cycle through a head's one variable is found both ways.
-    if len(classes := left_out(whole, settings).classes):
-        named = [f", {Constant(term)})" for term in graph.entities.terms(classes)]
+    if len(omitted.classes):
+        named = [f", {Constant(term)})" for term in graph.entities.terms(omitted.classes)]
         rules = rules.filter(~pl.col("rule").str.contains_any(named))
     rules = ranked(rules, settings.top_k)
     if settings.top_k:

@@ -21,11 +21,6 @@ def left_out(graph: Graph, settings: MiningSettings) -> Selection:
     return replace(schema, relations=np.union1d(relations, excluded.relations))
 
 
-def minable(graph: Graph, settings: MiningSettings) -> Graph:
-    """Only whole relations are taken out, so the other relations' rules keep their counts."""
-    return Selection(graph, left_out(graph, settings).relations).rest
-
-
 def head_relations(graph: Graph, settings: MiningSettings) -> IntArray:
     everything = np.arange(len(graph.relations))
     wanted = graph.relations.numbers(settings.heads) if settings.heads else everything

@@ -30,8 +30,7 @@ class Mining:
         self._folder, self._contents, self._rules = folder, contents, rules
 
     def mine(self, settings: MiningSettings, scorers: Scorers, cluster: str | None) -> pl.DataFrame:
-        graph, lexicon = self._contents.graph(), self._contents.lexicon().of_facts()
-        settings = _with_relations(settings, lambda typed: [lexicon.term("relation", typed)])
+        graph, settings = self._contents.graph(), self._in_own_terms(settings)
         return self._mine(graph, settings, settings, scorers, cluster)
 
     def is_due(self) -> bool:
@@ -43,9 +42,12 @@ class Mining:
         """Whether some settings are not those of the last mining."""
         return bool(given) and self._changed(given) != self._rules.mining_settings()
 
+    def _in_own_terms(self, settings: MiningSettings) -> MiningSettings:
+        lexicon = self._contents.lexicon().of_facts()
+        return _with_relations(settings, lambda typed: [lexicon.term("relation", typed)])
+
     def _changed(self, given: Mapping[str, object]) -> MiningSettings:
-        lexicon, typed = self._contents.lexicon().of_facts(), MiningSettings.of(given)
-        meant = asdict(_with_relations(typed, lambda each: [lexicon.term("relation", each)]))
+        meant = asdict(self._in_own_terms(MiningSettings.of(given)))
         news = {name: meant[name] for name, value in given.items() if value is not None}
         return MiningSettings.of(asdict(self._rules.mining_settings()), news)
 
@@ -68,9 +70,9 @@ class Mining:
         return self._mine(graph, now, before, [m for m in before.scorers if m in trained], cluster)
 
     def why_not(self, rule: Rule) -> list[str]:
-        if not (part := self._folder.parts().get("rules")):
+        if "rules" not in self._folder.parts():
             raise KgvetError("the project has not been mined yet. Run mine first.")
-        contents, settings = self._contents, MiningSettings.of(part.details["settings"])
+        contents, settings = self._contents, self._rules.mining_settings()
         mined = self._rules.table().filter(origin="mined")
         return why_not(rule, contents.graph(), mined, settings, contents.type_relation())
 

@@ -34,8 +34,7 @@ def check(
     """`VIOLATIONS` less the `confirmed` facts, and whether each is `new` since an earlier dump."""
     found = all_violations(graph_for(dump, constraints), constraints)
     found = found.join(fact_table(confirmed), FACT, "anti", maintain_order="left")
-    texts = set(found["rule"].unique())
-    broken = [rule for rule in constraints if str(rule) in texts]
+    broken = _broken(constraints, found)
     if not broken or (last := earlier()) is None:
         return found.with_columns(new=pl.Series([True] * len(found), dtype=pl.Boolean))
     before = _keys(all_violations(graph_for(last, broken), broken)).with_columns(new=False)
@@ -72,14 +71,18 @@ def forbidden(
     found = all_violations(after, rules)
     own, known = found.join(added, FACT, "semi"), found.join(added, FACT, "anti")
     if len(known):
-        broken = [rule for rule in rules if str(rule) in set(known["rule"])]
-        before = all_violations(edited(graph, around, new[:0], gone), broken)
+        before = all_violations(edited(graph, around, new[:0], gone), _broken(rules, known))
         known = known.join(before, known.columns, "anti")
     own, known = (each.with_columns(witnesses_of(after, each)["grounds"]) for each in (own, known))
     causes = [own.select(_FORBIDDEN.names())]
     for (text,), rows in known.group_by("rule"):
         causes.append(_causes(parse_rule(text), rows, added))
     return pl.concat(causes)
+
+
+def _broken(rules: Sequence[Rule], violations: pl.DataFrame) -> list[Rule]:
+    texts = set(violations["rule"].unique())
+    return [rule for rule in rules if str(rule) in texts]
 
 
 def _read_by(rule: Rule, type_relation: str | None) -> set[str | None]:

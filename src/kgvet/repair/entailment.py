@@ -30,10 +30,7 @@ def entailed(
     A fact that is not `admitted` entails nothing further. A rule with an exception waits until the
     others have nothing to add. Each row's witnesses were there before it, so no reason is circular.
     """
-    found = ENTAILED.to_frame()
-    if not rules:
-        return found
-    graph = _patched(graph, rules, changes)
+    found, graph = ENTAILED.to_frame(), _patched(graph, rules, changes)
     due, refused = set(rules), found.select(FACT)
     while due:
         turn = _next_turn([rule for rule in rules if rule in due], rules)
