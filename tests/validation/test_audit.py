@@ -36,7 +36,7 @@ WRONG = np.arange(1000) < 150
 )
 def test_whatever_the_model_believes_the_estimate_is_fair_and_the_interval_covers(doubts):
     estimates = []
-    for seed in range(400):
+    for seed in range(1200):
         rng, unasked = np.random.default_rng(seed), np.ones(len(WRONG), bool)
         search = Opinionated(doubts * rng.uniform(0.5, 1, len(doubts)))
         for _ in range(100):
@@ -44,7 +44,7 @@ def test_whatever_the_model_believes_the_estimate_is_fair_and_the_interval_cover
             search.observe(fact, not WRONG[fact])
         estimates.append(search.estimate())
     shares = [each.confidence for each in estimates]
-    assert np.mean(shares) == pytest.approx(0.85, abs=max(0.007, 3 * np.std(shares) / 20))
+    assert np.mean(shares) == pytest.approx(0.85, abs=0.007)
     assert np.mean([e.low <= 0.85 <= e.high for e in estimates]) >= 0.94
 
 
