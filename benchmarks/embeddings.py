@@ -1,6 +1,7 @@
 """Times the embeddings, and scores them on link prediction.
 
-    python -m benchmarks.embeddings SHARED quality GRAPH:MODEL... [--device cuda] [--time-limit S]
+    python -m benchmarks.embeddings SHARED quality GRAPH:MODEL... [--device cuda] [--lean]
+        [--time-limit S]
     python -m benchmarks.embeddings SHARED pykeen GRAPH [--mrr GOAL...] [--time-limit S]
     python -m benchmarks.embeddings SHARED steps GRAPH
 
@@ -19,6 +20,7 @@ import torch
 
 import kgvet
 from benchmarks.tables import print_table
+from kgvet import needs
 from kgvet.embedding.models import ComplEx
 from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.steps import BATCH, Stepper
@@ -44,6 +46,8 @@ def trained(data: Path, model: str, **settings: object) -> dict:
 
 
 def quality(given: argparse.Namespace) -> Iterator[dict]:
+    if given.lean:
+        needs.LEAN_ABOVE = 0
     for graph, model in (job.split(":") for job in given.jobs):
         settings = {"device": given.device, "time_limit": given.time_limit, "seed": given.seed}
         yield {"graph": graph, "model": model} | trained(
@@ -96,6 +100,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("jobs", nargs="+")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--lean", action="store_true")
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--mrr", type=float, nargs="+", default=[0.4, 0.42, 0.44])

@@ -98,14 +98,6 @@ def test_paged_terms_equal_those_in_memory_and_outlive_their_file(tmp_path, monk
     assert entities.table["term"].to_list() == [*terms, "new"]
 
 
-def test_lean_training_learns_as_the_usual_one_does(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(needs, "LEAN_ABOVE", 0)
-    facts = embedded.facts()
-    project = kgvet.Project.create(tmp_path, facts)
-    project.embed(dimensions=32, epochs=60)
-    assert project.link_prediction(facts).mrr > 0.9 * embedded.link_prediction(facts).mrr
-
-
 def test_an_embedding_that_cannot_fit_is_refused_with_a_size_that_can(generated, monkeypatch):
     room = round(1.26 * needs.embedding_memory(200_000, 40_000, 64))
     monkeypatch.setattr(needs, "machine_memory", lambda: room)

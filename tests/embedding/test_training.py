@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import kgvet
+from kgvet import needs
 from kgvet.settings import MODELS
 
 DEVICES = [
@@ -88,3 +89,12 @@ def test_a_failed_training_keeps_the_present_embedding(project, settings, messag
         project.embed(**settings)
     assert project.status() == before
     assert np.array_equal(kgvet.Project.open(project.path).vectors()[1], vectors)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_lean_training_learns_as_the_usual_one_does(embedded, tmp_path, monkeypatch, device):
+    monkeypatch.setattr(needs, "LEAN_ABOVE", 0)
+    facts = embedded.facts()
+    project = kgvet.Project.create(tmp_path, facts)
+    project.embed(dimensions=32, epochs=60, device=device)
+    assert project.link_prediction(facts).mrr > 0.9 * embedded.link_prediction(facts).mrr
