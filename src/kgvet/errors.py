@@ -1,6 +1,7 @@
 """The one error that users see."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,6 +23,16 @@ class BaseNeededError(KgvetError):
             "--base wikidata. The project remembers it."
         )
         self.term = term
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Puts a place, such as a file's name, in front of the message of any error."""
+    try:
+        yield
+    except KgvetError as error:
+        error.args = (f"{place}: {error}",) if place else error.args
+        raise
 
 
 def suggestion(word: str, spellings: Mapping[str, str]) -> str:

@@ -79,7 +79,10 @@ class ReadSettings(Settings):
     format: str | None = _setting(
         None,
         "Default: by the file's extension, or by how it starts.",
-        choices=("table", "parquet", "nt", "nq", "ttl", "trig", "rdf", "jsonld"),
+        choices=(
+            *("table", "parquet", "excel", "json", "graphml", "openke", "wikidata"),
+            *("nt", "nq", "ttl", "trig", "rdf", "jsonld"),
+        ),
     )
     language: str = _setting("en", "The language to take the graph's own names in.")
     strict: bool = _setting(False, "Refuse RDF whose IRIs or language tags are not valid.")
@@ -87,6 +90,22 @@ class ReadSettings(Settings):
         (), "The subject, relation and object columns, by name or number: 1,3,2."
     )
     skip_bad_lines: bool = _setting(False, "Skip rows and N-Triples lines that are malformed.")
+    encoding: str | None = _setting(None, "Of text that is not UTF-8, such as cp1252 or utf-16.")
+    layout: str | None = _setting(
+        None,
+        "What each row of a table is. Default: by its headings.",
+        choices=("triples", "nodes", "wide"),
+    )
+    relation: str | None = _setting(
+        None, "The relation of edges whose file names none. FILE stands for the file's name."
+    )
+    name_column: str | None = _setting(
+        None, "The column with the nodes' names. Default: the likeliest."
+    )
+    named_graph: str | None = _setting(None, "Of an endpoint, read only the graph with this IRI.")
+    query: str | None = _setting(
+        None, "Of an endpoint, read what this CONSTRUCT query gives. It may be in a file."
+    )
 
 
 MODELS = ("complex", "hyper", "transe", "hole", "ssp")
@@ -293,6 +312,10 @@ class ExportSettings(Settings):
         None,
         "The named graph for the additions, DEFAULT, or auto for the one that each fits. "
         "It is remembered.",
+    )
+    key: str | None = _setting(
+        None,
+        "In Cypher, the property that finds a node, with :int for numbers. It is remembered.",
     )
 
     def __post_init__(self) -> None:

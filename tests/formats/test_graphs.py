@@ -33,20 +33,6 @@ FACTS = {
 }
 
 
-@pytest.fixture
-def load(tmp_path, any_blocks):
-    def load(*files, **settings):
-        """Files are (name, content)."""
-        for name, content in files:
-            (tmp_path / name).write_bytes(
-                content if isinstance(content, bytes) else content.encode()
-            )
-        folder = tmp_path / f"project{len(list(tmp_path.glob('project*')))}"
-        return kgvet.Project.create(folder, *(tmp_path / name for name, _ in files), **settings)
-
-    return load
-
-
 def written(extension):
     quads = ox.parse(TURTLE, ox.RdfFormat.TURTLE)
     return ox.serialize(quads, format=ox.RdfFormat.from_extension(extension))
@@ -113,12 +99,12 @@ def test_blank_nodes_are_steady_and_belong_to_their_file(load):
         ("g.csv", "~id,~from,~to\ne,a,b\n", "cannot tell which"),
         ("g.csv", "Source,Target,Type,Label\na,b,Directed,knows\n", "a direction"),
         ("g.ttl", TURTLE[:-20], "g.ttl, line 3"),
-        ("g.ttl", "<a:s> <a:p> <<( <a:s> <a:p> <a:o> )>> .", "about a statement"),
+        ("g.ttl", "<a:s> <a:p> <<( <a:s> <a:p> <a:o> )>> .", "no facts"),
         ("g.ttl", f'<a:s> <{LABEL}> "only" .', "only names"),
         ("g.rdf", written("rdf").replace(b"</rdf:RDF>", b""), "cut short"),
         ("g.rdf", '<!DOCTYPE rdf [<!ENTITY a "x"><!ENTITY b "&a;&a;">]>', "made of several"),
         ("g.parquet", "PAR1\x15", "not a whole Parquet"),
-        ("g.xlsx", "PK", "must be a table"),
+        ("g.xlsx", "PK", "not a whole workbook"),
     ],
     ids=range(16),
 )
@@ -187,7 +173,7 @@ def test_frames_and_parquet_keep_ids_as_text(tmp_path, any_blocks):
         assert read_facts([source]).rows() == [("1", "r", "007"), ("2", "r", "NA")]
         turned = read_facts([source], ReadSettings(columns=["TO", "4", "from"]))
         assert turned.row(0) == ("007", "r", "1")
-    with pytest.raises(kgvet.KgvetError, match="row 1 lacks"):
+    with pytest.raises(kgvet.KgvetError, match="row 1: it lacks"):
         read_facts([pd.DataFrame({"s": [float("nan")], "p": ["r"], "o": ["x"]})])
 
 
@@ -247,9 +233,10 @@ def test_every_real_file_loads_with_all_its_rows(shared, tmp_path):
         graph = kgvet.Project.create(tmp_path / name, shared / "data/formats" / name).status()[
             "graph"
         ]
-        assert graph["facts"] + graph["duplicates"] + graph["texts"] == count
+        left_out = sum(graph["left_out"].values())
+        assert graph["facts"] + graph["duplicates"] + graph["texts"] + left_out == count
     routes = kgvet.Project.create(tmp_path / "air", *(shared / "data/formats").glob("air-*"))
-    assert routes.names().description("1").startswith("Hartsfield")
+    assert routes.names().name("1").startswith("Hartsfield")
     assert len(routes.instances('type(a, "airport") => p(a, a) [new]')) > 3000
 
 

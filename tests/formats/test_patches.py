@@ -133,7 +133,8 @@ def test_quickstatements_has_wikidatas_syntax(tmp_path):
     project.import_verdicts([("Q1", "P1", "Q2", False)])
     project.export(tmp_path / "patch.qs")
     lines = (tmp_path / "patch.qs").read_text().splitlines()
-    assert sorted(lines) == sorted(["-Q1\tP1\tQ2", *(f"Q42\tP31\t{v}" for v in values.values())])
+    added = (f"Q42\tP31\t{value}\tS887\tQ408386" for value in values.values())
+    assert sorted(lines) == sorted(["-Q1\tP1\tQ2", *added])
     with pytest.raises(kgvet.KgvetError, match="cannot undo"):
         project.export(tmp_path / "undo.qs", reverse=True)
 

@@ -25,7 +25,7 @@ _ADVICE = "`kgvet show ID` gives a constraint's reasons, and `kgvet audit` asks 
 def check(
     context: typer.Context,
     sources: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(metavar="[GRAPH]...", help="Default: the project's. Nothing is loaded."),
     ] = None,
     project: ProjectPath = None,
@@ -74,7 +74,7 @@ def check(
 
 
 def _passing_project(
-    folder: Path, sources: Sequence[Path], rules: Sequence[Path]
+    folder: Path, sources: Sequence[str], rules: Sequence[Path]
 ) -> "tuple[Project, list[Skipped]]":
     """With the parts of the files that were not understood."""
     from kgvet.project import Project

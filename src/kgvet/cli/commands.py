@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli import browser, checking, patching, summaries
+from kgvet.cli import applying, browser, checking, patching, summaries
 from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
 from kgvet.cli.console import counted, out, printable, remarks
@@ -37,12 +37,8 @@ from kgvet.store.folder import Folder
 if TYPE_CHECKING:
     from kgvet.project import Project
 
-Sources = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="GRAPH...", help="Tables, Parquet or RDF, plain or compressed; - for stdin."
-    ),
-]
+_SOURCES = "Files, a folder, or the URL of a SPARQL endpoint; - for stdin."
+Sources = Annotated[list[str], typer.Argument(metavar="GRAPH...", help=_SOURCES)]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -155,12 +151,7 @@ def run(
 @with_settings(reading=ReadSettings)
 def load(
     context: typer.Context,
-    sources: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="GRAPH...", help="Tables, Parquet or RDF, plain or compressed; - for stdin."
-        ),
-    ] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="GRAPH...", help=_SOURCES)] = None,
     *,
     project: ProjectPath = None,
     names: NamesFile = None,
@@ -242,12 +233,13 @@ app.add_typer(rule_commands.app)
 app.add_typer(checking.app)
 app.add_typer(review_commands.app)
 app.add_typer(patching.app)
+app.add_typer(applying.app)
 app.add_typer(browser.app)
 
 
 def _load(
     path: Path,
-    sources: list[Path],
+    sources: list[str],
     names: Path | None,
     descriptions: Path | None,
     type_relation: str | None,
@@ -263,6 +255,8 @@ def _load(
     else:
         project = Project.create(path, *sources, **given, **reading)
     out.print(printable(f"Loaded {summaries.graph(project.status()['graph'])}."), soft_wrap=True)
+    for remark in summaries.reading(project.status()["graph"]) if sources else ():
+        out.print(printable(remark), soft_wrap=True)
     rules, skipped = project.schema()
     if sources and (len(rules) or skipped):
         unread = f" `kgvet schema` lists the {counted(len(skipped), 'part')} not understood."

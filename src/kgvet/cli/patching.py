@@ -38,8 +38,8 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            help="tsv, csv, parquet, nt, nq, trig, sparql or quickstatements. "
-            "Default: by extension."
+            help="tsv, csv, parquet, nt, nq, trig, sparql, quickstatements or cypher; with --graph "
+            "also original, for a folder of the files as they came. Default: by extension."
         ),
     ] = None,
     overwrite: Overwrite = False,

@@ -27,7 +27,7 @@ _KEYS = {
     "u": "undo",
     "q": "quit",
 }
-_WIDTH, _BAR = 100, 30
+_WIDTH, _BAR, _DETAILS = 100, 30, 8
 
 
 @dataclass(frozen=True)
@@ -137,6 +137,8 @@ def _question(question: Question, names: Names, paths: int) -> RenderableType:
         about = [term] if names.name(term) != term else []
         if about := about + [text for text in [names.description(term)] if text]:
             table.add_row(role, Text(short(": ".join(about), 130), "dim"))
+    for heading, text in question.details[:_DETAILS]:
+        table.add_row(Text(short(heading, 14)), Text(short(text, 250)))
     if question.clashes_with:
         table.add_row("against", fact_words(question.clashes_with, names))
     for number, path in enumerate(question.paths[:paths]):

@@ -37,10 +37,31 @@ def graph(details: Details) -> str:
         words += f"; {counted(details['texts'], 'text')} taken as names and descriptions"
     if details["named_graphs"]:
         words += f"; {counted(details['named_graphs'], 'named graph')}"
+    if details.get("negated"):
+        words += f"; {counted(details['negated'], 'negated fact')} kept as false"
+    if details.get("invalid_iris"):
+        words += f"; {counted(details['invalid_iris'], 'invalid IRI')} kept"
+    for kind, count in details.get("left_out", {}).items():
+        noun, _, rest = kind.partition(" ")
+        words += f"; {counted(count, noun)} {rest}".rstrip() + " skipped"
     if details["skipped"]:
         words += f"; {counted(details['skipped'], 'bad line')} skipped"
         words += f" (the first: {details['first_skipped'][0]})"
     return words
+
+
+def reading(details: Details) -> list[str]:
+    """What a user should know of how the graph's sources were read."""
+    lines = list(details["remarks"])
+    columns = details["name_columns"]
+    if columns and not any(columns.values()) and not {"name", "label"} & columns.keys():
+        lines.append(
+            f"Names are from the column {', '.join(columns)}; --name-column takes another."
+        )
+    if unused := details["unused"]:
+        more = f" and {len(unused) - 12:,} more" * (len(unused) > 12)
+        lines.append(f"Columns not used for facts: {', '.join(unused[:12])}{more}.")
+    return lines
 
 
 def embedding(details: Details) -> str:

@@ -7,6 +7,8 @@ from kgvet.graph.spellings import expanded
 from kgvet.graph.terms import IRI, LITERAL, literal_text
 
 NAME, ALIAS, DESCRIPTION = map(expanded, ("rdfs:label", "skos:altLabel", "schema:description"))
+CHOSEN_NAME = expanded("skos:prefLabel")
+KGTK_WORDS = {"label": NAME, "alias": ALIAS, "description": DESCRIPTION}
 
 # The better ones first.
 _PROPERTIES = {
@@ -19,7 +21,7 @@ _PROPERTIES = {
         *("dcterms:description", "dc:description", "dbo:abstract"),
     ),
 }
-_KGTK_TEXT = r"^'(.*)'(@[A-Za-z-]+)$"
+KGTK_TEXT = r"^'(.*)'(@[A-Za-z-]+)$"
 
 
 def split_texts(facts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -51,17 +53,19 @@ def _texts_of(statements: pl.DataFrame, column: str, language: str) -> pl.DataFr
     own = statements.filter(rank.is_not_null())
     own = own.sort(tag != language.lower(), ~akin, tag != "mul", rank, "object")
     table = own.select(term="subject").with_columns(literal_text(own["object"]).alias(column))
-    return table.filter(pl.col(column) != "")
+    # Wikidata gives a property's texts to its entity, and states claims with another IRI.
+    direct = table.filter(pl.col("term").str.starts_with(expanded("wd:P")))
+    direct = direct.with_columns(pl.col("term").str.replace("/entity/", "/prop/direct/"))
+    return pl.concat([table, direct]).filter(pl.col(column) != "")
 
 
-def from_kgtk(facts: pl.DataFrame) -> pl.DataFrame:
-    """KGTK has its own words for these properties, and its own quotes for a tagged text."""
-    words = {"label": NAME, "alias": ALIAS, "description": DESCRIPTION}
-    parts = pl.col("object").str.extract_groups(_KGTK_TEXT).struct
+def kgtk_terms(terms: pl.Series) -> pl.Series:
+    """KGTK has its own quotes for a tagged text."""
+    parts = pl.first().str.extract_groups(KGTK_TEXT).struct
     text = parts[0].str.replace_all(r"\\+(['\"|])", "$1").str.replace_all('"', '\\"', literal=True)
     spelt = '"' + text + '"' + parts[1]
-    object_ = pl.when(spelt.str.contains(LITERAL)).then(spelt).otherwise("object")
-    return facts.with_columns(pl.col("relation").replace(words), object=object_)
+    term = pl.when(spelt.str.contains(LITERAL)).then(spelt).otherwise(pl.first())
+    return terms.to_frame().select(term).to_series()
 
 
 def _spellings(name: str) -> list[str]:

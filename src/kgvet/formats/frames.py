@@ -1,101 +1,86 @@
-"""The wanted columns of a frame, a Parquet file or Python rows, as text."""
+"""The wanted columns of a frame or of Python rows."""
 
-import io
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from kgvet.errors import KgvetError
-from kgvet.formats.headers import Roles, beside_ends, ends_only, find_columns
-from kgvet.formats.notes import OTHER, SourceNotes
-from kgvet.formats.opening import opened
+from kgvet.errors import KgvetError, located
+from kgvet.formats.bad_lines import BadLines
+from kgvet.formats.headers import FACT_ROLES, Roles, beside_ends, ends_only, find_columns
+from kgvet.formats.layouts import triples
+from kgvet.formats.layouts.known import known_layout
+from kgvet.formats.layouts.layout import Layout, Table
+from kgvet.formats.notes import SourceNotes
+from kgvet.settings import ReadSettings
 
 Values = pl.DataFrame | Iterable[Sequence[object]]
 """A pandas frame will do too."""
 
 
-_ROWS_AT_ONCE = 1 << 19
+class NoLayoutError(KgvetError):
+    """A table's headings do not say which columns hold what."""
 
 
-def read_parquet(path: Path) -> pl.DataFrame:
-    return pl.concat(parquet_blocks(path))
+class FrameReader:
+    """Makes tables of the frames of one source."""
 
+    def __init__(self, settings: ReadSettings, notes: SourceNotes, unit: str = "row") -> None:
+        self._settings, self._notes = settings, notes
+        self._bad = BadLines(settings, notes, "Choose the columns with --columns.", unit)
+        self._layouts: dict[tuple[str, ...], Layout] = {}
 
-def parquet_blocks(path: Path) -> Iterator[pl.DataFrame]:
-    with opened(path) as file:
-        try:
-            table = pl.scan_parquet(io.BytesIO(file.read()))
-            for start in range(0, table.select(pl.len()).collect().item() or 1, _ROWS_AT_ONCE):
-                yield table.slice(start, _ROWS_AT_ONCE).collect()
-        except pl.exceptions.PolarsError as error:
-            raise KgvetError(f"{path.name} is not a whole Parquet file: {error}") from None
+    def table(self, frame: pl.DataFrame, places: pl.Series, part: str = "") -> Table:
+        if (layout := self._layouts.get(key := (part, *frame.columns))) is None:
+            with located(self._notes.name):
+                layout = self._layouts[key] = self._layout(frame)
+        for each in layout.statements:
+            for place, column in each.columns.items():
+                may_be_list = place == "object" and each is not layout.edge
+                values = frame[column.heading]
+                frame = frame.with_columns(_cells(values, may_be_list))
+        bad = layout.are_incomplete(frame)
+        self._bad.passed(len(bad) - int(bad.sum()))
+        if bad.any():
+            self._bad.found(places.filter(bad).to_list(), f"it lacks one of {layout.needs}.")
+            frame, places = frame.filter(~bad), places.filter(~bad)
+        return Table(frame, places, layout, part)
 
+    def finish(self) -> None:
+        self._bad.require_most_good()
 
-def frame_facts(
-    frame: pl.DataFrame, roles: Roles, chosen: Sequence[str], first_row: int, notes: SourceNotes
-) -> pl.DataFrame:
-    """The facts, and the frame's other columns with their types. `chosen` names the columns."""
-    columns = _role_columns(frame, roles, chosen)
-    places = dict(zip(columns, roles, strict=True))
-    notes.layout = {places.get(at, OTHER + name): name for at, name in enumerate(frame.columns)}
-    others = [_flat(column) for at, column in enumerate(frame) if at not in places]
-    notes.may_hold_more = bool(others)
-    facts = _as_text(frame, columns, roles, len(roles), first_row)
-    return facts.with_columns(column.alias(OTHER + column.name) for column in others)
+    def _layout(self, frame: pl.DataFrame) -> Layout:
+        if layout := known_layout(frame, self._settings):
+            return layout
+        columns = _role_columns(frame, FACT_ROLES, self._settings.columns)
+        if not self._settings.columns:
+            frame = frame.with_columns(_cells(frame.to_series(at), False) for at in columns)
+            if ends_only(frame.columns, FACT_ROLES):
+                triples.require_relations(frame, columns)
+            else:
+                columns = triples.in_order(frame, columns, self._notes)
+        return triples.triples(frame.columns, columns)
 
 
 def from_values(source: Values, roles: Roles, required: int) -> pl.DataFrame:
-    """The first `required` roles must be filled in each row."""
+    """A column of text for each role. The first `required` must be filled in each row."""
     frame = as_frame(source, list(roles))
-    return _as_text(frame, _role_columns(frame, roles, ()), roles, required, 1)
+    picked = (_cells(frame.to_series(at), False) for at in _role_columns(frame, roles, ()))
+    table = pl.DataFrame(dict(zip(roles, picked, strict=True))).cast(pl.String).fill_null("")
+    empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
+    if empty.any():
+        raise KgvetError(f"row {1 + empty.arg_true()[0]} lacks one of {', '.join(roles)}.")
+    return table
 
 
-def _flat(column: pl.Series) -> pl.Series:
+def flat(column: pl.Series) -> pl.Series:
     """As text, if its type has no place in a CSV file: lists and records as JSON."""
     if not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration)):
         return column
     values = column.to_list()
     texts = [None if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in values]
     return pl.Series(column.name, texts, pl.String)
-
-
-def _role_columns(frame: pl.DataFrame, roles: Roles, chosen: Sequence[str]) -> list[int]:
-    names = ", ".join(roles)
-    columns = (
-        _chosen_columns(frame.columns, chosen, len(roles))
-        if chosen
-        else find_columns(frame.columns, roles)
-    )
-    if columns is None and (ends := ends_only(frame.columns, roles)):
-        columns = beside_ends(frame.columns, ends, roles)
-    if columns is None and frame.width != len(roles):
-        raise KgvetError(
-            f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
-            "choose them with --columns."
-        )
-    return columns or list(range(len(roles)))
-
-
-def _as_text(
-    frame: pl.DataFrame, columns: list[int], roles: Roles, required: int, first_row: int
-) -> pl.DataFrame:
-    names = ", ".join(roles)
-    if any(
-        frame.dtypes[column].is_nested() or frame.dtypes[column] == pl.Object for column in columns
-    ):
-        raise KgvetError(f"each of {names} must be one value, and a column holds lists.")
-    picked = (pl.nth(column).cast(pl.String).fill_null("") for column in columns)
-    try:
-        table = frame.fill_nan(None).select(**dict(zip(roles, picked, strict=True)))
-    except pl.exceptions.PolarsError as error:
-        raise KgvetError(f"each of {names} must be text or a number: {error}") from None
-    empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
-    if empty.any():
-        raise KgvetError(f"row {first_row + empty.arg_true()[0]} lacks one of {names}.")
-    return table
 
 
 def as_frame(source: Any, columns: list[str]) -> pl.DataFrame:
@@ -119,9 +104,45 @@ def as_frame(source: Any, columns: list[str]) -> pl.DataFrame:
     return pl.DataFrame(cells, schema=dict.fromkeys(columns, pl.String), orient="row")
 
 
+def _cells(values: pl.Series, may_be_list: bool) -> pl.Series:
+    """With null for an empty text, and for what is not a number."""
+    kind = values.dtype
+    if may_be_list and isinstance(kind, pl.List) and not kind.inner.is_nested():
+        return values
+    if kind.is_nested() or kind == pl.Object:
+        if not may_be_list:
+            raise KgvetError(f"each cell of {values.name} must be one value, and it holds lists.")
+        return flat(values)
+    if kind.is_float():
+        return values.fill_nan(None)
+    if kind.is_numeric() or kind in (pl.Boolean, pl.Date, pl.Datetime):
+        return values
+    try:
+        return values.cast(pl.String).replace("", None)
+    except pl.exceptions.PolarsError as error:
+        raise KgvetError(f"each cell of {values.name} must be text or a number: {error}") from None
+
+
+def _role_columns(frame: pl.DataFrame, roles: Roles, chosen: Sequence[str]) -> list[int]:
+    names = ", ".join(roles)
+    columns = (
+        _chosen_columns(frame.columns, chosen, len(roles))
+        if chosen
+        else find_columns(frame.columns, roles)
+    )
+    if columns is None and (ends := ends_only(frame.columns, roles)):
+        columns = beside_ends(frame.columns, ends, roles)
+    if columns is None and frame.width != len(roles):
+        raise NoLayoutError(
+            f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
+            "choose them with --columns."
+        )
+    return columns or list(range(len(roles)))
+
+
 def _chosen_columns(headings: list[str], chosen: Sequence[str], count: int) -> list[int]:
     places = {str(at + 1): at for at in range(len(headings))}
     places |= {heading.casefold(): at for at, heading in enumerate(headings)}
     if len(chosen) != count or not {name.casefold() for name in chosen} <= places.keys():
-        raise KgvetError(f"--columns takes {count} of the columns {headings}.")
+        raise NoLayoutError(f"--columns takes {count} of the columns {headings}.")
     return [places[name.casefold()] for name in chosen]

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from kgvet.formats.notes import GRAPH, OTHER, distinct_names
+from kgvet.formats.notes import GRAPH, distinct_names
 from kgvet.formats.patches import TABLES, no_named_graphs, table_bytes
 from kgvet.formats.rdf_out import Spelling, graph_text
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
+from kgvet.graph.provenance import OTHER
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.placing import DEFAULT_GRAPH
 
@@ -40,7 +41,7 @@ def graph_pieces(
     if format == "nt" and GRAPH in schema:
         raise no_named_graphs()
     for block in blocks:
-        yield graph_text(block, spelling, format).encode()
+        yield graph_text(block.filter(~dump.negates(block)), spelling, format).encode()
     if others:
         names = ", ".join(name.removeprefix(OTHER) for name in others)
         _log.warning(f"RDF has no place for the columns {names}. A table keeps them.")

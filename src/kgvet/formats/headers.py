@@ -3,18 +3,44 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.property_graphs import edge_headings
 from kgvet.graph.fact import FACT
 
 Roles = Mapping[str, Sequence[str]]
 """Each wanted column, and the headings that it goes by, the surest first."""
 
 TOP_ROWS = 50
+_AROUND = r"(?i)^\w*:(?=start_id|end_id|type$)|^data\.|(?<=_id)[({].*"
+"""What Neo4j and Cytoscape put around a heading."""
+FACT_ROLES = {
+    "subject": (
+        *("subject", "subj", "sub", "head", "node1", "entity1", "source", "src", "from", "start"),
+        *("s", "h"),
+    ),
+    "relation": (
+        *("predicate", "relation", "relationship", "property", "pred", "rel", "edge", "metaedge"),
+        *("relation type", "relationship type", "edge type", "rel type", "edge label"),
+        *("type", "label", "p", "r"),
+    ),
+    "object": (
+        *("object", "obj", "tail", "node2", "entity2", "target", "dst", "to", "end", "value"),
+        *("o", "t"),
+    ),
+}
+
+
+class NoRelationError(KgvetError):
+    """A table has the two ends of its edges, and no column that is sure to be their relation."""
+
+    def __init__(self, headings: Sequence[str]) -> None:
+        super().__init__(
+            f"cannot tell which of the columns ({', '.join(headings)}) holds the relation.\n"
+            "Choose the three with --columns. If all edges have one relation, name it with "
+            "--relation; --relation FILE names it after the file."
+        )
 
 
 def top_rows(rows: pl.DataFrame) -> list[list[str]]:
@@ -23,14 +49,15 @@ def top_rows(rows: pl.DataFrame) -> list[list[str]]:
 
 def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
     """The column of each role, if the headings name them all."""
-    plain = [_plain(heading) for heading in edge_headings(headings)]
+    plain = [_plain(re.sub(_AROUND, "", heading)) for heading in headings]
     columns: list[int] = []
     for spellings in roles.values():
         found = (
             column
+            for ending in ("(?:id|iri|uri|entity|node)?", "(?:name|text)")
             for spelling in spellings
             for column, heading in enumerate(plain)
-            if re.fullmatch(f"{_plain(spelling)}(?:id|iri|uri|entity)?", heading)
+            if re.fullmatch(_plain(spelling) + ending, heading)
         )
         column = next((column for column in found if column not in columns), None)
         if column is None:
@@ -43,25 +70,23 @@ def ends_only(headings: Sequence[str], roles: Roles) -> list[int] | None:
     """The columns of the subject and the object, if the headings name those."""
     if "relation" not in roles:
         return None
-    # Without its relation, a marked heading is not yet known for one.
-    bare = [re.sub(r"^\w*:|\(.*\)$", "", heading) for heading in headings]
-    return find_columns(bare, {role: roles[role] for role in ("subject", "object")})
+    return find_columns(headings, {role: roles[role] for role in ("subject", "object")})
 
 
-def beside_ends(
-    headings: Sequence[str], ends: list[int], roles: Roles, place: str = ""
-) -> list[int]:
+def beside_ends(headings: Sequence[str], ends: list[int], roles: Roles) -> list[int]:
     """A column between the two ends is the relation, whatever its name. No other is sure to be."""
     if ends != [0, 2] or len(headings) != len(roles):
+        if len(roles) == len(FACT):
+            raise NoRelationError(headings)
         raise KgvetError(
-            f"{place}cannot tell which of the columns ({', '.join(headings)}) are "
-            f"{', '.join(roles)}.\nRename them, or for a graph choose them with --columns."
+            f"cannot tell which of the columns ({', '.join(headings)}) are "
+            f"{', '.join(roles)}.\nRename them."
         )
     return list(range(len(roles)))
 
 
 def layout(
-    path: Path, top: list[list[str]], roles: Roles, chosen: Sequence[str]
+    top: list[list[str]], roles: Roles, chosen: Sequence[str]
 ) -> tuple[int | None, list[int]]:
     """Which of the top rows is the header, if any; and the column of each role."""
     if chosen and len(chosen) != len(roles):
@@ -75,12 +100,12 @@ def layout(
         if (columns := find_columns(cells, roles)) and _is_header(top, row, columns):
             return row, picked or columns
     if chosen and not numbered:
-        raise KgvetError(f"{path.name} has no header with the columns {', '.join(chosen)}.")
+        raise KgvetError(f"there is no header with the columns {', '.join(chosen)}.")
 
     first = title_rows(top)
     ends = None if picked or first == len(top) else ends_only(top[first], roles)
     if ends and min(len(top[first][at]) for at in ends) > 1 and _is_header(top, first, ends, False):
-        return first, beside_ends(top[first], ends, roles, f"{path.name}: ")
+        return first, beside_ends(top[first], ends, roles)
 
     filled = Counter(column for cells in top for column, cell in enumerate(cells) if cell)
     used = sorted(column for column, count in filled.items() if 2 * count >= len(top))
@@ -93,7 +118,7 @@ def layout(
             return first, columns
         if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns, False):
             raise KgvetError(
-                f"{path.name}: cannot tell the subject from the object in the header "
+                "cannot tell the subject from the object in the header "
                 f"({', '.join(headings)}). Rename them to subject and object, or use --columns."
             )
     return None, columns

@@ -1,5 +1,8 @@
 """From a user's sources to a dump: its graph, its texts, and all else that came with them."""
 
+import hashlib
+import shutil
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,18 +12,24 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.annotations import split_texts
-from kgvet.formats.notes import GRAPH, SourceNotes
+from kgvet.formats.kinds import KINDS
+from kgvet.formats.notes import GRAPH, NEGATED, SourceNotes
+from kgvet.formats.opening import is_pipe
 from kgvet.formats.recipe import Recipe
-from kgvet.formats.sources import Source, fact_blocks, open_source
+from kgvet.formats.sources import Opened, Source, each_source, fact_blocks, open_source
 from kgvet.graph.blanks import labelling
 from kgvet.graph.building import build_graph
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
-from kgvet.graph.graph import fact_table
+from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.terms import IRI_START, SCHEME
 from kgvet.progress import Report, progress_bar
+from kgvet.settings import ReadSettings
 
 _SKIPPED_LISTED = 10
+_INVALID_IRI = (
+    r'[\x00-\x20<>"{}|^`\\\x7f]|%(?:[^0-9A-Fa-f]|.[^0-9A-Fa-f]|.?$)|#.*#|//[^/]*/.*[\[\]]'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +39,8 @@ class Loaded:
     """Every row of the sources, if some have a named graph or other columns."""
     details: dict[str, Any]
     """What there is to say about the loading."""
+    originals: dict[str, Path]
+    """Copies of the files, by their names in `details`, if a table of triples would not do."""
 
 
 def load_dump(
@@ -38,11 +49,16 @@ def load_dump(
     """`given` are the settings of the recipe that are new. `rows` lives in the folder `scratch`."""
     if not sources:
         raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
-    reader = _Reader(scratch, several=len(sources) > 1)
+    reader = _Reader(scratch, several=len(each := each_source(sources)) > 1)
     with progress_bar("Loading") as report:
-        graph = build_graph(reader.facts(sources, recipe, given, report))
-    texts, notes = pl.concat(reader.texts), reader.notes
+        graph = build_graph(reader.facts(each, recipe, given, report))
+    notes = reader.notes
+    texts = pl.concat([*reader.texts, *(pl.concat(e.texts).unique() for e in notes if e.texts)])
     dump = Dump(graph, texts=texts.lazy(), text_relations=sorted(texts["relation"].unique()))
+    if len(negated := pl.concat(reader.negated).unique(maintain_order=True)):
+        negated = negated.filter(~dump.holds(negated))
+    _require_name_column(given.get("name_column"), notes)
+    originals = reader.originals if reader.keeps_originals else []
     skipped = [f"{each.name}, line {line}" for each in notes for line in each.skipped]
     layouts = {tuple(each.layout.items()) for each in notes}
     details = {
@@ -57,13 +73,47 @@ def load_dump(
         "iri_schemes": sorted(reader.schemes.union(*(each.schemes for each in notes)))
         if reader.has_plain_ids
         else None,
+        "negated": len(negated),
+        "invalid_iris": _count_invalid(graph) if all(each.is_rdf for each in notes) else 0,
+        "left_out": dict(sum((each.left_out for each in notes), Counter[str]())),
+        "unused": list({heading: 0 for each in notes for heading in each.unused}),
+        "remarks": list({remark: 0 for each in notes for remark in each.remarks}),
+        "companions": sorted({heading for each in notes for heading in each.companions}),
+        "keys": {p: None for each in notes for p in each.keys}
+        | {p: key for each in notes for p, key in each.keys.items() if key is not None},
+        "name_columns": {
+            key: chosen for each in notes for key, chosen in each.name_columns.items()
+        },
+        "lists": sorted({key for each in notes for key in each.lists}),
+        "originals": originals,
     }
-    return Loaded(replace(dump, blanks=labelling(dump.blank_statements())), reader.rows(), details)
+    dump = replace(dump, blanks=labelling(dump.blank_statements()), negated=negated.lazy())
+    copies = {each["copy"]: scratch / each["copy"] for each in originals}
+    return Loaded(dump, reader.rows(), details, copies)
+
+
+def _count_invalid(graph: Graph) -> int:
+    """Of the IRIs: those that are relative, or have a sign that must be escaped."""
+    term = pl.col("term")
+    is_invalid = ~term.str.contains(SCHEME) | term.str.contains(_INVALID_IRI)
+    tables = graph.entities.table, graph.relations.table
+    return sum(
+        t.select((~term.str.contains('^(?:"|_:)') & is_invalid).sum()).item() for t in tables
+    )
+
+
+def _require_name_column(chosen: object, notes: Sequence[SourceNotes]) -> None:
+    if chosen and not any(True in each.name_columns.values() for each in notes):
+        raise KgvetError(f"no table of nodes has the column {chosen}, which --name-column names.")
 
 
 def are_iris(relations: pl.Series) -> bool:
     """Whether facts with these relations are RDF, in whatever kind of file they came."""
     return all(terms.str.contains(IRI_START).all() for terms in (relations[:1], relations))
+
+
+def _can_be_rewritten(notes: SourceNotes) -> bool:
+    return bool(notes.format and KINDS[notes.format].rewritten)
 
 
 class _Reader:
@@ -74,6 +124,9 @@ class _Reader:
         self._spilt: list[Path] = []
         self.notes: list[SourceNotes] = []
         self.texts, self.count = [fact_table([])], 0
+        self.negated = [fact_table([])]
+        self.originals: list[dict[str, Any]] = []
+        """The fields of each file's `Original`."""
         self.graphs: set[str] = set()
         self._more: set[str] = set()
         """The columns beyond the facts that have something in them."""
@@ -82,14 +135,21 @@ class _Reader:
         self.has_plain_ids = False
 
     def facts(
-        self, sources: Sequence[Source], recipe: Recipe, given: Mapping[str, object], report: Report
+        self,
+        sources: Sequence[tuple[Source, SourceNotes]],
+        recipe: Recipe,
+        given: Mapping[str, object],
+        report: Report,
     ) -> Iterator[pl.DataFrame]:
-        for source in sources:
-            self.notes.append(notes := SourceNotes())
+        for source, notes in sources:
+            self.notes.append(notes)
             with open_source(source) as opened:
-                for block in fact_blocks(opened, recipe.settings_for(opened, given), notes):
+                for block in fact_blocks(
+                    opened, settings := recipe.settings_for(opened, given), notes
+                ):
                     yield self._take(block, notes)
                     report(None, f"{self.count:,} facts read")
+                self._keep(opened, isinstance(opened, Path) and is_pipe(source), settings, notes)
         if not self.count:
             only = ", only names and descriptions" * any(map(len, self.texts))
             raise KgvetError(f"the graph has no facts{only}.")
@@ -98,6 +158,33 @@ class _Reader:
     @property
     def keeps_rows(self) -> bool:
         return bool(self._more) or any(each.has_edges for each in self.notes)
+
+    @property
+    def keeps_originals(self) -> bool:
+        """Whether they are all files that can be written again, and some are in a tool's layout."""
+        are_own = (each.has_own_layout or each.format in ("json", "graphml") for each in self.notes)
+        return any(are_own) and all(map(_can_be_rewritten, self.notes))
+
+    def _keep(
+        self, source: Opened, is_passing: bool, settings: ReadSettings, notes: SourceNotes
+    ) -> None:
+        """A file is copied at once if it may be gone later. Any other is only linked to."""
+        if not (isinstance(source, Path) and _can_be_rewritten(notes)):
+            return
+        files = [(notes.header, True)] if notes.header else []
+        for path, is_header in (*files, (source, False)):
+            copy = f"original-{hashlib.blake2s(bytes(path.absolute()), digest_size=6).hexdigest()}"
+            if not (self._scratch / copy).exists():
+                if is_passing:
+                    shutil.copyfile(path, self._scratch / copy)
+                else:
+                    (self._scratch / copy).symlink_to(path.resolve())
+                own = {"settings": settings.beyond_defaults(), "is_header": is_header}
+                self.originals.append({"name": path.name, "copy": copy, "header": None} | own)
+            if is_header:
+                header = copy
+            elif notes.header:
+                self.originals[-1]["header"] = header
 
     def rows(self) -> pl.LazyFrame | None:
         if not self.keeps_rows:
@@ -109,6 +196,8 @@ class _Reader:
         if notes.is_rdf and (number := sum(each.is_rdf for each in self.notes)) > 1:
             ends = pl.col("subject", "object", f"^{GRAPH}$")  # A label holds within its file.
             block = block.with_columns(ends.str.replace("^_:", f"_:file{number}-"))
+        if block.is_empty():
+            return block.select(FACT)
         if not (notes.is_rdf or are_iris(block["relation"])):
             self.has_plain_ids = True
         elif self._several:
@@ -116,7 +205,10 @@ class _Reader:
                 others = terms.filter(~terms.str.starts_with("http"))
                 self.schemes.update(others.str.extract(SCHEME).drop_nulls().unique())
         if notes.may_hold_more or self._several:
-            self._spill(block)
+            self._spill(block.drop(NEGATED, strict=False))
+        if NEGATED in block:
+            self.negated.append(block.filter(NEGATED).select(FACT))
+            block = block.filter(~pl.col(NEGATED))
         facts, texts = split_texts(block.select(FACT))
         self.texts.append(texts)
         self.count += len(facts)

@@ -1,5 +1,6 @@
 """Opens a user's file, whether it is compressed or not."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -20,18 +21,32 @@ BLOCK, MAX_LINE = 1 << 22, 1 << 24
 _COMPRESSED = (".gz", ".bz2", ".zst", ".xz")
 
 
+class NotUtf8Error(KgvetError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path.name} is not UTF-8 text. Save it as UTF-8.")
+
+
+def plain_name(path: Path) -> str:
+    """Without an extension that names a compression."""
+    return path.stem if path.suffix.lower() in _COMPRESSED else path.name
+
+
 def extension(path: Path) -> str:
     """In lower case, without its dot, and before any that names a compression."""
-    plain = path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
-    return plain.suffix.lower().removeprefix(".")
+    return Path(plain_name(path)).suffix.lower().removeprefix(".")
+
+
+def is_pipe(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    with _explained(path := Path(source)):
+        return str(path) == "-" or path.is_fifo()
 
 
 @contextmanager
 def rereadable(path: Path) -> Iterator[Path]:
     """A file as it is; a copy of a pipe, or of standard input for "-"."""
-    with _explained(path):
-        is_pipe = str(path) == "-" or path.is_fifo()
-    if not is_pipe:
+    if not is_pipe(path):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -51,6 +66,33 @@ def opened(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+@contextmanager
+def in_utf8(path: Path, encoding: str | None) -> Iterator[Path]:
+    """A file as it is; or if it has another encoding, a copy in UTF-8."""
+    if not encoding:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / plain_name(path)
+        with opened(path) as data, copy.open("w", encoding="utf-8", newline="") as out:
+            try:
+                shutil.copyfileobj(TextIOWrapper(data, encoding, newline=""), out)
+            except LookupError:
+                raise KgvetError(
+                    f"there is no encoding {encoding}. Try cp1252 or utf-16."
+                ) from None
+            except UnicodeError:
+                raise KgvetError(f"{path.name} is not in the encoding {encoding}.") from None
+        yield copy
+
+
+def require_utf8(path: Path) -> None:
+    with opened(path) as data:
+        file = TextIOWrapper(data, "utf-8")
+        while file.read(BLOCK):
+            pass
+
+
 def line_blocks(path: Path, *, allow_nul: bool = False) -> Iterator[pl.DataFrame]:
     """Columns line (from 1) and text, a few megabytes at a time."""
     count = 0
@@ -62,7 +104,8 @@ def line_blocks(path: Path, *, allow_nul: bool = False) -> Iterator[pl.DataFrame
             if "\0" in text and not allow_nul:
                 line = count + text.count("\n", 0, text.index("\0")) + 1
                 raise KgvetError(
-                    f"{path.name}, line {line}: found a NUL byte. Save it as UTF-8 text."
+                    f"{path.name}, line {line}: found a NUL byte. Save it as UTF-8 text. "
+                    "For a graph in UTF-16, give --encoding utf-16-le."
                 )
             count += len(lines)
             if len(lines[-1]) > MAX_LINE:
@@ -89,7 +132,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        raise KgvetError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise NotUtf8Error(path) from None
     except FileNotFoundError:
         raise KgvetError(f"there is no file {path}.") from None
     except Exception as error:

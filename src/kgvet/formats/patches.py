@@ -7,19 +7,19 @@ import polars as pl
 
 from kgvet.errors import KgvetError, require_choice
 from kgvet.formats import rdf_out
-from kgvet.formats.quickstatements import spelt_commands
 from kgvet.formats.spreadsheets import guarded
 from kgvet.repair.patch import summary
 from kgvet.repair.placing import DEFAULT_GRAPH
 
 TABLES = ("tsv", "csv", "parquet")
 GRAPHS = (*TABLES, "nt", "nq", "trig")
-PATCHES = (*GRAPHS, "sparql", "quickstatements")
+PATCHES = (*GRAPHS, "sparql", "quickstatements", "cypher")
 _SPELLINGS = {
     **dict.fromkeys(("ru", "rq", "sparql-update"), "sparql"),
     **dict.fromkeys(("ntriples", "n-triples"), "nt"),
     **dict.fromkeys(("nquads", "n-quads"), "nq"),
     "qs": "quickstatements",
+    **dict.fromkeys(("cql", "cyp"), "cypher"),
 }
 
 
@@ -54,17 +54,26 @@ def table_bytes(
     return data.getvalue()
 
 
+def render_commands(spelt: pl.DataFrame) -> Rendered:
+    """From rows that each have their `text`, or the `reason` why they have none."""
+    written = spelt.filter(pl.col("reason").is_null())
+    return _rendered(spelt, "".join(written["text"] + "\n"))
+
+
 def render_patch(patch: pl.DataFrame, format: str, spelling: rdf_out.Spelling) -> Rendered:
+    """As a table, or in RDF."""
     if format in TABLES:
         nothing = patch.clear().with_columns(reason=pl.lit(""))
         return Rendered(table_bytes(patch, format, summary(patch)), patch, nothing)
     if format == "nt" and "graphs" in patch and (patch["graphs"] != [DEFAULT_GRAPH]).any():
         raise no_named_graphs()
 
-    is_rdf = format != "quickstatements"
-    spelt = rdf_out.spelt_patch(patch, spelling) if is_rdf else spelt_commands(patch)
+    spelt = rdf_out.spelt_patch(patch, spelling)
+    return _rendered(spelt, rdf_out.patch_text(spelt.filter(pl.col("reason").is_null()), format))
+
+
+def _rendered(spelt: pl.DataFrame, text: str) -> Rendered:
     written, set_aside = spelt.filter(pl.col("reason").is_null()), spelt.drop_nulls("reason")
-    text = rdf_out.patch_text(written, format) if is_rdf else "".join(written["text"] + "\n")
     return Rendered(text.encode(), written.drop("text", "reason"), set_aside.drop("text"))
 
 

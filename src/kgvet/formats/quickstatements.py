@@ -1,15 +1,18 @@
 """A patch as commands for Wikidata's QuickStatements, in its first syntax.
 
 Wikidata's RDF leaves out part of some values: a date's precision and calendar, and a quantity's
-unit. QuickStatements needs them, so a value is written only where its term settles them.
+unit. QuickStatements needs them, so a value is written only where the graph's source gave them,
+or its term settles them.
 """
 
 import re
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.wikidata import GREGORIAN, NO_UNIT, QUALITIES
 from kgvet.graph.fact import FACT
 from kgvet.graph.spellings import literal_parts, wikidata_id
 from kgvet.graph.terms import DAY, NUMBER, XSD
@@ -19,6 +22,10 @@ NO_REVERSE = (
     "qualifiers with it, and an addition may have been there already, at another rank.\n"
     "Undo the batch on Wikidata, with EditGroups."
 )
+_BY_HEURISTIC = "\tS887\tQ408386"
+"""The reference "based on heuristic: inference"."""
+
+_BEFORE_OUR_ERA = "Sources number the years before the common era in two ways."
 _GREGORIAN_SINCE = 1583
 _DATE = r"([+-]?[0-9]{4,})(?:-([0-9]{2}))?(?:-([0-9]{2}))?(?:T00:00:00)?Z?"
 _KGTK_DATE = rf"\^{_DATE}/(9|10|11)"
@@ -30,32 +37,68 @@ _SYNTAX = r"[\x00-\x1f|]|/\*|^\s|\s$"
 """These would end a value or a command, or be trimmed, and QuickStatements has no escapes."""
 
 
-def spelt_commands(patch: pl.DataFrame) -> pl.DataFrame:
+class _Qualities(NamedTuple):
+    precision: str | None
+    calendar: str | None
+    unit: str | None
+
+
+def spelt_commands(patch: pl.DataFrame, rows: pl.LazyFrame | None) -> pl.DataFrame:
     """With each row's command as `text`, or the `reason` why it has none.
 
-    An addition's sources become its reference URLs.
+    An addition's sources become its reference URLs. With none, it is based on a heuristic.
+    `rows` are those of the graph's sources.
     """
-    rows: list[tuple[str | None, str | None]] = []
-    for subject, relation, object_, action, sources in patch.select(
-        *FACT, "action", "source"
-    ).rows():
+    spelt: list[tuple[str | None, str | None]] = []
+    for subject, relation, object_, action, sources, *qualities in (
+        _with_qualities(patch, rows).select(*FACT, "action", "source", *QUALITIES).rows()
+    ):
         try:
-            command = _command(subject, relation, object_, action == "remove")
-            urls = (sources or "").split() if action == "add" else []
-            cited = (f'\tS854\t"{url}"' for url in urls if not re.search(_SYNTAX, url))
-            rows.append((command + "".join(cited), None))
+            command = _command(
+                subject, relation, object_, action == "remove", _Qualities(*qualities)
+            )
+            urls = (url for url in (sources or "").split() if not re.search(_SYNTAX, url))
+            cited = "".join(f'\tS854\t"{url}"' for url in urls) or _BY_HEURISTIC
+            spelt.append((command + cited * (action == "add"), None))
         except KgvetError as error:
-            rows.append((None, str(error)))
-    return patch.with_columns(pl.DataFrame(rows, {"text": str, "reason": str}, orient="row"))
+            spelt.append((None, str(error)))
+    return patch.with_columns(pl.DataFrame(spelt, {"text": str, "reason": str}, orient="row"))
 
 
-def _command(subject: str, relation: str, object_: str, removal: bool) -> str:
+def _with_qualities(patch: pl.DataFrame, rows: pl.LazyFrame | None) -> pl.DataFrame:
+    """Those of the claim itself; or those on which all claims of its property and value agree."""
+    if rows is None or not set(QUALITIES) <= set(rows.collect_schema()):
+        return patch.with_columns(pl.lit(None, pl.String).alias(name) for name in QUALITIES)
+    slot = ["relation", "object"]
+    known = rows.select(*FACT, *QUALITIES).join(patch.lazy(), slot, "semi").unique().collect()
+    agreed = known.drop("subject").unique().unique(slot, keep="none")
+    found = patch.join(agreed, slot, "left", maintain_order="left")
+    return found.update(known.unique(FACT, keep="none"), on=FACT)
+
+
+def _command(subject: str, relation: str, object_: str, removal: bool, known: _Qualities) -> str:
     entity, property_ = wikidata_id(subject), wikidata_id(relation)
     if not entity:
         raise KgvetError(f"{subject} is no Wikidata id.")
     if not property_ or property_[0] != "P":
         raise KgvetError(f"{relation} is no Wikidata property.")
-    return f"{'-' * removal}{entity}\t{property_}\t{_value(object_, removal)}"
+    value = _known_value(object_, known) or _value(object_, removal)
+    return f"{'-' * removal}{entity}\t{property_}\t{value}"
+
+
+def _known_value(term: str, known: _Qualities) -> str | None:
+    text = (literal_parts(term) or [term])[0]
+    if known.unit and re.fullmatch(NUMBER, text):
+        return text.removeprefix("+") + f"U{known.unit[1:]}" * (known.unit != NO_UNIT)
+    if not (known.precision and (date := re.fullmatch(_DATE, text))):
+        return None
+    precision, is_julian = int(known.precision), known.calendar != GREGORIAN
+    if int(date[1]) < 1:
+        raise KgvetError(_BEFORE_OUR_ERA)
+    if is_julian and precision > 9:
+        raise KgvetError("Wikidata's RDF and JSON give a Julian date as two different days.")
+    month, day = (date[at] if precision >= 8 + at else "00" for at in (2, 3))
+    return f"+{int(date[1]):04}-{month}-{day}T00:00:00Z/{precision}{'/J' * is_julian}"
 
 
 def _value(term: str, removal: bool) -> str:
@@ -100,7 +143,7 @@ def _xsd_time(text: str, removal: bool) -> str:
 def _time(year: str, month: str | None, day: str | None, precision: int, removal: bool) -> str:
     """A removal has to match the stored calendar too, even for a whole year."""
     if int(year) < 1:
-        raise KgvetError("Sources number the years before the common era in two ways.")
+        raise KgvetError(_BEFORE_OUR_ERA)
     if int(year) < _GREGORIAN_SINCE and (precision > 9 or removal):
         raise KgvetError("The graph does not say whether the date is Julian or Gregorian.")
     return f"+{int(year):04}-{month or '00'}-{day or '00'}T00:00:00Z/{precision}"

@@ -1,11 +1,12 @@
 """How a graph was read, so that its next dump is read the same way."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from kgvet.formats.opening import extension
+from kgvet.formats.opening import NotUtf8Error, extension, require_utf8
 from kgvet.formats.sources import Opened, own_header
 from kgvet.settings import ReadSettings
 
@@ -31,7 +32,7 @@ class Recipe:
         """What is `given` holds for every source, and the recipe notes that source's kind.
 
         An earlier format is not forced on another kind of file, nor earlier columns on a table
-        that names its own in other words.
+        that names its own in other words, nor an earlier encoding on a file in UTF-8.
         """
         settings = ReadSettings.of(self.settings)
         if settings.format and isinstance(source, Path):
@@ -39,8 +40,12 @@ class Recipe:
                 self.extensions.append(extension(source))
             elif extension(source) not in self.extensions:
                 settings = replace(settings, format=None)
+        if settings.encoding and "encoding" not in given and isinstance(source, Path):
+            with suppress(NotUtf8Error):
+                require_utf8(source)
+                settings = replace(settings, encoding=None)
         if settings.columns:
-            header = own_header(source, settings.format)
+            header = own_header(source, settings)
             if "columns" in given:
                 self.headers.append(header)
             elif header and header not in self.headers:

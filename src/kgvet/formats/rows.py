@@ -16,21 +16,27 @@ _OTHER_FORMATS = r"nt|nq|ttl|n3|rdf|owl|xml|json|jsonld|xlsx|xls|zip"
 _ROWS_AT_ONCE = 1 << 17
 _SEPARATORS = ["\t", ",", ";", "|"]
 _SNIFFED_LINES = 60
+_WORD = r'"(?:[^"\\]|\\.)*"\S*|\S+'
 _OWN_HEADER = r"subject([\t,])relation\1object(?:\1|$)|row(\t)term$"
 # A first cell in angle brackets, or KGTK's header.
 _RDF_SPELLING = r"^\s*<[^<>]*> *\t|(?:^|\t)node1\t(?:.*\t)?label\tnode2(?:\t|$)"
 csv.field_size_limit(MAX_LINE)
 
 
-def row_blocks(path: Path) -> Iterator[pl.DataFrame]:
-    """Columns line (from 1) and cells (unquoted, not yet trimmed), without the empty rows."""
+def row_blocks(
+    path: Path, *, spaces: bool = False, like: Path | None = None
+) -> Iterator[pl.DataFrame]:
+    """Columns line (from 1) and cells (unquoted, not yet trimmed), without the empty rows.
+
+    With `spaces`, those may part the cells. It has the separator of the file that it is `like`.
+    """
     if re.fullmatch(_OTHER_FORMATS, extension(path)):
         raise KgvetError(f"{path.name}: this must be a table. Save it as TSV or CSV.")
     with rereadable(path) as path:
-        top = first_block(map(_filled, line_blocks(path)), _SNIFFED_LINES)
-        if top.is_empty():
-            raise KgvetError(f"{path.name} is empty.")
-        separator = _separator(top["text"].head(_SNIFFED_LINES).str.head(2000), extension(path))
+        if (separator := separator_of(like or path, spaces=spaces)) == " ":
+            words = pl.col("text").str.extract_all(_WORD)
+            yield from (_filled(lines).select("line", cells=words) for lines in line_blocks(path))
+            return
         # Until a cell starts with a quote, it makes no difference how quotes are read.
         quotes_are_text = False
         for lines in (blocks := line_blocks(path)):
@@ -42,6 +48,14 @@ def row_blocks(path: Path) -> Iterator[pl.DataFrame]:
             yield _filled(lines).select("line", cells=pl.col("text").str.split(separator))
 
 
+def separator_of(path: Path, *, spaces: bool) -> str:
+    top = first_block(map(_filled, line_blocks(path)), _SNIFFED_LINES)
+    if top.is_empty():
+        raise KgvetError(f"{path.name} is empty.")
+    lines = top["text"].head(_SNIFFED_LINES).str.head(2000)
+    return " " if spaces and _are_words(lines) else _separator(lines, extension(path))
+
+
 def cell(column: int) -> pl.Expr:
     """Trimmed, and empty where a row is too short."""
     return pl.col("cells").list.get(column, null_on_oob=True).fill_null("").str.strip_chars()
@@ -49,6 +63,16 @@ def cell(column: int) -> pl.Expr:
 
 def _filled(lines: pl.DataFrame) -> pl.DataFrame:
     return lines.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
+
+
+def _are_words(lines: pl.Series) -> bool:
+    """Whether most lines have the same number of words, two to five, and no other separator."""
+    lines = lines.filter(~lines.str.contains(r"^\s*#"))
+    bare = lines.str.replace_all(r'<[^<>\s]*>|"[^"]*"', "x")
+    if any(bare.str.contains(sign, literal=True).sum() > len(lines) / 2 for sign in _SEPARATORS):
+        return False
+    counts = lines.str.count_matches(_WORD)
+    return any((counts == count).sum() > len(lines) / 2 for count in range(2, 6))
 
 
 def _separator(lines: pl.Series, extension: str) -> str:

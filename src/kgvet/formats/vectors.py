@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 
 from kgvet.compute import FloatArray
 from kgvet.errors import KgvetError
-from kgvet.formats.fact_tables import as_terms
 from kgvet.formats.opening import read_lines
 from kgvet.formats.patches import table_bytes
 from kgvet.formats.sources import TERM_HEADINGS
-from kgvet.formats.tables import read_table
+from kgvet.formats.tables import as_terms, read_table
 
 Terms = str | os.PathLike[str] | Mapping[str, int] | Iterable[str]
 Matrix = str | os.PathLike[str] | ArrayLike

@@ -12,13 +12,13 @@ import dateutil.parser
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.fact_tables import FACT_ROLES, as_terms
-from kgvet.formats.frames import as_frame, from_values, read_parquet
-from kgvet.formats.headers import find_columns
+from kgvet.formats.frames import as_frame, from_values
+from kgvet.formats.headers import FACT_ROLES, find_columns
 from kgvet.formats.opening import extension
+from kgvet.formats.readers.parquet import read_parquet
 from kgvet.formats.sources import Source
 from kgvet.formats.spreadsheets import unguarded
-from kgvet.formats.tables import NoRowsError, read_table
+from kgvet.formats.tables import NoRowsError, as_terms, read_table
 from kgvet.graph.dump import HAS_BLANK, Dump
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table

@@ -26,6 +26,8 @@ class Dump:
     text_relations: Sequence[str] = ()
     dropped: pl.LazyFrame = field(default_factory=lambda: DROPPED.to_frame().lazy())
     """The statements that an earlier load had, each with the load that it was `dropped_by`."""
+    negated: pl.LazyFrame = field(default_factory=lambda: fact_table([]).lazy())
+    """The facts that the sources say are false, and do not also state."""
     blanks: str | None = None
     """Equal for two dumps in which each blank node's label means the same node."""
     gained: pl.LazyFrame | None = None
@@ -96,6 +98,15 @@ class Dump:
         """For each row, the load that dropped it; or 0."""
         found = facts.lazy().select(FACT).join(self.dropped, FACT, "left", maintain_order="left")
         return found.collect()["dropped_by"].fill_null(0)
+
+    def negates(self, facts: pl.DataFrame) -> pl.Series:
+        marked = self.negated.with_columns(negated=True)
+        found = facts.lazy().select(FACT).join(marked, FACT, "left", maintain_order="left")
+        return found.collect()["negated"].fill_null(False)
+
+    def bars(self, facts: pl.DataFrame) -> pl.Series:
+        """Whether each row is not to be proposed, since a load dropped it or says it is false."""
+        return (self.dropped_by(facts) > 0) | self.negates(facts)
 
     def last_mentioned(self, terms: pl.Series) -> pl.Series:
         """For each term, the latest load that dropped a statement with it; or 0."""
@@ -171,7 +182,7 @@ class Difference:
         has_news, old = self.shared_facts < len(after.facts), self.old
         is_same = before.fingerprint == after.fingerprint and old.gained is not None
         if is_same and old.texts.collect().equals(self.new.texts.collect()):
-            return replace(old, graph=after, load=self.new.load)
+            return replace(old, graph=after, load=self.new.load, negated=self.new.negated)
         return replace(
             self.new,
             dropped=self.dropped().lazy(),

@@ -11,8 +11,11 @@ from kgvet.arrays import spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.index import Index, find_edges, find_relations, mark_known, read_only
+from kgvet.graph.provenance import Provenance
 from kgvet.graph.taxonomy import Taxonomy
 from kgvet.graph.vocabulary import Vocabulary
+
+_MANY_RELATIONS = 50
 
 
 def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
@@ -36,6 +39,13 @@ class Graph:
     fingerprint: str
     """Equal for two loaded graphs exactly when they hold the same facts; empty for others."""
     taxonomy: Taxonomy = field(default_factory=Taxonomy)
+    provenance: Provenance | None = None
+
+    @cached_property
+    def one_off_relations(self) -> BoolArray:
+        """Whether each has a fact or two, in a graph where many do, as when edges are phrases."""
+        are_small = self.relation_sizes <= 2
+        return np.asarray(are_small & (are_small.sum() >= _MANY_RELATIONS))
 
     def including(
         self, entities: Sequence[str] | pl.Series = (), relations: Sequence[str] | pl.Series = ()

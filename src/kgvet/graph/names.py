@@ -46,7 +46,9 @@ class Names:
         return term
 
     def description(self, term: str) -> str | None:
-        return self._text(term, "description")
+        """None also where it only repeats the name."""
+        text = self._text(term, "description")
+        return None if text == self._text(term, "name") else text
 
     def descriptions(self, terms: pl.Series) -> pl.Series:
         """Null where a term has none."""

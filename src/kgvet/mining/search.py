@@ -24,7 +24,7 @@ from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.table import by_counts, measured, ranked
 from kgvet.mining.tally import too_many_rules
 from kgvet.mining.thresholds import head_relations, least_supports, left_out
-from kgvet.mining.why_none import why_none
+from kgvet.mining.why_none import lacks_patterns, why_none
 from kgvet.progress import Report, silent
 from kgvet.rules.atoms import Constant
 from kgvet.rules.rule import Rule
@@ -56,7 +56,7 @@ def mine(
     hire: Callable[[Graph, MiningSettings], Crew] = Crew,
 ) -> Mined:
     """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
-    omitted = left_out(graph, settings)
+    omitted, in_vain = left_out(graph, settings), lacks_patterns(graph, type_relation)
     # Only whole relations are taken out for the search, so that other rules keep their counts.
     graph = Selection(graph, omitted.relations).rest if len(omitted.classes) else omitted.rest
     heads, thresholds = head_relations(graph, settings), least_supports(graph, settings)
@@ -126,7 +126,8 @@ def mine(
             f"{stage}. The rules that were found have exact counts"
         ) + (", and are ranked by those alone." if judge and not judged else ".")
     elif rules.is_empty():
-        remark = why_none(graph, settings, searches, any(len(each.rows) for each in found))
+        any_passed = any(len(each.rows) for each in found)
+        remark = in_vain or why_none(graph, settings, searches, any_passed)
     return Mined(rules, constraints, cut_short, remark, judged)
 
 

@@ -12,7 +12,20 @@ from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.thresholds import head_relations, least_supports, min_support
 from kgvet.settings import MiningSettings
 
-_TRIAL_SECONDS = 3
+_TRIAL_SECONDS, _NEARLY_ALL = 3, 0.8
+
+
+def lacks_patterns(graph: Graph, type_relation: str | None) -> str | None:
+    """What to say of a graph in which nearly every edge has its own relation; else None."""
+    edges = graph.relation_sizes[graph.relations.table["term"].ne_missing(type_relation).to_numpy()]
+    share = graph.relation_sizes[graph.one_off_relations].sum() / max(edges.sum(), 1)
+    if share < _NEARLY_ALL:
+        return None
+    return (
+        f"There are no rules to find: {share:.0%} of the edges have a relation that is used only "
+        "once or twice. `kgvet audit` needs none: it measures how much of the graph is true, and "
+        "finds errors."
+    )
 
 
 def why_none(

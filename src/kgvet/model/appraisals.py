@@ -39,6 +39,9 @@ class Appraisals:
     """How an embedding rates a likely new fact beside its relation's others; or 0."""
     forms: IntArray
     """Of a known fact, as `forms_of` gives them."""
+    scores: FloatArray
+    origins: IntArray
+    """These two are as in `Provenance.evidence`."""
 
     @classmethod
     def blank(cls, size: int) -> Self:
@@ -54,6 +57,8 @@ class Appraisals:
             further=np.full(size, -1, np.int8),
             standing=np.zeros(size, np.float32),
             forms=np.zeros((size, 2), np.int32),
+            scores=np.zeros(size, np.float16),
+            origins=np.zeros(size, np.int32),
         )
 
     def __len__(self) -> int:

@@ -1,5 +1,6 @@
 """Studies a relation of a graph once, and from then on appraises any of its facts."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -15,6 +16,7 @@ from kgvet.model.evidence import Counts, Evidence, RelationRules
 from kgvet.model.forms import forms_of
 from kgvet.model.further_rules import FurtherRules
 from kgvet.model.prior import frozen_prior
+from kgvet.model.sourcing import Sourcing
 from kgvet.model.study import Examples, Study
 from kgvet.model.trait_rules import Traits
 
@@ -26,6 +28,9 @@ _MOST_STUDIED, _FEWEST_A_RELATION = 1_500_000, 5_000
 
 _WITHOUT_A_RULE = -4.0
 """The highest log odds of a new fact that no rule yields. The networks have seen too few such."""
+
+_OF_A_ONE_OFF = 2.5
+"""The log odds of a known fact whose relation is too rare to be studied."""
 
 _RANKED_A_FACT, _FEWEST_RANKED = 0.3, 200
 """An embedding ranks only the likeliest candidates, and any other fact that is as likely."""
@@ -45,9 +50,13 @@ class Appraiser:
         self._left_out, self._graph, self._further = left_out, left_out.graph, further
         self._traits, self._embedding = traits, embedding
         self._rules_at_hand = lru_cache(_RELATIONS_AT_HAND)(self._rules)
+        self._lock = threading.Lock()
+        self._sourcing: Sourcing | None = None
 
     def studied(self, relation: int) -> tuple[Appraisals, Lesson]:
         """The relation's studied facts and its candidates, sorted by subject and object."""
+        if self._graph.one_off_relations[relation]:
+            return self._unstudied(self._left_out.rest.facts_of(relation)), {}
         graph, rules = self._left_out.rest, self._rules(relation)
         fewest = _FEWEST_A_RELATION / max(graph.relation_sizes[relation], 1)
         share = min(max(_MOST_STUDIED / len(graph.facts), fewest), 1.0)
@@ -57,7 +66,7 @@ class Appraiser:
         most = int(_RANKED_A_FACT * len(known)) + _FEWEST_RANKED
         least = np.sort(new.log_odds)[-most] if len(new) > most else _WORTH_A_LOOK
         new, scale = self._ranked(new, max(least, _WORTH_A_LOOK), None)
-        both = Appraisals.joined([known, new])
+        both = Appraisals.joined([self._sourced(known), new])
         lesson = (
             vars(examples.counts) | vars(study) | {"least_ranked": np.r_[least], "scale": scale}
         )
@@ -65,11 +74,28 @@ class Appraiser:
 
     def of(self, relation: int, lesson: Lesson, facts: IntArray) -> Appraisals:
         """Further facts of a relation, which its study did not take in."""
+        if self._graph.one_off_relations[relation]:
+            return self._unstudied(facts)
         rules = self._rules_at_hand(relation)
         counts, study = ([lesson[f.name] for f in fields(kind)] for kind in (Counts, Study))
         evidence = rules.evidence(rules.pairs(facts), Counts(*counts))
-        rows = _appraised(rules, Study(*study), evidence, False)
+        rows = self._sourced(_appraised(rules, Study(*study), evidence, False))
         return self._ranked(rows, max(lesson["least_ranked"][0], _WORTH_A_LOOK), lesson["scale"])[0]
+
+    def _unstudied(self, facts: IntArray) -> Appraisals:
+        """A relation that is used once or twice has nothing to teach."""
+        blank, known = Appraisals.blank(len(facts)), self._graph.knows(facts)
+        log_odds = np.where(known, np.float32(_OF_A_ONE_OFF), np.float32(_WITHOUT_A_RULE))
+        facts = facts.astype(np.int32)
+        return self._sourced(replace(blank, facts=facts, known=known, log_odds=log_odds))
+
+    def _sourced(self, rows: Appraisals) -> Appraisals:
+        provenance = self._graph.provenance
+        if not (provenance and provenance.is_evidence and rows.known.any()):
+            return rows
+        with self._lock:
+            self._sourcing = self._sourcing or Sourcing(self._graph, provenance)
+        return self._sourcing.added_to(rows)
 
     def _ranked(
         self, rows: Appraisals, least: float, scale: FloatArray | None
@@ -120,4 +146,6 @@ def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: 
         further=further,
         standing=np.zeros_like(log_odds),
         forms=forms,
+        scores=np.zeros(len(facts), np.float16),
+        origins=np.zeros(len(facts), np.int32),
     )

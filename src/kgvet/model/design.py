@@ -17,13 +17,14 @@ from kgvet.model.appraisals import SIGNS, Appraisals
 
 # The prior spreads. New facts and known ones share no weight.
 _LEVEL, _UPPER_SLOPE, _LOWER_SLOPE = 0.7, 0.6, 0.45
-_SIGN, _HIDDEN, _STANDING = 0.3, 0.18, 0.35
+_SIGN, _HIDDEN, _STANDING, _SCORE = 0.3, 0.18, 0.35, 0.8
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
 _OF_KNOWN = {"entity": 1.4, "value": 1.0, "form": 1.0, "form in relation": 0.8, "namespace": 0.5}
-"""Real errors cluster across relations: by subject, by object, by how the object is spelt, and by
-the relation's source."""
+_OF_KNOWN |= {"origin": 1.2}
+"""Real errors cluster across relations: by subject, by object, by how the object is spelt, by the
+relation's source, and by the document or the source that a fact is said to come from."""
 
 _SPREADS = _BROAD | _NARROW | _OF_KNOWN
 
@@ -78,7 +79,7 @@ class Design:
         loads = np.tile(np.array([*_SPREADS.values()], np.float32), (len(rows), 1))
         loads[:, : len(_LEVELS)] *= widening
         loads[rows.further < 0, _kind("further")] = loads[:, _kind("list")] = 0
-        loads[~known, -len(_OF_KNOWN) :] = 0
+        loads[~known, -len(_OF_KNOWN) :] = loads[rows.origins == 0, _kind("origin")] = 0
         variance = own[:, 0] ** 2 + _OF_USUAL_DETAILS + np.einsum("ij,ij->i", loads, loads)
         trust = _TRUST * (log_odds - _USUALLY_KNOWN).clip(-_DOUBTED) * known
         log_odds *= shrinkage(np.where(known, variance + trust**2, _FORESEEN * variance))
@@ -92,7 +93,7 @@ class Design:
             loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
-        others = np.column_stack([_STANDING * rows.standing, trust])
+        others = np.column_stack([_STANDING * rows.standing, trust, _SCORE * rows.scores])
         dense = np.hstack([*sides, others, of_list], dtype=np.float32)
         return cls(log_odds, dense, _groups(rows), loads)
 
@@ -149,7 +150,7 @@ def _groups(rows: Appraisals) -> IntArray:
         "form in relation": [rows.forms[:, 0]],
     }
     across = {"entity": subject, "value": object_}
-    across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1]}
+    across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1], "origin": rows.origins}
     groups, of_side = np.empty((len(rows), len(_SPREADS)), np.uint64), _mixed(1, rows.known)
     of_relation = _mixed(of_side, relation)
     for at, kind in enumerate(_SPREADS):

@@ -50,9 +50,9 @@ class Studies:
             strict=True,
         )
         arrays = Appraisals.joined(list(rows)).arrays() | {"digests": own}
-        for name in lessons[0]:
+        for name in max(lessons, key=len):  # Some relations have no lesson.
             sizes = np.zeros(len(own), np.int64)
-            sizes[studied] = [len(lesson[name]) for lesson in lessons]
-            arrays[f"lesson-{name}"] = np.concatenate([lesson[name] for lesson in lessons])
+            sizes[studied] = [len(lesson.get(name, ())) for lesson in lessons]
+            arrays[f"lesson-{name}"] = np.concatenate([e[name] for e in lessons if name in e])
             arrays[f"starts-{name}"] = offsets(sizes)
         return Studies(arrays)

@@ -2,27 +2,32 @@
 
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.graphs_out import graph_pieces
+from kgvet.formats.originals import repaired_files
 from kgvet.formats.patches import (
     GRAPHS,
     PATCHES,
     TABLES,
     Rendered,
     format_of,
+    render_commands,
     render_patch,
     table_bytes,
 )
-from kgvet.formats.quickstatements import NO_REVERSE
-from kgvet.formats.rdf_out import WIKIDATA, Spelling, is_iri
+from kgvet.formats.quickstatements import NO_REVERSE, spelt_commands
+from kgvet.formats.rdf_out import WIKIDATA, Spelling, is_iri, spelt_patch
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.rules_out import FORMATS, rules_text
 from kgvet.formats.shacl_out import shapes_text
+from kgvet.formats.stores.cypher import PropertyGraph
 from kgvet.formats.vectors import vector_files
 from kgvet.formats.verdicts import exported_verdicts
+from kgvet.graph.fact import FACT
 from kgvet.graph.spellings import BRACKETED, PREFIXES, expanded, wikidata_id
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.paths import Outputs, PathLike, as_path
@@ -36,6 +41,7 @@ from kgvet.store.folder import Folder
 from kgvet.store.rules import IS_SUGGESTED, RuleStore
 from kgvet.validation.verdicts import current
 
+_ONLY_AS_ORIGINALS = (".graphml", ".json", ".jsonl", ".ndjson")
 _log = logging.getLogger("kgvet")
 
 
@@ -55,6 +61,9 @@ class Exports:
         self, path: PathLike, format: str | None, settings: ExportSettings, overwrite: bool
     ) -> pl.DataFrame:
         """The rows that the format cannot hold go to a table beside the file."""
+        is_own = as_path(path).is_dir() or as_path(path).suffix.lower() in _ONLY_AS_ORIGINALS
+        if settings.graph and (format == "original" or (not format and is_own)):
+            return self._originals(as_path(path), settings, overwrite)
         format = _format(format or as_path(path).suffix, settings)
         target = self.outputs.checked(path, overwrite)
         pieces, written, set_aside = self._render(format, settings)
@@ -70,13 +79,15 @@ class Exports:
         if len(set_aside):
             self.outputs.checked(aside, overwrite or is_device)
         self.outputs.write(target, pieces, overwrite)
-        if len(set_aside):
-            self.outputs.write(aside, table_bytes(set_aside, "tsv"), overwrite=True)
-            _log.warning(f"They are in {aside}, each with its reason.")
-        else:
-            self.outputs.discard(aside)
+        self._set_aside(set_aside, aside)
         self._remember(settings)
         return written
+
+    def spelt_in_rdf(self, settings: ExportSettings) -> pl.DataFrame:
+        """The patch, as `spelt_patch` gives it."""
+        spelt = spelt_patch(self._patch(settings), self._spelling(settings.base))
+        self._remember(settings)
+        return spelt
 
     def render(self, format: str | None, settings: ExportSettings) -> Rendered:
         pieces, written, set_aside = self._render(_format(format, settings), settings)
@@ -121,18 +132,57 @@ class Exports:
         for path, data in zip(paths, vector_files(*self._embeddings.vectors(model)), strict=True):
             self.outputs.write(path, data, overwrite)
 
+    def _originals(self, path: Path, settings: ExportSettings, overwrite: bool) -> pl.DataFrame:
+        """The graph's files go into a folder. An only file may also take another name."""
+        if not (originals := self._contents.originals()):
+            raise KgvetError(
+                "this graph did not come in files of a tool's own layout, or an earlier kgvet "
+                "loaded it. Export it as a table or as RDF, such as to graph.tsv."
+            )
+        files, set_aside = repaired_files(originals, patch := self._patch(settings))
+        targets, aside = [path / name for name in files], path / "set-aside.tsv"
+        if path.suffix and not path.is_dir():
+            if [each.suffix for each in targets] != [path.suffix]:
+                raise KgvetError(
+                    f"the graph came as {', '.join(files)}. Name a folder, with --format original."
+                )
+            targets, aside = [path], path.with_name(f"{path.name}.set-aside.tsv")
+        for target in [*targets, aside] if len(set_aside) else targets:
+            self.outputs.checked(target, overwrite)
+        try:
+            aside.parent.mkdir(exist_ok=True)
+        except OSError as error:
+            raise KgvetError(f"cannot write {aside.parent}: {error.strerror}.") from None
+        for target, data in zip(targets, files.values(), strict=True):
+            self.outputs.write(target, data, overwrite)
+        _warn_of(set_aside)
+        self._set_aside(set_aside, aside)
+        return patch.join(set_aside, FACT, "anti", maintain_order="left")
+
+    def _set_aside(self, rows: pl.DataFrame, path: Path) -> None:
+        if len(rows):
+            self.outputs.write(path, table_bytes(rows, "tsv"), overwrite=True)
+            _log.warning(f"They are in {path}, each with its reason.")
+        else:
+            self.outputs.discard(path)
+
+    def _patch(self, settings: ExportSettings) -> pl.DataFrame:
+        changes = self._repairs.changes()
+        patch = self._repairs.patch(changes, settings.threshold, self._graph_name(settings.into))
+        for notice in notices(changes, self._contents.names()):
+            _log.warning(notice)
+        return patch
+
     def _render(
         self, format: str, settings: ExportSettings
     ) -> tuple[Iterable[bytes], pl.DataFrame, pl.DataFrame]:
         """The file, the rows of the patch that it holds, and those that it cannot."""
         contents, spelling = self._contents, self._spelling(settings.base)
-        changes = self._repairs.changes()
-        patch = self._repairs.patch(changes, settings.threshold, self._graph_name(settings.into))
-        for notice in notices(changes, contents.names()):
-            _log.warning(notice)
+        patch, dump = self._patch(settings), contents.dump()
         if contents.details()["named_graphs"] is None and format not in (
             *TABLES,
             "quickstatements",
+            "cypher",
         ):
             _log.warning(
                 "An earlier kgvet loaded this graph, and merged any named graphs. If it has some, "
@@ -140,24 +190,30 @@ class Exports:
             )
         if settings.graph:
             layout = contents.details()["layout"]
-            pieces = graph_pieces(changes.dump, contents.rows(), layout, patch, format, spelling)
+            pieces = graph_pieces(dump, contents.rows(), layout, patch, format, spelling)
             if skipped := contents.details()["skipped"]:
                 _log.warning(f"The graph lacks the {skipped:,} bad lines that loading skipped.")
             return pieces, patch, patch.clear()
-        rendered = render_patch(
-            reversed_patch(patch) if settings.reverse else patch, format, spelling
-        )
-        if len(aside := rendered.set_aside):
-            _log.warning(
-                f"Set aside: {len(aside):,} of the changes, which this format cannot hold. "
-                f"The first: {aside['reason'][0]}"
-            )
+        if format == "cypher":
+            key = settings.key or self._folder.memory.settings().get("key")
+            store = PropertyGraph(dump, contents.rows(), contents.details(), key)
+            rendered = render_commands(store.spelt_patch(patch, settings.reverse))
+        elif format == "quickstatements":
+            rendered = render_commands(spelt_commands(patch, contents.rows()))
+        else:
+            patch = reversed_patch(patch) if settings.reverse else patch
+            rendered = render_patch(patch, format, spelling)
+        _warn_of(rendered.set_aside)
         if format == "quickstatements" and len(rendered.patch.filter(action="remove")):
             _log.warning("A removal takes its statement's references and qualifiers with it.")
         return [rendered.data], rendered.patch, rendered.set_aside
 
     def _remember(self, settings: ExportSettings) -> None:
-        given = {"base": settings.base, "into": self._graph_name(settings.into)}
+        given = {
+            "base": settings.base,
+            "into": self._graph_name(settings.into),
+            "key": settings.key,
+        }
         self._folder.memory.remember(**{name: value for name, value in given.items() if value})
 
     def _spelling(self, base: str | None) -> Spelling:
@@ -180,6 +236,14 @@ class Exports:
         if not is_iri(name := expanded(name, PREFIXES | details["prefixes"])):
             raise KgvetError(f"into must be a graph's IRI, {DEFAULT_GRAPH} or auto; not {typed!r}.")
         return name
+
+
+def _warn_of(set_aside: pl.DataFrame) -> None:
+    if len(set_aside):
+        _log.warning(
+            f"Set aside: {len(set_aside):,} of the changes, which this format cannot hold. "
+            f"The first: {set_aside['reason'][0]}"
+        )
 
 
 def _format(format: str | None, settings: ExportSettings) -> str:

@@ -58,6 +58,7 @@ from kgvet.validation.verdicts import default_reviewer
 
 if TYPE_CHECKING:
     from kgvet.embedding.trainer import Training
+    from kgvet.project.applying import Update
 
 
 class Project:
@@ -99,7 +100,7 @@ class Project:
         type_relation: str | None = None,
         **settings: object,
     ) -> Self:
-        """Start a project from files, frames or lists of triples. Never overwrites one."""
+        """Start a project from files, a folder, an endpoint or frames. Never overwrites one."""
         inputs = loading.Inputs(sources, names, descriptions, type_relation, settings)
         return cls(loading.create(as_path(path), inputs))
 
@@ -554,6 +555,21 @@ class Project:
         """The `data` and the `patch` of `render`."""
         data, patch, _ = self.render(format, **settings)
         return data, patch
+
+    def update(
+        self, url: str, *, undo: bool = False, query_url: str | None = None, **settings: object
+    ) -> "Update":
+        """The `changes` that the patch would make in the store that takes SPARQL updates at `url`.
+
+        Its `send()` makes them, and keeps the reverse. With `undo` it takes back the last one.
+        """
+        from kgvet.project.applying import undoing, update_with
+
+        if undo:
+            return undoing(self.path, url, query_url)
+        if (given := ExportSettings.of(settings)).reverse or given.graph:
+            raise KgvetError("an update is the patch itself. To take one back, give undo.")
+        return update_with(self._exports.spelt_in_rdf(given), self.path, url, query_url)
 
     def write_file(self, path: PathLike, data: bytes, *, overwrite: bool = False) -> None:
         """Write a file of your own making as an export: whole, and over no one else's file."""

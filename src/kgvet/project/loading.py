@@ -15,7 +15,7 @@ from kgvet.errors import KgvetError
 from kgvet.formats.annotations import names_in
 from kgvet.formats.loading import Loaded, load_dump
 from kgvet.formats.recipe import Recipe
-from kgvet.formats.sources import Source, TextSource, read_texts
+from kgvet.formats.sources import Source, TextSource, each_source, read_texts
 from kgvet.graph.blanks import new_labels
 from kgvet.graph.dump import Difference, Dump
 from kgvet.graph.graph import Graph
@@ -213,11 +213,11 @@ def _to_save(
         lexicon = Lexicon(Dump(dump.graph), names, loaded.details["prefixes"])
         type_relation = lexicon.term("relation", str(inputs.type_relation))
     parts["graph"] = graph_part(
-        dump, loaded.rows, {"type_relation": type_relation} | loaded.details
+        dump, loaded.rows, {"type_relation": type_relation} | loaded.details, loaded.originals
     )
 
     def note_load(connection: sqlite3.Connection) -> None:
-        sources = files_among(inputs.sources)
+        sources = files_among(source for source, _ in each_source(inputs.sources))
         save_load(connection, Load(dump.load, "", dump.blanks, sources, asdict(recipe)))
         save_settings(connection, inputs.text_files)
 

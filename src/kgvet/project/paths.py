@@ -27,7 +27,7 @@ def as_path(path: PathLike) -> Path:
 def files_among(sources: Iterable[object]) -> list[str]:
     """The full paths of those sources that can be read again."""
     paths = (Path(each) for each in sources if isinstance(each, str | os.PathLike))
-    return [str(path.absolute()) for path in paths if path.is_file()]
+    return [str(path.absolute()) for path in paths if os.path.isfile(path)]  # noqa: PTH113
 
 
 class Outputs:

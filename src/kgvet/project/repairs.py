@@ -45,10 +45,10 @@ class Repairs:
         return self.following(self._folder.log)()
 
     def proposals(self, threshold: float, *, removals: bool, review: Review | None) -> pl.DataFrame:
-        """The model's changes, less the facts that someone has dropped from a dump."""
+        """The model's changes, less the facts that a dump has dropped or negates."""
         ExportSettings(threshold=threshold or 0)  # Refuses what is no threshold.
         found = proposals(self._belief(review), threshold, self.rules_off(), removals=removals)
-        found = found.filter(self._contents.dump().dropped_by(found) == 0)
+        found = found.filter(~self._contents.dump().bars(found))
         return found.sort("probability", descending=not removals, maintain_order=True)
 
     def patch(self, changes: Changes, threshold: float | None, into: str | None) -> pl.DataFrame:

@@ -11,11 +11,11 @@ import polars as pl
 
 from kgvet.compute import Workers
 from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.kinds import format_of_file
 from kgvet.formats.opening import rereadable
-from kgvet.formats.rdf_in import SYNTAXES
+from kgvet.formats.readers.rdf import SYNTAXES
 from kgvet.formats.rules_in import Skipped, read_rules
 from kgvet.formats.schemas import schema_of_file
-from kgvet.formats.sources import format_of_file
 from kgvet.rules.checking import graph_for, ground, violations
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule, parse_typed

@@ -21,7 +21,8 @@ from kgvet.validation.certificate import Certificate
 from kgvet.validation.resolution import Concerns
 from kgvet.validation.verdicts import Answer, agreed, chance_of_error
 
-DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
+NEGATED, DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
+    "negated in the graph",
     "dropped upstream",
     "unknown term",
     "blank node changed",
@@ -113,9 +114,7 @@ class Changes:
 
         def admitted(new: pl.DataFrame, so_far: pl.DataFrame) -> pl.DataFrame:
             new = self.changing(new.join(judged, FACT, "anti"), removals=False)
-            new = new.filter(self.dump.dropped_by(new) == 0).join(
-                certified.filter(~ADDS), FACT, "anti"
-            )
+            new = new.filter(~self.dump.bars(new)).join(certified.filter(~ADDS), FACT, "anti")
             together = pl.concat(
                 each.select(CHANGE) for each in (confirmed, certified, so_far, new)
             )
@@ -347,6 +346,8 @@ class Changes:
         reason = (
             pl.when(_IS_LOST)
             .then(pl.lit(LOST_NODE))
+            .when(self.dump.negates(additions))
+            .then(pl.lit(NEGATED))
             .when(was_known | (dropped_by > pl.col("load")))
             .then(pl.lit(DROPPED))
             .when(pl.col("gone").is_not_null() & ~pl.col("new_terms"))

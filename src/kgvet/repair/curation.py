@@ -284,7 +284,7 @@ class Curation(Review):
     def _are_open(self) -> BoolArray:
         """Less the changes that are certified or entailed already, or that a dump has undone."""
         changes, table = self._changes(), self._candidates.table
-        undone = (changes.dump.dropped_by(table) > 0).to_numpy()
+        undone = changes.dump.bars(table).to_numpy()
         taken = pl.concat([changes.certified_rows(), changes.entailed.select(CHANGE)])
         return np.asarray(~undone & (rows_in(taken, table) < 0))
 

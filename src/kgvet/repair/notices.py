@@ -6,11 +6,12 @@ import polars as pl
 
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.repair.changes import CONFLICT, DROPPED, LOST_NODE, UNKNOWN, Changes, Standing
+from kgvet.repair.changes import CONFLICT, DROPPED, LOST_NODE, NEGATED, UNKNOWN, Changes, Standing
 from kgvet.repair.curated import Curated
 
 _EXAMPLES = 2
 _HELD_BACK = {
+    NEGATED: "that the graph says are false",
     DROPPED: "dropped upstream after a yes",
     UNKNOWN: "with an unknown term",
     LOST_NODE: "on a blank node that this dump has changed",

@@ -1,5 +1,6 @@
 """A project's graph, names, embeddings and certificates, as they are kept in its folder."""
 
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
@@ -11,11 +12,13 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
+from kgvet.formats.originals import Original
 from kgvet.formats.schemas import Schema, schema_of_graph
 from kgvet.graph.dump import Dump
 from kgvet.graph.graph import Graph
 from kgvet.graph.lexicon import Lexicon
 from kgvet.graph.names import Names
+from kgvet.graph.provenance import Provenance
 from kgvet.graph.spellings import expanded
 from kgvet.graph.taxonomy import Subclasses, Taxonomy
 from kgvet.rules.parser import parse_rule
@@ -30,11 +33,16 @@ if TYPE_CHECKING:
 
 _Value = TypeVar("_Value")
 
-_OF_A_DUMP = ("texts", "dropped", "gained", "lost", "earlier_texts")
+_OF_A_DUMP = ("texts", "dropped", "negated", "gained", "lost", "earlier_texts")
 _OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited", "new_terms")
 
 
-def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, object]) -> NewPart:
+def graph_part(
+    dump: Dump,
+    rows: pl.LazyFrame | None,
+    details: Mapping[str, object],
+    originals: Mapping[str, Path] | None = None,
+) -> NewPart:
     """`rows` are those of the sources, if they hold more than the graph does."""
     graph = dump.graph
     sizes = {
@@ -51,6 +59,8 @@ def graph_part(dump: Dump, rows: pl.LazyFrame | None, details: Mapping[str, obje
         for name, table in tables.items():
             if table is not None:
                 files.write_rows(table, path, name)
+        for name, original in (originals or {}).items():
+            shutil.copyfile(original, path / name)
 
     return NewPart(write, graph.fingerprint, {**sizes, **details, **own})
 
@@ -125,6 +135,17 @@ class Contents:
         """Every row of the graph's sources, if some have a named graph or other columns."""
         return files.scan_rows(self._folder.parts()["graph"], "rows")
 
+    def originals(self) -> list[Original]:
+        """The graph's files, if they have a layout that a table of triples would lose."""
+        part = self._folder.parts()["graph"]
+        return [
+            Original(
+                **each
+                | {name: each[name] and part.path / each[name] for name in ("copy", "header")}
+            )
+            for each in part.details.get("originals", ())
+        ]
+
     def type_relation(self) -> str | None:
         return cast(str | None, self.details()["type_relation"])
 
@@ -197,7 +218,10 @@ def _read_dump(part: Part) -> Dump:
     tables = {name: files.scan_rows(part, name) for name in _OF_A_DUMP}
     own = {name: part.details[name] for name in ("load", "blanks", "text_relations")}
     present: dict[str, Any] = {name: table for name, table in tables.items() if table is not None}
-    return Dump(files.read_graph(part), **own, **present)
+    graph = files.read_graph(part)
+    if (rows := files.scan_rows(part, "rows")) is not None:
+        graph = replace(graph, provenance=Provenance(rows, part.details.get("companions", ())))
+    return Dump(graph, **own, **present)
 
 
 def _subclasses(database: Database, type_relation: str | None) -> Subclasses:

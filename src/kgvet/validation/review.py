@@ -67,6 +67,8 @@ class Question:
     """Why it is asked again, if it is."""
     clashes_with: Triple | None = None
     """The other fact of that conflict, if it is one."""
+    details: tuple[tuple[str, str], ...] = ()
+    """The heading and the text of what else its source says of it, such as its sentence."""
 
     @property
     def fact(self) -> Triple:
@@ -358,13 +360,15 @@ class Review:
         graph, fact = self._task.graph, self._task.facts[position]
         grounding = self._task.grounding_of(position)
         ((start, end),) = graph.spans(fact[:1], 2 * fact[1:2])
+        triple, known = graph.triple(fact), bool(self._task.known[position])
         return Question(
-            *graph.triple(fact),
-            known=bool(self._task.known[position]),
+            *triple,
+            known=known,
             paths=tuple(grounding.witnesses(fact, _PATHS_SHOWN) if grounding else ()),
             objects=tuple(graph.entities.terms(graph.index.target[start:end][:_OBJECTS_SHOWN])),
             object_count=int(end - start),
             rule=grounding.rule if grounding else None,
+            details=graph.provenance.of(triple) if graph.provenance and known else (),
         )
 
 

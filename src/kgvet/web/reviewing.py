@@ -25,6 +25,7 @@ class QuestionView(BaseModel):
     object_count: int
     concern: str | None
     clashes_with: Fact | None
+    details: list[tuple[str, str]]
 
 
 class Point(BaseModel):
@@ -106,6 +107,7 @@ def _screen(desk: Desk, opened: Opened, reviewer: str, question: Question | None
             objects=[wording.term(term) for term in question.objects],
             object_count=question.object_count,
             concern=question.concern,
+            details=list(question.details),
             clashes_with=wording.fact(question.clashes_with) if question.clashes_with else None,
         )
     if isinstance(review, Certification):

@@ -30,6 +30,7 @@ function about(question) {
     { class: "about" },
     question.concern && row("Asked because", question.concern, question.clashes_with && h("div", {}, "Against: ", sentence(question.clashes_with))),
     described.length > 0 && row("About", described.map((each) => h("div", {}, h("b", {}, each.name), `: ${each.description}`))),
+    question.details.length > 0 && row("Its source says", question.details.map(([heading, text]) => h("div", {}, h("b", {}, heading), `: ${text}`))),
     paths.length > 0 && row("Because", paths.slice(0, 3).map((path, at) => h("div", { class: at ? "muted" : null }, at ? "or " : "", pathWords(path)))),
     row("The graph says", fact.subject.name, " ", h("span", { class: "relation" }, fact.verb), ": ", has,
       h("small", {}, known ? "This fact is in the graph." : "This fact would be new.")),

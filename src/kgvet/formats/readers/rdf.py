@@ -19,8 +19,11 @@ import polars as pl
 from pyoxigraph import Quad, QuadParser, RdfFormat, parse
 
 from kgvet.errors import KgvetError
+from kgvet.formats.bad_lines import BadLines
 from kgvet.formats.notes import GRAPH, SourceNotes
-from kgvet.formats.opening import MAX_LINE, line_blocks, opened
+from kgvet.formats.opening import MAX_LINE, line_blocks, opened, require_utf8
+from kgvet.formats.readers.rdf_star import ANNOTATED_LINE, without_annotations
+from kgvet.formats.wikidata import direct_claims
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
 from kgvet.graph.terms import XSD
@@ -34,38 +37,70 @@ SYNTAXES = {
     "rdf": RdfFormat.RDF_XML,
     "jsonld": RdfFormat.JSON_LD,
 }
-_BATCH = 1 << 16
+_BATCH, _ENOUGH_BAD_LINES = 1 << 16, 100
 _PLAIN_IRI = r"<[^\x00-\x20<>\\]+>"
 _PLAIN_LITERAL = (
     r'"[^"\\\x00-\x1f\x7f\uFFFE\uFFFF]*"'
     rf"(?:@[a-z]{{2,3}}|\^\^<{re.escape(XSD)}[^s\W][A-Za-z]*>)?"  # The parser drops xsd:string.
 )
 _PLAIN_LINE = rf"^(?:{_PLAIN_IRI} ){{2}}(?:{_PLAIN_IRI}|{_PLAIN_LITERAL}) \.$"
+_PLAIN_QUAD = rf"^(?:{_PLAIN_IRI} ){{2}}(?:{_PLAIN_IRI}|{_PLAIN_LITERAL}) {_PLAIN_IRI} \.$"
 _SPLITS_AT_SPACES = r'(?s)^(?:<[^ >]*>|_:\S+) <[^ >]*> (?:<[^>]*>$|[_"])'
 _RANDOM_LABEL = "^_:[0-9a-f]{16,32}$"
-_STATEMENT = r"(?s)^(?:<([^>]*)>|(_:\S+)) <([^>]*)> (?:<([^>]*)>|([_\"].*))$"
+_STATEMENT = r"(?s)^(?:<([^>]*)>|(_:\S+)) <([^>]*)> (?:<([^<>][^>]*|)>|([_\"<].*))$"
 _RUNAWAY_IRI = r'^[^"]*<[^<>(][^>]*[\n\r<]|\^\^<[^>"]*[\n\r<][^>"]*>$'
 _MULTIPLYING_ENTITY = rb"<!ENTITY[^>]*&[^>]*&"
 _TAG = rb"(?:[\"']@|lang=[\"'])([A-Za-z]+(?:-[A-Za-z0-9]+)+)"
 
 
-def rdf_blocks(
-    path: Path, syntax: str, settings: ReadSettings, notes: SourceNotes
+def facts(
+    syntax: str, path: Path, settings: ReadSettings, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
     """The facts of all graphs in the file, each with its graph if the syntax has named ones."""
     notes.is_rdf, notes.may_hold_more = True, SYNTAXES[syntax].supports_datasets
     if syntax in ("nt", "nq"):
-        blocks = _by_line(path, syntax, settings, notes.skipped)
+        blocks = _by_line(line_blocks(path, allow_nul=True), syntax, settings, notes)
     else:
-        blocks = _with_steady_blanks(_whole(path, syntax, settings, notes.prefixes))
+        blocks = _with_steady_blanks(_whole(path, syntax, settings, notes))
     tags = cache(partial(_spelt_tags, path))
-    return (_with_tags_as_spelt(facts, tags) for facts in blocks)
+    return _plain((_with_tags_as_spelt(block, tags) for block in blocks), settings, notes)
+
+
+def facts_of_lines(
+    texts: Iterable[pl.Series], settings: ReadSettings, notes: SourceNotes
+) -> Iterator[pl.DataFrame]:
+    """From N-Quads that are in no file."""
+    notes.is_rdf = notes.may_hold_more = True
+    spelt: dict[str, str] = {}
+
+    def numbered() -> Iterator[pl.DataFrame]:
+        count = 0
+        for lines in texts:
+            tagged = lines.filter(lines.str.contains('"@[A-Za-z]+-'))
+            tags = tagged.str.extract(r'"@([A-Za-z0-9-]+) [^"]*$').drop_nulls().unique()
+            spelt.update({tag.lower(): tag for tag in tags})
+            yield lines.to_frame("text").with_row_index("line", count + 1)
+            count += len(lines)
+
+    blocks = _by_line(numbered(), "nq", settings, notes)
+    return _plain((_with_tags_as_spelt(block, spelt.copy) for block in blocks), settings, notes)
+
+
+def _plain(
+    blocks: Iterator[pl.DataFrame], settings: ReadSettings, notes: SourceNotes
+) -> Iterator[pl.DataFrame]:
+    """Without the statements about statements, in RDF-star or in Wikidata's own way."""
+    blocks = without_annotations(blocks, notes)
+    return blocks if settings.layout == "triples" else direct_claims(blocks, notes)
 
 
 def _by_line(
-    path: Path, syntax: str, settings: ReadSettings, skipped: list[int]
+    blocks: Iterable[pl.DataFrame], syntax: str, settings: ReadSettings, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
     """A batch must give one statement for each line. If not, it is halved to find the fault."""
+    bad_lines = BadLines(
+        settings, notes, "If it is Turtle, give --format ttl; if a table, --format table."
+    )
 
     def statements(texts: list[str]) -> pl.DataFrame:
         quads = parse("\n".join(texts), SYNTAXES[syntax], lenient=not settings.strict)
@@ -74,30 +109,51 @@ def _by_line(
             raise SyntaxError("expected one statement, with each bracket closed")
         return found
 
-    def halving(batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def halving(batch: pl.DataFrame, bad: dict[int, str]) -> Iterator[pl.DataFrame]:
         try:
             yield statements(batch["text"].to_list())
         except SyntaxError as error:
-            if len(batch) > 1:
-                for half in batch.iter_slices((len(batch) + 1) // 2):
-                    yield from halving(half)
-            elif settings.skip_bad_lines:
-                skipped.append(batch["line"][0])
-            else:
-                remedy = "Mend the line, or skip such lines with --skip-bad-lines."
-                raise _refusal(path, batch["line"][0], error, remedy) from None
+            if len(batch) == 1:
+                bad[batch["line"][0]] = _cause(error)
+                return
+            for half in batch.iter_slices((len(batch) + 1) // 2):
+                if settings.skip_bad_lines or len(bad) < _ENOUGH_BAD_LINES:
+                    yield from halving(half, bad)
 
-    for lines in line_blocks(path, allow_nul=True):
+    for lines in blocks:
         lines = lines.filter(pl.col("text").str.contains(r"^\s*[^#\s]"))
+        if (are_annotations := lines["text"].str.contains(ANNOTATED_LINE)).any():
+            notes.left_out["annotation"] += int(are_annotations.sum())
+            lines = lines.filter(~are_annotations)
         # Most lines of a dump are spelt just as the lenient parser would spell them again.
         plain = lines["text"].str.contains(_PLAIN_LINE) & (not settings.strict)
-        triples = lines.filter(plain).select(pl.col("text").str.strip_suffix(" ."))
-        parts = [_as_text([], syntax), triples, *halving(lines.filter(~plain))]
-        yield _facts(pl.concat(parts, how="diagonal"), path)
+        parts = [
+            _as_text([], syntax),
+            lines.filter(plain).select(pl.col("text").str.strip_suffix(" .")),
+        ]
+        lines, bad = lines.filter(~plain), dict[int, str]()
+        if syntax == "nq" and not settings.strict:
+            plain = lines["text"].str.contains(_PLAIN_QUAD)
+            parts.append(_quads_of(lines["text"].filter(plain)))
+            lines = lines.filter(~plain)
+        found = pl.concat([*parts, *halving(lines, bad)], how="diagonal")
+        bad_lines.passed(len(found))
+        if bad:
+            bad_lines.found(list(bad), f"{next(iter(bad.values()))}.")
+        yield _facts(found)
+    bad_lines.require_most_good()
+
+
+def _quads_of(plain: pl.Series) -> pl.DataFrame:
+    """As `_as_text` gives them."""
+    line = pl.col("text").str.strip_suffix("> .")
+    graph = line.str.split(" <").list.last()
+    triple = line.str.strip_suffix(graph).str.strip_suffix(" <")
+    return plain.to_frame().select(triple, graph.alias(GRAPH))
 
 
 def _whole(
-    path: Path, syntax: str, settings: ReadSettings, prefixes: dict[str, str]
+    path: Path, syntax: str, settings: ReadSettings, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
     """After an error there is no telling how much the parser would drop, so none is skipped."""
     if syntax == "rdf":
@@ -109,13 +165,15 @@ def _whole(
                 if len(odd := batch["text"].filter(batch["text"].str.contains(_RUNAWAY_IRI))):
                     raise SyntaxError(f"an IRI lacks its closing bracket: {odd[0][:200]!r}")
                 has_breaks |= batch["text"].str.contains(r"\\[nr]").any()
-                yield _facts(batch, path)
-            prefixes.update(quads.prefixes)
+                yield _facts(batch)
+            notes.prefixes.update(quads.prefixes)
         if has_breaks and not settings.strict:
             _require_closed_quotes(path, syntax)
     except SyntaxError as error:
-        remedy = "Mend it. If the file has one triple a line, try --format nt --skip-bad-lines."
-        raise _refusal(path, error.lineno, error, remedy) from None
+        if syntax != "rdf":
+            require_utf8(path)
+        place = f"{path.name}, line {error.lineno}" if error.lineno else path.name
+        raise KgvetError(f"{place}: {_cause(error)}.\n{_remedy(path, syntax, error)}") from None
     except MemoryError:
         raise KgvetError(f"{path.name}: a term has at most {MAX_LINE:,} bytes.") from None
 
@@ -154,9 +212,18 @@ def _require_plain_xml(path: Path) -> None:
             raise KgvetError(f"{path.name} is cut short, or is not XML: {error}.") from None
 
 
-def _refusal(path: Path, line: int | None, error: SyntaxError, remedy: str) -> KgvetError:
-    cause = re.sub(r"^Parser error (?:at|between) .*?: ", "", error.msg)[:300].rstrip(".")
-    return KgvetError(f"{path.name}{f', line {line}' if line else ''}: {cause}.\n{remedy}")
+def _cause(error: SyntaxError) -> str:
+    return re.sub(r"^Parser error (?:at|between) .*?: ", "", error.msg)[:300].rstrip(".")
+
+
+def _remedy(path: Path, syntax: str, error: SyntaxError) -> str:
+    if syntax == "jsonld" and re.search("(?i)remote|LoadDocument", error.msg):
+        return "kgvet fetches no remote context. Put the context itself in the file."
+    with opened(path) as file:
+        lines = [line for line in file.read(1 << 16).splitlines() if line.strip()[:1] not in b"#"]
+    if 2 * sum(bool(re.match(rb"<\S+> +<\S+> .*\.\s*$", line)) for line in lines) > len(lines):
+        return "Mend it. As the file has one triple a line, --format nt --skip-bad-lines may do."
+    return "Mend it, or if it is in another format, name that with --format."
 
 
 def _as_text(quads: Iterable[Quad], syntax: str) -> pl.DataFrame:
@@ -172,11 +239,11 @@ def _as_text(quads: Iterable[Quad], syntax: str) -> pl.DataFrame:
     return table.with_columns(name.str.strip_prefix("<").str.strip_suffix(">"))
 
 
-def _facts(statements: pl.DataFrame, path: Path) -> pl.DataFrame:
-    return _split(statements["text"], path).with_columns(*statements.drop("text"))
+def _facts(statements: pl.DataFrame) -> pl.DataFrame:
+    return _split(statements["text"]).with_columns(*statements.drop("text"))
 
 
-def _split(statements: pl.Series, path: Path) -> pl.DataFrame:
+def _split(statements: pl.Series) -> pl.DataFrame:
     """Splitting at spaces is several times quicker than `_STATEMENT`, where no IRI has one."""
     if statements.str.contains(_SPLITS_AT_SPACES).all():
         table = statements.str.splitn(" ", 3).struct.rename_fields(FACT).struct.unnest()
@@ -184,10 +251,7 @@ def _split(statements: pl.Series, path: Path) -> pl.DataFrame:
         bare = term.str.strip_prefix("<").str.strip_suffix(">")
         return table.select(pl.when(term.str.starts_with("<")).then(bare).otherwise(term))
     parts = statements.str.extract_groups(_STATEMENT).struct.unnest()
-    table = parts.select(subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5"))
-    if len(odd := statements.filter(table["relation"].is_null())):
-        raise KgvetError(f"{path.name}: a statement about a statement is not read: {odd[0][:300]}")
-    return table
+    return parts.select(subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5"))
 
 
 def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -1,0 +1,71 @@
+"""The results of a SPARQL query, as a query service offers them for download."""
+
+import re
+
+import polars as pl
+
+from kgvet.formats.annotations import ALIAS, DESCRIPTION, NAME
+from kgvet.formats.headers import FACT_ROLES, find_columns
+from kgvet.formats.layouts.layout import Column, Layout, Statement
+from kgvet.graph.terms import IRI_START
+from kgvet.settings import ReadSettings
+
+_TEXTS = {"altlabel": ALIAS, "label": NAME, "name": NAME, "description": DESCRIPTION}
+_COMPANION = rf"(?i)(.+?)[_. ]?({'|'.join(_TEXTS)})"
+_LIKE_A_PROPERTY = r"/P[0-9]+>?$|(?:#|/ontology/|/property/|schema\.org/)[a-z]\w*>?$"
+_RELATION = {"relation": ("predicate", "relation", "relationship", "property", "prop", "pred", "p")}
+
+
+def download(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
+    """The first column is the subject, and each other heading a relation; unless there are just
+    three with a property in the middle. `itemLabel` has the names of `item`."""
+    texts, companions = texts_beside(sample.columns)
+    headings = [heading for heading in sample.columns if heading not in companions]
+    if not (settings.layout == "wide" or _is_download(sample, list(companions))):
+        return None
+    if settings.layout != "wide" and len(headings) == 3 and _holds_properties(sample[headings[1]]):
+        edge = Statement(*map(Column, headings))
+        return Layout(edge, texts=texts, companions=companions, is_plain=True)
+    node = Column(headings[0])
+    properties = (
+        Statement(node, re.sub(r"^\?|(?<=.)Label$", "", each), _objects(each, companions))
+        for each in headings[1:]
+    )
+    return Layout(None, node, tuple(properties), texts, companions, repeats_nodes=True)
+
+
+def texts_beside(headings: list[str]) -> tuple[tuple[Statement, ...], dict[str, str]]:
+    """The `texts` and `companions` of headings such as `itemLabel` and `subject_name`."""
+    terms = {re.sub(r"(?i)[_. ]id$", "", heading).lower(): heading for heading in headings}
+    texts, companions = [], {}
+    for heading in headings:
+        if (found := re.fullmatch(_COMPANION, heading)) and (term := terms.get(found[1].lower())):
+            companions[heading] = term
+            texts.append(
+                Statement(Column(term), _TEXTS[found[2].lower()], Column(heading, "results"))
+            )
+    return tuple(texts), companions
+
+
+def _is_download(sample: pl.DataFrame, companions: list[str]) -> bool:
+    """Whether the headings are a query's variables, with labels among them or IRIs below them."""
+    headings = sample.columns
+    if find_columns(headings, FACT_ROLES) or not all(re.fullmatch(r"\??\w+", h) for h in headings):
+        return False
+    if any(heading.endswith("Label") for heading in companions):
+        return True
+    first = sample.to_series().drop_nulls()
+    if len(headings) < 2 or first.is_empty() or first.dtype != pl.String:
+        return False
+    return first.str.strip_prefix("<").str.contains(IRI_START).all()
+
+
+def _holds_properties(column: pl.Series) -> bool:
+    cells = column.drop_nulls().cast(pl.String)
+    is_called_so = find_columns([column.name], {"relation": (*_RELATION["relation"], "rel", "r")})
+    return bool(is_called_so) or 2 * cells.str.contains(_LIKE_A_PROPERTY).sum() > len(cells)
+
+
+def _objects(heading: str, companions: dict[str, str]) -> Column:
+    are_entities = heading in companions.values() or heading.endswith("Label")
+    return Column(heading, "terms" if are_entities else "results")

@@ -1,0 +1,1 @@
+"""Users' stores: SPARQL endpoints to read and to update, and patches as Cypher."""
