@@ -63,10 +63,14 @@ class Sitting:
         reviews = rules or self.settings.keys() - {"seed", "reviewer", "reviewer_error"}
         if has_rules := (project.rules(constraints=False)["status"] != "off").any():
             print_rules(project, 10 if reviews else 5, as_json=False)
+        only_audits = not (has_rules or reviews) and project.lacks_patterns()
         if not (self.table or interactive()):
+            command = "audit" if only_audits else "curate"
             remarks.print(
-                "To go on, run `kgvet curate` in a terminal, or `kgvet serve` for a browser."
+                f"To go on, run `kgvet {command}` in a terminal, or `kgvet serve` for a browser."
             )
+        elif only_audits:
+            self.audit(project, None, as_json=False)
         elif not reviews:
             replace(self, budget=None).curate(project, claim | {"budget": self.budget})
         elif has_rules or rules:

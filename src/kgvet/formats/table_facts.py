@@ -40,7 +40,7 @@ def _edges(
     unnamed = cells.select(pl.selectors.matches(r"^column \d+$"))
     cells = cells.drop(each.name for each in unnamed if not (each.count() or each.name in places))
     others = [column for column in cells if column.name not in {*places, *layout.constants}]
-    if layout.node:  # The table has the columns of the nodes too.
+    if layout.node or layout.constants:  # The table has the columns of the nodes too.
         others = [each for each in others if each.count() and each.name not in layout.companions]
         notes.unused |= dict.fromkeys(each.name for each in others)
     elif all(terms[at].equals(cells[h].cast(pl.String)) for h, at in places.items()):

@@ -42,13 +42,7 @@ class Update:
         """
         reverse = None if self._undoes or self.changes.is_empty() else self._keep_reverse()
         try:
-            with connected(self._url) as store:
-                send(store, self.changes)
-            with connected(self._query_url) as store:
-                if lacking := are_due(store, self.changes).sum():
-                    raise KgvetError(
-                        f"{self.endpoint} took the update, but lacks {lacking:,} of its changes."
-                    )
+            self._make_changes()
         except KgvetError as error:
             if reverse and self._changed_nothing():
                 _discard(reverse)
@@ -58,6 +52,15 @@ class Update:
         if self._undoes:
             _discard(self._undoes)
         return reverse
+
+    def _make_changes(self) -> None:
+        """Virtuoso passes over some literals among many, and takes each when it comes alone."""
+        with connected(self._url) as store, connected(self._query_url) as asked:
+            send(store, self.changes)
+            lacking = self.changes.filter(are_due(asked, self.changes))
+            send(store, lacking.filter(pl.col("object").str.starts_with('"')), at_once=1)
+            if count := are_due(asked, lacking).sum():
+                raise KgvetError(f"{self.endpoint} took the update, but lacks {count:,} changes.")
 
     def _keep_reverse(self) -> Path:
         try:

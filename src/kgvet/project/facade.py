@@ -16,6 +16,7 @@ from kgvet.formats.vectors import Matrix, Terms
 from kgvet.formats.verdicts import VerdictTable, disagreements, read_verdicts, verdict_table
 from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
+from kgvet.mining.why_none import lacks_patterns
 from kgvet.project import loading
 from kgvet.project.checks import Checks
 from kgvet.project.curating import Curating
@@ -169,6 +170,10 @@ class Project:
         graph = self._contents.graph()
         table = graph.relations.table.select(relation="term", facts=graph.relation_sizes)
         return table.sort("facts", descending=True, maintain_order=True)
+
+    def lacks_patterns(self) -> bool:
+        """Whether nearly every edge has a relation of its own, so that only an audit can help."""
+        return bool(lacks_patterns(self._contents.graph(), self._contents.type_relation()))
 
     # Embeddings
 

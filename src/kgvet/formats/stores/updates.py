@@ -11,7 +11,7 @@ from kgvet.progress import progress_bar
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.placing import DEFAULT_GRAPH
 
-_AT_ONCE = 250
+_AT_ONCE, _LITERALS_AT_ONCE = 250, 50
 """Virtuoso refuses a request with many more."""
 
 
@@ -32,25 +32,31 @@ def as_quads(patch: pl.DataFrame) -> pl.DataFrame:
 def are_due(endpoint: Endpoint, quads: pl.DataFrame) -> pl.Series:
     """Whether each row would change the store. One row of numbers is safe from any cap on rows."""
     held: list[int] = []
-    for (graph,), rows in quads.with_row_index("row").group_by("graph"):
-        for batch in rows.iter_slices(_AT_ONCE):
-            values = "\n".join(
-                f'("{row}" {text})' for row, text in batch.select("row", "text").rows()
-            )
-            (found,) = endpoint.rows(
-                'SELECT (GROUP_CONCAT(DISTINCT ?row; SEPARATOR=" ") AS ?rows) WHERE {\n'
-                f"VALUES (?row ?s ?p ?o) {{\n{values}\n}}\n{_in_graph(graph, '?s ?p ?o')} }}"
-            ) or [{}]
-            held += map(int, found.get("rows", "").split())
+    groups = quads.with_row_index("row").group_by("graph", pl.col("object").str.starts_with('"'))
+    for (graph, are_literals), rows in groups:
+        for batch in rows.select("row", "text").iter_slices(
+            _LITERALS_AT_ONCE if are_literals else _AT_ONCE
+        ):
+            if are_literals:  # In VALUES, Virtuoso does not match a literal that has a language.
+                each = (
+                    f'{{ {_in_graph(graph, text)} BIND("{row}" AS ?row) }}'
+                    for row, text in batch.rows()
+                )
+                pattern = "\nUNION ".join(each)
+            else:
+                values = "".join(f'("{row}" {text})\n' for row, text in batch.rows())
+                pattern = f"VALUES (?row ?s ?p ?o) {{\n{values}}} {_in_graph(graph, '?s ?p ?o')}"
+            query = f'SELECT (GROUP_CONCAT(?row; SEPARATOR=" ") AS ?rows) WHERE {{ {pattern} }}'
+            held += (int(n) for row in endpoint.rows(query) for n in row.get("rows", "").split())
     return quads.select(pl.int_range(pl.len()).is_in(held) != ADDS).to_series()
 
 
-def send(endpoint: Endpoint, quads: pl.DataFrame) -> None:
+def send(endpoint: Endpoint, quads: pl.DataFrame, at_once: int = _AT_ONCE) -> None:
     """The removals go first."""
     sent = 0
     with progress_bar("Applying") as report:
         for verb, rows in (("DELETE", quads.filter(~ADDS)), ("INSERT", quads.filter(ADDS))):
-            for batch in rows.iter_slices(_AT_ONCE):
+            for batch in rows.iter_slices(at_once):
                 graphs = batch.group_by("graph", maintain_order=True).agg(
                     (pl.col("text") + " .\n").str.join("")
                 )
