@@ -32,7 +32,7 @@ def contents(store):
 def test_a_patch_and_its_reverse_run_twice_with_any_text(store, tmp_path):
     nodes = [(id, 30 + at, "hi" if at else None) for at, id in enumerate(IDS)]
     edges = [(IDS[0], id, 1990 + at, id) for at, id in enumerate(IDS[1:])] + [
-        (IDS[0], IDS[1], 7, "twin")
+        *[(IDS[0], IDS[1], 7, "twin")] * 3
     ]
     for row in nodes:
         store.execute(
@@ -105,3 +105,29 @@ def test_a_name_that_could_end_its_quotes_is_set_aside(tmp_path):
     project.import_verdicts([(*fact, False) for fact in project.facts().rows()])
     data, _, set_aside = project.render("cypher")
     assert (data, len(set_aside)) == (b"", 2)
+
+
+def test_a_node_that_loses_its_label_is_not_taken_for_one_with_the_same_id(load_once):
+    project = load_once(
+        ("p.csv", "id:ID(P),:LABEL\n1,Person\n2,Actor\n"), ("m.csv", "id:ID(M),:LABEL\n1,Movie\n")
+    )
+    project.import_verdicts([("P:1", "type", "Person", False), ("P:1", "type", "Actor", True)])
+    assert len(project.render("cypher").set_aside) == 2
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        ("e.csv", ":START_ID,:END_ID,:TYPE,roles:string[],code\n1,2,R,Neo;Tom,123\n"),
+        (
+            "e.json",
+            '{"type": "relationship", "label": "R", "start": {"id": "1"}, "end": {"id": "2"}, '
+            '"properties": {"roles": ["Neo", "Tom"], "code": "123"}}',
+        ),
+    ],
+)
+def test_the_reverse_keeps_lists_and_texts_what_they_were(load_once, file):
+    project = load_once(file)
+    project.import_verdicts([("1", "R", "2", False)])
+    text = project.render("cypher", reverse=True, key="id").data.decode()
+    assert "[:`R` {`roles`: ['Neo', 'Tom'], `code`: '123'}]" in text

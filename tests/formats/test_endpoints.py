@@ -197,3 +197,14 @@ def test_credentials_are_sent_but_never_stored_or_shown(unreliable, tmp_path, mo
         project.load(unreliable.url.replace("//", "//me:s3cret@"))
     assert "s3cret" not in f"{refusal.value}{other.value}"
     assert not any(b"s3cret" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+def test_a_removal_finds_the_graph_that_a_query_did_not_tell(server, tmp_path, monkeypatch):
+    monkeypatch.setenv(sparql.USER, "dba")
+    monkeypatch.setenv(sparql.PASSWORD, "dba")
+    project = kgvet.Project.create(tmp_path, EDGES)
+    project.import_verdicts([(*min(EDGES), False), (f"{E}n1", f"{E}r0", f"{E}n1", True)])
+    changes = project.update(server[1], into=f"{E}c").changes
+    assert sorted(changes.select("graph", "action").rows()) == [
+        *((f"{E}a", "remove"), (f"{E}b", "remove"), (f"{E}c", "add"))
+    ]

@@ -46,6 +46,12 @@ def test_numbers_in_the_usual_order_stay_in_it(load_once, entities, relations):
     assert facts(load_once(("g.txt", lines(graph)))) == set(graph)
 
 
+def test_a_table_of_features_is_in_the_usual_order(load_once):
+    graph = {(f"a{a}", f"f{f}", ("yes", "no")[a * f % 2]) for a in range(40) for f in range(16)}
+    graph |= {(f"f{f}", "type", "Feature") for f in range(16)}
+    assert facts(load_once(("g.tsv", lines(sorted(graph))))) == graph
+
+
 def test_a_small_split_takes_the_order_of_the_large_one(load_once):
     graph = random_graph(100, 3, 500)
     rows = [(s, o, r) for s, r, o in graph]
@@ -62,10 +68,12 @@ def test_a_small_split_takes_the_order_of_the_large_one(load_once):
         (lines((f"n{at}", f"name {at}", "Tree") for at in range(30)), "--layout nodes"),
         (lines((at % 7, at % 5, at / 8) for at in range(30)), "--relation"),
         (":START_ID,role,:END_ID\n1,Neo,2\n", "--relation"),
+        (f"who,link,whom\n{E}a,{E}knows,{E}b\n", "--layout wide"),
+        ("source,verb,target,description\na,eats,b,Often\n", "--columns"),
         ("source,weight,target\na,3,b\n", "--relation"),
         ("source,target,weight\na,b,3\n", "--relation"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_column_that_cannot_be_the_relation_is_refused_with_the_remedy(load_once, text, option):
     with pytest.raises(kgvet.KgvetError, match=option):

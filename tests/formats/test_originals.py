@@ -123,3 +123,26 @@ def test_networkx_reads_the_repaired_graphml(load_once, tmp_path):
     graph = nx.read_graphml(tmp_path / "new.graphml")
     assert sorted(graph.edges(data="labelE")) == [("2", "3", "R"), ("3", "1", "R")]
     assert dict(graph.nodes(data="age")) == {"1": 8, "2": 9, "3": 5}
+
+
+def test_a_changed_value_takes_its_own_label_and_a_negated_row_stays(load_once, tmp_path):
+    wide = "x,xLabel,born,bornLabel\na:1,Ada,a:2,Paris\na:3,Bo,a:4,Rome\n"
+    kgx = "subject,predicate,object,negated\na:1,r,a:3,False\na:1,r,a:3,True\n"
+    project = load_once(("q.csv", wide), ("k.csv", kgx))
+    changes = (
+        ("a:1", "born", "a:2", False),
+        ("a:1", "born", "a:4", True),
+        ("a:1", "r", "a:3", False),
+    )
+    project.import_verdicts(changes)
+    project.export(tmp_path / "out", "original", graph=True)
+    assert (tmp_path / "out/q.csv").read_text() == wide.replace("a:2,Paris", "a:4,Rome")
+    assert (tmp_path / "out/k.csv").read_text() == kgx.replace("a:1,r,a:3,False\n", "")
+
+
+def test_a_change_that_the_file_does_not_take_is_set_aside(load_once, tmp_path):
+    edge = {"subject": "a", "relation": "r", "object": "b"}
+    project = load_once(("g.json", json.dumps([{"text": "Hm.", "triples": edge}])))
+    project.import_verdicts([("a", "r", "b", False), ("b", "r", "a", True)])
+    assert project.export(tmp_path / "new.json", graph=True)["action"].to_list() == ["add"]
+    assert "text" not in json.loads((tmp_path / "new.json").read_text())[1]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kgvet.errors import KgvetError
+from kgvet.formats.headers import FACT_ROLES, find_columns
 from kgvet.formats.kinds import KINDS
 from kgvet.formats.opening import extension, opened
 
@@ -39,7 +40,15 @@ def files_of(folder: Path) -> tuple[list[Path], str]:
         ]
 
     def splits(suffix: str) -> list[Path]:
-        return named(*(rf"(?:.*[-_])?(?:{split}){suffix}" for split in _SPLITS))
+        """The files whose names differ from that of a training set by the split alone."""
+        train = rf"(?i)(.*[-_]|)train({suffix}(?:\.\w+)*)"
+        found = (re.fullmatch(train, p.name) for p in every if p in files or not p.suffix)
+        if not (shortest := min(filter(None, found), key=lambda each: len(each[0]), default=None)):
+            return []
+        start, end = map(re.escape, shortest.groups())
+        return [
+            p for s in _SPLITS for p in every if re.fullmatch(f"(?i){start}(?:{s}){end}", p.name)
+        ]
 
     of_graphrag = named(
         *(rf"(?:create_final_)?{t}\.parquet" for t in ("entities", "relationships"))
@@ -71,7 +80,14 @@ def with_headers(sources: Iterable[object]) -> list[tuple[object, Path | None]]:
     for source, path in paths:
         if path in headers:
             last = path
-        elif path is None or path in marked or extension(path) not in ("csv", "tsv", "txt"):
+        elif (
+            path is None
+            or path in marked
+            or extension(path) not in ("csv", "tsv", "txt")
+            or find_columns(
+                re.split("[,;|\t]", starts[path].decode("latin-1").partition("\n")[0]), FACT_ROLES
+            )
+        ):
             paired.append((source, None))
         else:
             stem = max(

@@ -10,6 +10,7 @@ from kgvet.errors import KgvetError, located
 from kgvet.formats.bad_lines import BadLines
 from kgvet.formats.headers import FACT_ROLES, Roles, beside_ends, ends_only, find_columns
 from kgvet.formats.layouts import triples
+from kgvet.formats.layouts.column_order import in_order
 from kgvet.formats.layouts.known import known_layout
 from kgvet.formats.layouts.layout import Layout, Table
 from kgvet.formats.notes import SourceNotes
@@ -53,13 +54,18 @@ class FrameReader:
     def _layout(self, frame: pl.DataFrame) -> Layout:
         if layout := known_layout(frame, self._settings):
             return layout
-        columns = _role_columns(frame, FACT_ROLES, self._settings.columns)
+        unnamed = frame.select(pl.selectors.matches(r"^column \d+$"))
+        are_lists = unnamed.width > 2 and all(kind.is_numeric() for kind in unnamed.dtypes[3:])
+        if are_lists and not self._settings.columns:
+            columns = [frame.columns.index(heading) for heading in unnamed.columns[:3]]
+        else:
+            columns = _role_columns(frame, FACT_ROLES, self._settings.columns)
         if not self._settings.columns:
             frame = frame.with_columns(_cells(frame.to_series(at), False) for at in columns)
             if ends_only(frame.columns, FACT_ROLES):
                 triples.require_relations(frame, columns)
             else:
-                columns = triples.in_order(frame, columns, self._notes)
+                columns = in_order(frame, columns, self._notes)
         return triples.triples(frame.columns, columns)
 
 

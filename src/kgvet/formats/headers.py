@@ -30,6 +30,7 @@ FACT_ROLES = {
         *("o", "t"),
     ),
 }
+UNMISTAKABLE = {"relation": ("relation", "predicate", "relationship", "property")}
 
 
 class NoRelationError(KgvetError):
@@ -113,10 +114,9 @@ def layout(
     if "relation" in roles and first < len(top) and len(top[first]) > max(columns):
         # Whatever it calls the two ends, "person, relation, value" is no fact.
         headings = [top[first][column] for column in columns]
-        unmistakable = {"relation": ("relation", "predicate", "relationship", "property")}
-        if find_columns(headings[1:2], unmistakable) and _is_header(top, first, columns, False):
+        if find_columns(headings[1:2], UNMISTAKABLE) and _is_header(top, first, columns, False):
             return first, columns
-        if find_columns(headings[::2], unmistakable) and _is_header(top, first, columns, False):
+        if find_columns(headings[::2], UNMISTAKABLE) and _is_header(top, first, columns, False):
             raise KgvetError(
                 "cannot tell the subject from the object in the header "
                 f"({', '.join(headings)}). Rename them to subject and object, or use --columns."

@@ -36,6 +36,7 @@ class Kind:
     facts: Callable[[Path, ReadSettings, SourceNotes], Iterator[pl.DataFrame]] | None = None
     tables: Callable[[Path, ReadSettings, SourceNotes], Iterator[Table]] | None = None
     rewritten: Callable[[Path, Edits, SourceNotes], Iterator[bytes]] | None = None
+    """Gives a file of tables again, with some edits."""
 
 
 def _rdf(syntax: str, *extensions: str, sign: bytes | None = None) -> Kind:
@@ -79,7 +80,7 @@ _AS_RDF = "Save it as Turtle or RDF/XML, say with Protégé's Save as, or with `
 _AS_GRAPHML = "Export it as GraphML, or as CSV."
 _NOT_READ = {
     _XML + rb"<(?:owl:)?Ontology\b": f"OWL/XML. {_AS_RDF}",
-    rb"(?:Prefix|Ontology) ?\(": f"OWL's functional syntax. {_AS_RDF}",
+    rb"Prefix ?\( ?\w*: ?=|Ontology ?\(\s*<": f"OWL's functional syntax. {_AS_RDF}",
     rb"(?:Prefix: +\w*:|Ontology:) +<": f"OWL's Manchester syntax. {_AS_RDF}",
     rb"format-version: ": f"OBO. {_AS_RDF}",
     _XML + rb"<(?i:trix)\b": "TriX. Save it as N-Quads or TriG.",
@@ -88,7 +89,7 @@ _NOT_READ = {
     _XML + rb"<gexf\b": f"GEXF. {_AS_GRAPHML}",
     rb"(?:Creator .*\s+)?graph\s+\[\s": f"GML. {_AS_GRAPHML}",
     rb"(?:strict )?(?:di)?graph\b[^\n,\t]*\{": f"Graphviz's DOT. {_AS_GRAPHML}",
-    rb":begin\s|(?:CREATE|MERGE) (?:\(|CONSTRAINT |INDEX )|UNWIND \[": f"Cypher. {_AS_GRAPHML}",
+    rb":begin\s|(?:CREATE|MERGE) (?:\(\w*:|CONSTRAINT |INDEX )|UNWIND \[": f"Cypher. {_AS_GRAPHML}",
     rb"(?i:<!doctype html|<html\b)": "a web page. Download the raw file.",
     rb"version https://git-lfs": "a pointer of Git LFS. Fetch the file with `git lfs pull`.",
     rb"SQLite format 3": "an SQLite database. Export its edges as CSV.",

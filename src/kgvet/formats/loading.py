@@ -1,6 +1,7 @@
 """From a user's sources to a dump: its graph, its texts, and all else that came with them."""
 
 import hashlib
+import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from kgvet.formats.kinds import KINDS
 from kgvet.formats.notes import GRAPH, NEGATED, SourceNotes
 from kgvet.formats.opening import is_pipe
 from kgvet.formats.recipe import Recipe
-from kgvet.formats.sources import Opened, Source, each_source, fact_blocks, open_source
+from kgvet.formats.sources import Source, each_source, fact_blocks, open_source
 from kgvet.graph.blanks import labelling
 from kgvet.graph.building import build_graph
 from kgvet.graph.dump import Dump
@@ -149,7 +150,8 @@ class _Reader:
                 ):
                     yield self._take(block, notes)
                     report(None, f"{self.count:,} facts read")
-                self._keep(opened, isinstance(opened, Path) and is_pipe(source), settings, notes)
+                if isinstance(opened, Path) and _can_be_rewritten(notes):
+                    self._keep(opened, is_pipe(source), settings, notes)
         if not self.count:
             only = ", only names and descriptions" * any(map(len, self.texts))
             raise KgvetError(f"the graph has no facts{only}.")
@@ -166,25 +168,19 @@ class _Reader:
         return any(are_own) and all(map(_can_be_rewritten, self.notes))
 
     def _keep(
-        self, source: Opened, is_passing: bool, settings: ReadSettings, notes: SourceNotes
+        self, path: Path, is_passing: bool, settings: ReadSettings, notes: SourceNotes
     ) -> None:
-        """A file is copied at once if it may be gone later. Any other is only linked to."""
-        if not (isinstance(source, Path) and _can_be_rewritten(notes)):
-            return
-        files = [(notes.header, True)] if notes.header else []
-        for path, is_header in (*files, (source, False)):
-            copy = f"original-{hashlib.blake2s(bytes(path.absolute()), digest_size=6).hexdigest()}"
-            if not (self._scratch / copy).exists():
-                if is_passing:
-                    shutil.copyfile(path, self._scratch / copy)
-                else:
-                    (self._scratch / copy).symlink_to(path.resolve())
-                own = {"settings": settings.beyond_defaults(), "is_header": is_header}
-                self.originals.append({"name": path.name, "copy": copy, "header": None} | own)
-            if is_header:
-                header = copy
-            elif notes.header:
-                self.originals[-1]["header"] = header
+        """A file is copied at once if it will be gone later. Any other is only linked to."""
+
+        def kept(file: Path, **fields: object) -> str:
+            copy = f"original-{hashlib.blake2s(bytes(file.absolute()), digest_size=6).hexdigest()}"
+            if not (target := self._scratch / copy).exists():
+                (shutil.copyfile if is_passing else os.symlink)(file.resolve(), target)
+                own = {"name": file.name, "copy": copy, "settings": settings.beyond_defaults()}
+                self.originals.append(own | fields)
+            return copy
+
+        kept(path, header=notes.header and kept(notes.header, header=None, is_header=True))
 
     def rows(self) -> pl.LazyFrame | None:
         if not self.keeps_rows:

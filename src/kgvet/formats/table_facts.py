@@ -47,11 +47,11 @@ def _edges(
         headings = {places.get(name, OTHER + name): name for name in cells.columns}
         notes.layout = max(notes.layout, headings, key=len)
     notes.may_hold_more |= bool(others)
+    notes.lists.update(property_of(each.name)[0] for each in others if each.dtype == pl.List)
     facts = facts.with_columns(flat(column).alias(OTHER + column.name) for column in others)
-    if layout.negation:
-        said = cells[layout.negation[0]].cast(pl.String).str.to_lowercase()
-        facts = facts.with_columns(said.is_in(layout.negation[1]).fill_null(False).alias(NEGATED))
-    return facts
+    return (
+        facts.with_columns(layout.are_negated(cells).alias(NEGATED)) if layout.negation else facts
+    )
 
 
 def _note(layout: Layout, cells: pl.DataFrame, notes: SourceNotes) -> None:

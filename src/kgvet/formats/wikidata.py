@@ -55,13 +55,8 @@ def direct_claims(blocks: Iterable[pl.DataFrame], notes: SourceNotes) -> Iterato
 
 
 def _shows_structure(block: pl.DataFrame) -> bool:
-    relations = block["relation"]
-    if (
-        relations.str.starts_with(_WIKIBASE).any()
-        or relations.str.starts_with(f"{_PROPERTY}P").any()
-    ):
-        return True
-    return (block["object"] == f"{_WIKIBASE}Item").any()
+    marks = _RELATION.str.starts_with(f"{_PROPERTY}P") | _OBJECT.str.starts_with(_WIKIBASE)
+    return block.select((_SUBJECT.str.starts_with(ENTITY) & marks).any()).to_series().any()
 
 
 def _describes_a_value() -> pl.Expr:

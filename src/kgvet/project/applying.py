@@ -1,5 +1,8 @@
 """Applies a project's patch to a store, and keeps what undoes each application."""
 
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +12,7 @@ from kgvet.errors import KgvetError
 from kgvet.formats.output import write_whole
 from kgvet.formats.patches import table_bytes
 from kgvet.formats.rdf_out import patch_text
-from kgvet.formats.stores.sparql import connected, shown
+from kgvet.formats.stores.sparql import Endpoint, connected, shown
 from kgvet.formats.stores.updates import are_due, as_quads, query_address, send
 from kgvet.repair.patch import reversed_patch
 
@@ -70,7 +73,7 @@ class Update:
                 f"cannot keep the reverse in {self._folder}: {error.strerror}."
             ) from None
         number = max((int(each.stem) for each in _applications(self._folder)), default=0) + 1
-        rows = reversed_patch(self.changes).with_columns(endpoint=pl.lit(self.endpoint))
+        rows = reversed_patch(self.changes).with_columns(endpoint=pl.lit(_digest(self._url)))
         text = patch_text(rows.with_columns(graphs=pl.concat_list("graph")).drop("graph"), "sparql")
         write_whole(reverse := self._folder / f"{number}.reverse.ru", text.encode())
         write_whole(self._folder / f"{number}.parquet", table_bytes(rows, "parquet"))
@@ -84,36 +87,43 @@ class Update:
             return False
 
 
-def update_with(spelt: pl.DataFrame, project: Path, url: str, query_url: str | None) -> Update:
+def update_with(
+    spelt: pl.DataFrame, into: str | None, project: Path, url: str, query_url: str | None
+) -> Update:
     """From the rows of `spelt_patch`."""
-    quads = as_quads(spelt.filter(pl.col("reason").is_null()).drop("reason"))
-    return _planned(quads, spelt.drop_nulls("reason").drop("text"), project, url, query_url, None)
+    patch, set_aside = spelt.filter(pl.col("reason").is_null()), spelt.drop_nulls("reason")
+    with _asked(url, query_url := query_url or query_address(url)) as store:
+        quads = as_quads(store, patch.drop("reason"), into)
+        due = quads.filter(are_due(store, quads))
+    in_place = len(patch.join(due, "text", "anti"))
+    return Update(due, in_place, set_aside.drop("text"), url, query_url, project / _FOLDER, None)
 
 
 def undoing(project: Path, url: str, query_url: str | None) -> Update:
     """Of the latest application to this endpoint that has not been undone."""
     for record in reversed(_applications(project / _FOLDER)):
-        if (rows := pl.read_parquet(record))["endpoint"][0] == shown(url):
-            return _planned(rows.drop("endpoint"), rows.clear(), project, url, query_url, record)
+        if (rows := pl.read_parquet(record))["endpoint"][0] == _digest(url):
+            with _asked(url, query_url := query_url or query_address(url)) as store:
+                due = rows.drop("endpoint").filter(are_due(store, rows))
+            return Update(
+                due, len(rows) - len(due), due.clear(), url, query_url, record.parent, record
+            )
     raise KgvetError(f"this project has applied nothing to {shown(url)} that is left to undo.")
 
 
-def _planned(
-    quads: pl.DataFrame,
-    set_aside: pl.DataFrame,
-    project: Path,
-    url: str,
-    query_url: str | None,
-    undoes: Path | None,
-) -> Update:
-    with connected(query_url := query_url or query_address(url)) as store:
+@contextmanager
+def _asked(url: str, query_url: str) -> Iterator[Endpoint]:
+    with connected(url), connected(query_url) as store:
         try:
-            due = quads.filter(are_due(store, quads))
+            yield store
         except KgvetError as error:
-            raise KgvetError(
-                f"{error}\nIf queries go to another address, give --query-url."
-            ) from None
-    return Update(due, len(quads) - len(due), set_aside, url, query_url, project / _FOLDER, undoes)
+            advice = "If queries go to another address, give --query-url."
+            raise KgvetError(f"{error}\n{advice}") from None
+
+
+def _digest(url: str) -> str:
+    """It tells stores apart without keeping a key that their address may hold."""
+    return hashlib.sha256(url.encode()).hexdigest()
 
 
 def _applications(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -83,11 +84,14 @@ class Exports:
         self._remember(settings)
         return written
 
-    def spelt_in_rdf(self, settings: ExportSettings) -> pl.DataFrame:
-        """The patch, as `spelt_patch` gives it."""
+    def for_a_store(self, settings: ExportSettings) -> tuple[pl.DataFrame, str | None]:
+        """The patch as `spelt_patch` gives it; and if it has no graphs, that for its additions."""
+        into = None
+        if not self._contents.details()["named_graphs"] and settings.into not in (None, "auto"):
+            into, settings = self._graph_iri(str(settings.into)), replace(settings, into=None)
         spelt = spelt_patch(self._patch(settings), self._spelling(settings.base))
         self._remember(settings)
-        return spelt
+        return spelt, into
 
     def render(self, format: str | None, settings: ExportSettings) -> Rendered:
         pieces, written, set_aside = self._render(_format(format, settings), settings)
@@ -156,6 +160,8 @@ class Exports:
         for target, data in zip(targets, files.values(), strict=True):
             self.outputs.write(target, data, overwrite)
         _warn_of(set_aside)
+        if skipped := self._contents.details()["skipped"]:
+            _log.warning(f"The files may lack the {skipped:,} bad lines that loading skipped.")
         self._set_aside(set_aside, aside)
         return patch.join(set_aside, FACT, "anti", maintain_order="left")
 
@@ -229,9 +235,14 @@ class Exports:
     def _graph_name(self, typed: str | None) -> str | None:
         if typed is None or typed in (DEFAULT_GRAPH, "auto"):
             return typed
-        details = self._contents.details()
-        if not details["named_graphs"]:
+        if not self._contents.details()["named_graphs"]:
             raise KgvetError("into is for a graph that came with named graphs, and this has none.")
+        return self._graph_iri(typed)
+
+    def _graph_iri(self, typed: str) -> str:
+        if typed == DEFAULT_GRAPH:
+            return typed
+        details = self._contents.details()
         name = pl.Series([typed]).str.replace(BRACKETED, "$1").item()
         if not is_iri(name := expanded(name, PREFIXES | details["prefixes"])):
             raise KgvetError(f"into must be a graph's IRI, {DEFAULT_GRAPH} or auto; not {typed!r}.")

@@ -574,7 +574,7 @@ class Project:
             return undoing(self.path, url, query_url)
         if (given := ExportSettings.of(settings)).reverse or given.graph:
             raise KgvetError("an update is the patch itself. To take one back, give undo.")
-        return update_with(self._exports.spelt_in_rdf(given), self.path, url, query_url)
+        return update_with(*self._exports.for_a_store(given), self.path, url, query_url)
 
     def write_file(self, path: PathLike, data: bytes, *, overwrite: bool = False) -> None:
         """Write a file of your own making as an export: whole, and over no one else's file."""

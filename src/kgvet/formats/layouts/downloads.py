@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from kgvet.errors import KgvetError
 from kgvet.formats.annotations import ALIAS, DESCRIPTION, NAME
 from kgvet.formats.headers import FACT_ROLES, find_columns
 from kgvet.formats.layouts.layout import Column, Layout, Statement
@@ -12,8 +13,20 @@ from kgvet.settings import ReadSettings
 
 _TEXTS = {"altlabel": ALIAS, "label": NAME, "name": NAME, "description": DESCRIPTION}
 _COMPANION = rf"(?i)(.+?)[_. ]?({'|'.join(_TEXTS)})"
-_LIKE_A_PROPERTY = r"/P[0-9]+>?$|(?:#|/ontology/|/property/|schema\.org/)[a-z]\w*>?$"
-_RELATION = {"relation": ("predicate", "relation", "relationship", "property", "prop", "pred", "p")}
+_LIKE_A_PROPERTY = r"/P[0-9]+$|(?:#|/ontology/|/property/|schema\.org/)[a-z]\w*$"
+_RELATION = {
+    "relation": (
+        "predicate",
+        "relation",
+        "relationship",
+        "property",
+        "prop",
+        "pred",
+        "rel",
+        "p",
+        "r",
+    )
+}
 
 
 def download(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
@@ -23,7 +36,7 @@ def download(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     headings = [heading for heading in sample.columns if heading not in companions]
     if not (settings.layout == "wide" or _is_download(sample, list(companions))):
         return None
-    if settings.layout != "wide" and len(headings) == 3 and _holds_properties(sample[headings[1]]):
+    if settings.layout != "wide" and len(headings) == 3 and _are_triples(sample, headings):
         edge = Statement(*map(Column, headings))
         return Layout(edge, texts=texts, companions=companions, is_plain=True)
     node = Column(headings[0])
@@ -60,10 +73,21 @@ def _is_download(sample: pl.DataFrame, companions: list[str]) -> bool:
     return first.str.strip_prefix("<").str.contains(IRI_START).all()
 
 
-def _holds_properties(column: pl.Series) -> bool:
-    cells = column.drop_nulls().cast(pl.String)
-    is_called_so = find_columns([column.name], {"relation": (*_RELATION["relation"], "rel", "r")})
-    return bool(is_called_so) or 2 * cells.str.contains(_LIKE_A_PROPERTY).sum() > len(cells)
+def _are_triples(sample: pl.DataFrame, headings: list[str]) -> bool:
+    """Of three columns. Labels or a `?` show that other IRIs in the middle are values."""
+    middle = sample[headings[1]].drop_nulls().cast(pl.String).str.strip_chars("<>")
+
+    def mostly(pattern: str) -> bool:
+        return 2 * middle.str.contains(pattern).sum() > len(middle)
+
+    if find_columns(headings[1:2], _RELATION) or mostly(_LIKE_A_PROPERTY):
+        return True
+    if sample.width > 3 or headings[0].startswith("?") or not mostly(IRI_START):
+        return False
+    raise KgvetError(
+        f"cannot tell whether the column {headings[1]} holds relations or values.\n"
+        f"For relations give --columns {','.join(headings)}; for values, --layout wide."
+    )
 
 
 def _objects(heading: str, companions: dict[str, str]) -> Column:

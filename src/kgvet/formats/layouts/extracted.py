@@ -37,7 +37,8 @@ def relationships(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None
     start, end = (heading_among(headings, *e) for e in (("~from", "source"), ("~to", "target")))
     if not (start and end and heading_among(headings, "keywords", "description")):
         return None
-    if find_columns(headings, {"relation": FACT_ROLES["relation"]}):
+    has_column_between = abs(headings.index(start) - headings.index(end)) > 1
+    if has_column_between or find_columns(headings, {"relation": FACT_ROLES["relation"]}):
         return None
     keywords = heading_among(headings, "keywords")
     relation = settings.relation or (Column(keywords) if keywords else RELATED)

@@ -3,13 +3,16 @@
 import polars as pl
 
 from kgvet.formats.annotations import KGTK_TEXT, KGTK_WORDS
+from kgvet.formats.headers import FACT_ROLES, ends_only
 from kgvet.formats.layouts.layout import Column, Layout, Statement, heading_among
 from kgvet.settings import ReadSettings
 
 
 def nodes(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     """Each heading is a property."""
-    if not (id_ := heading_among(sample.columns, "id")) or heading_among(sample.columns, "node1"):
+    if not (id_ := heading_among(sample.columns, "id")):
+        return None
+    if id_ != sample.columns[0] or ends_only(sample.columns, FACT_ROLES):
         return None
     texts = (column for column in sample if column.dtype == pl.String)
     has_tags = any(column.str.contains(KGTK_TEXT).any() for column in texts)

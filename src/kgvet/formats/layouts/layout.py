@@ -66,7 +66,7 @@ class Column:
         if self.holds in ("terms", "kgtk", "kgtk relations"):
             item = term.removeprefix(self.prefix) if term.startswith(self.prefix) else None
         elif literal := literal_parts(term):
-            item = literal[0]
+            item = term if self.holds == "results" and literal[1][:1] == "@" else literal[0]
         else:
             item = term if self.holds == "results" else None
         return None if item and set(item) & set(self.separators) else item
@@ -145,6 +145,12 @@ class Layout:
             return pl.repeat(False, len(cells), eager=True)
         filled = (cells[column.heading].is_not_null() for column in self.edge.columns.values())
         return pl.select(pl.all_horizontal(filled)).to_series()
+
+    def are_negated(self, cells: pl.DataFrame) -> pl.Series:
+        if not self.negation:
+            return pl.repeat(False, len(cells), eager=True)
+        said = cells[self.negation[0]].cast(pl.String).str.to_lowercase()
+        return said.is_in(self.negation[1]).fill_null(False)
 
     def are_nodes(self, cells: pl.DataFrame) -> pl.Series:
         if not self.node:

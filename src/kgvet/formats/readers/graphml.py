@@ -115,6 +115,7 @@ def rewritten(path: Path, edits: Edits, notes: SourceNotes) -> Iterator[bytes]:
         for tag in ("node", "edge")
         if key.get("for", "all") in (tag, "all")
     }
+    headings = {key.get("id"): _heading(key.attrib) for key in root.iter(f"{space}key")}
     attributes = {heading: name for name, heading in _MARKS.items()}
 
     def fill(element: ElementTree.Element, cells: dict[str, object]) -> None:
@@ -127,7 +128,7 @@ def rewritten(path: Path, edits: Edits, notes: SourceNotes) -> Iterator[bytes]:
                 else str(value)
             )
             key = keys.get((element.tag.removeprefix(space), heading), heading)
-            old = [each for each in element if each.get("key") == key]
+            old = [each for each in element if headings.get(each.get("key")) == heading]
             element[:] = [each for each in element if each not in old]
             if heading in attributes:
                 element.set(attributes[heading], text or "")

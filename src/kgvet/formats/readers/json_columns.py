@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.formats.headers import FACT_ROLES
 from kgvet.formats.layouts.layout import bound_terms
 
 _MOST_FIELDS = 2000
@@ -45,10 +46,21 @@ def _column(name: str, values: list[Any], kinds: set[type]) -> pl.Series:
             return pl.Series(name, values, kind)
         except (OverflowError, TypeError):  # A whole number of more than 64 bits.
             pass
-    elif kinds == {int, float}:
+    elif kinds == {dict, str}:  # Some ends are objects, and others only names.
+        values = [v.get("id", v.get("name", v)) if isinstance(v, dict) else v for v in values]
+    elif kinds == {int, float} and not _is_term(name):
         return pl.Series(name, values, pl.Float64, strict=False)
     texts = [v if v is None or type(v) is str else msgspec.json.encode(v).decode() for v in values]
     return pl.Series(name, texts, pl.String)
+
+
+def _is_term(name: str) -> bool:
+    """A term must keep its spelling, which a whole number among fractions would lose."""
+    return name.startswith("column ") or name in (
+        "id",
+        *FACT_ROLES["subject"],
+        *FACT_ROLES["object"],
+    )
 
 
 def _lists(items: pl.Series, lists: list[list[Any] | None]) -> pl.Series:

@@ -18,7 +18,6 @@ from kgvet.formats.layouts.layout import Edits, Table
 from kgvet.formats.notes import SourceNotes
 from kgvet.formats.opening import MAX_LINE, extension, line_blocks, opened, require_utf8
 from kgvet.formats.readers.json_columns import frame_of
-from kgvet.graph.fact import FACT
 from kgvet.settings import ReadSettings
 
 _EDGES = r"\w*(?:triples|triplets|relations|relationships|edges)|links|rels|facts|spo_list"
@@ -41,13 +40,21 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
     values = _lines(path, BadLines(settings, notes, "It is not JSON Lines.")) if is_lines else None
     records = _within(values, "", {}, []) if values else _of_document(_document(path, lazily=True))
     refused: dict[str, KgvetError] = {}
-    any_read = False
+    any_read, kinds = False, set[tuple[str, bool]]()
     for part, places, batch in _batches(records):
         try:
-            yield reader.table(frame_of(batch), pl.Series(places), part)
+            table = reader.table(frame_of(batch), pl.Series(places), part)
+            if table.layout.edge and not (_holds_edges(part) or _names_ends(table, settings)):
+                raise NoLayoutError(
+                    f"{path.name}: the list {part} does not say that it holds edges."
+                )
+            kinds |= _kinds_of_ids(table)
+            if {("node", False), ("edge", True)} <= kinds:
+                raise KgvetError(f"{path.name}: its edges go by numbers, and its nodes by names.")
+            yield table
             any_read = True
         except NoLayoutError as error:
-            if re.fullmatch(f"(?i){_EDGES}|", part):
+            if _holds_edges(part):
                 raise
             refused[part] = error
     if not any_read:
@@ -74,13 +81,36 @@ def rewritten(path: Path, edits: Edits, notes: SourceNotes) -> Iterator[bytes]:
     for holder in holders.values():
         holder[:] = [each for each in holder if id(each) not in dropped]
     for part, rows in edits.added.items():
+        holder = last[part].holder
+        if last[part].context and isinstance(document, list):
+            document.append({part: (holder := [])})  # They are from none of its texts.
         for row in rows:
             as_list = [row.get(heading) for heading in edits.headings[part][:3]]
             is_list = isinstance(last[part].fields, list)
-            last[part].holder.append(as_list if is_list else _fill({}, row))
+            holder.append(as_list if is_list else _fill({}, row))
     yield from (
         msgspec.json.encode(each) + b"\n" for each in (document if is_lines else [document])
     )
+
+
+def _holds_edges(part: str) -> bool:
+    return bool(re.fullmatch(f"(?i){_EDGES}|data|kg|", part))
+
+
+def _names_ends(table: Table, settings: ReadSettings) -> bool:
+    is_plain = table.layout.is_plain and not table.layout.texts
+    return bool(settings.columns or not is_plain or ends_only(table.cells.columns, FACT_ROLES))
+
+
+def _kinds_of_ids(table: Table) -> set[tuple[str, bool]]:
+    """Whether its nodes' ids, and its edges' ends, are numbers. D3's ends may be positions."""
+    edge, node = table.layout.edge, table.layout.node
+    ids = {"edge": edge.subject if edge else None, "node": node}
+    cells = ((kind, table.cells[each.heading]) for kind, each in ids.items() if each)
+    return {
+        (k, c.cast(pl.String).str.contains(r"^\d+$").any() if k == "node" else c.dtype.is_integer())
+        for k, c in cells
+    }
 
 
 def _is_lines(path: Path) -> bool:
@@ -101,7 +131,7 @@ def _lines(path: Path, bad_lines: BadLines) -> Iterator[Any]:
         for line, text in block.filter(pl.col("text").str.contains(r"\S")).iter_rows():
             try:
                 values.append(msgspec.json.decode(text))
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, RecursionError) as error:
                 bad.append(line)
                 cause = cause or f"{error}."
         bad_lines.passed(len(values))
@@ -123,7 +153,8 @@ def _document(path: Path, *, lazily: bool) -> Any:
             return msgspec.json.decode(text, type=list[msgspec.Raw])
         if start == b"{" and depth:
             fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-            return {key: parsed(value, depth - 1) for key, value in fields.items()}
+            if not ends_only(list(fields), FACT_ROLES):
+                return {key: parsed(value, depth - 1) for key, value in fields.items()}
         return msgspec.json.decode(text)
 
     try:
@@ -151,14 +182,17 @@ def _within(
 ) -> Iterator[_Record]:
     for item in items:
         if isinstance(item, msgspec.Raw):
-            item = msgspec.json.decode(item)
+            try:
+                item = msgspec.json.decode(item)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise KgvetError(f"a record of the JSON cannot be read: {error}.") from None
         if isinstance(item, dict):
             keys = _lists_among(tuple(item))
-            if not (keys := [key for key in keys if isinstance(item[key], list | dict)]):
+            if not (keys := [key for key in keys if isinstance(item[key], list | dict | None)]):
                 yield _Record(part, item, context, holder)
                 continue
             plain = {key: v for key, v in item.items() if isinstance(v, str | int | float)}
-            for key in keys:
+            for key in filter(item.get, keys):
                 inner = item[key] if isinstance(item[key], list) else [item[key]]
                 yield from _within(inner, key, context | plain, inner)
         elif isinstance(item, list) and item:
@@ -166,6 +200,8 @@ def _within(
                 yield from _within(item, part, context, item)
             elif not (isinstance(item[0], str) and _is_header(item)):
                 yield _Record(part, item, context, holder)
+        elif not isinstance(item, list) and _holds_edges(part):
+            yield _Record(part, {}, context, holder)  # It is refused as incomplete.
 
 
 def _is_header(cells: list[Any]) -> bool:
@@ -186,7 +222,7 @@ def _batches(records: Iterable[_Record]) -> Iterator[tuple[str, list[int], list[
     waiting: dict[str, tuple[list[int], list[dict[str, Any]]]] = {}
     for place, (part, fields, context, _) in enumerate(records, 1):
         if isinstance(fields, list):
-            fields = _as_fields(fields, part)
+            fields = {f"column {at}": value for at, value in enumerate(fields, 1)}
         if context and not re.search("(?i)nodes|entities|vertices", part):
             fields = fields | {f"context.{key}": value for key, value in context.items()}
         places, batch = waiting.setdefault(part, ([], []))
@@ -195,12 +231,6 @@ def _batches(records: Iterable[_Record]) -> Iterator[tuple[str, list[int], list[
         if len(batch) == _RECORDS_AT_ONCE:
             yield part, *waiting.pop(part)
     yield from ((part, *both) for part, both in waiting.items())
-
-
-def _as_fields(cells: list[Any], part: str) -> dict[str, Any]:
-    """Under a key such as "triples", a list starts with its subject, relation and object."""
-    known = FACT if re.fullmatch(_EDGES, part, re.IGNORECASE) else ()
-    return {known[at] if at < len(known) else f"column {at + 1}": c for at, c in enumerate(cells)}
 
 
 def _fill(record: Any, cells: dict[str, object]) -> Any:

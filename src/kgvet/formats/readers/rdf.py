@@ -22,7 +22,7 @@ from kgvet.errors import KgvetError
 from kgvet.formats.bad_lines import BadLines
 from kgvet.formats.notes import GRAPH, SourceNotes
 from kgvet.formats.opening import MAX_LINE, line_blocks, opened, require_utf8
-from kgvet.formats.readers.rdf_star import ANNOTATED_LINE, without_annotations
+from kgvet.formats.readers.rdf_star import ANNOTATED_LINE, RANDOM_LABEL, without_annotations
 from kgvet.formats.wikidata import direct_claims
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
@@ -45,8 +45,7 @@ _PLAIN_LITERAL = (
 )
 _PLAIN_LINE = rf"^(?:{_PLAIN_IRI} ){{2}}(?:{_PLAIN_IRI}|{_PLAIN_LITERAL}) \.$"
 _PLAIN_QUAD = rf"^(?:{_PLAIN_IRI} ){{2}}(?:{_PLAIN_IRI}|{_PLAIN_LITERAL}) {_PLAIN_IRI} \.$"
-_SPLITS_AT_SPACES = r'(?s)^(?:<[^ >]*>|_:\S+) <[^ >]*> (?:<[^>]*>$|[_"])'
-_RANDOM_LABEL = "^_:[0-9a-f]{16,32}$"
+_SPLITS_AT_SPACES = r'(?s)^(?:<[^ >]*>|_:\S+) <[^ >]*> (?:<[^>]*>$|[_"]|<<)'
 _STATEMENT = r"(?s)^(?:<([^>]*)>|(_:\S+)) <([^>]*)> (?:<([^<>][^>]*|)>|([_\"<].*))$"
 _RUNAWAY_IRI = r'^[^"]*<[^<>(][^>]*[\n\r<]|\^\^<[^>"]*[\n\r<][^>"]*>$'
 _MULTIPLYING_ENTITY = rb"<!ENTITY[^>]*&[^>]*&"
@@ -60,8 +59,10 @@ def facts(
     notes.is_rdf, notes.may_hold_more = True, SYNTAXES[syntax].supports_datasets
     if syntax in ("nt", "nq"):
         blocks = _by_line(line_blocks(path, allow_nul=True), syntax, settings, notes)
+        blocks = without_annotations(blocks, notes)
     else:
-        blocks = _with_steady_blanks(_whole(path, syntax, settings, notes))
+        blocks = without_annotations(_whole(path, syntax, settings, notes), notes)
+        blocks = _with_steady_blanks(blocks)
     tags = cache(partial(_spelt_tags, path))
     return _plain((_with_tags_as_spelt(block, tags) for block in blocks), settings, notes)
 
@@ -82,15 +83,13 @@ def facts_of_lines(
             yield lines.to_frame("text").with_row_index("line", count + 1)
             count += len(lines)
 
-    blocks = _by_line(numbered(), "nq", settings, notes)
+    blocks = without_annotations(_by_line(numbered(), "nq", settings, notes), notes)
     return _plain((_with_tags_as_spelt(block, spelt.copy) for block in blocks), settings, notes)
 
 
 def _plain(
     blocks: Iterator[pl.DataFrame], settings: ReadSettings, notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
-    """Without the statements about statements, in RDF-star or in Wikidata's own way."""
-    blocks = without_annotations(blocks, notes)
     return blocks if settings.layout == "triples" else direct_claims(blocks, notes)
 
 
@@ -249,7 +248,7 @@ def _split(statements: pl.Series) -> pl.DataFrame:
         table = statements.str.splitn(" ", 3).struct.rename_fields(FACT).struct.unnest()
         term = pl.col(FACT)
         bare = term.str.strip_prefix("<").str.strip_suffix(">")
-        return table.select(pl.when(term.str.starts_with("<")).then(bare).otherwise(term))
+        return table.select(pl.when(term.str.contains("^<(?:[^<]|$)")).then(bare).otherwise(term))
     parts = statements.str.extract_groups(_STATEMENT).struct.unnest()
     return parts.select(subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5"))
 
@@ -265,14 +264,14 @@ def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame
             files.append(Path(folder) / str(len(files)))
             facts.write_ipc(files[-1], compression="lz4")
             for labels, ends in zip(met, facts.select("subject", "object"), strict=True):
-                labels.append(ends.filter(ends.str.contains(_RANDOM_LABEL)))
+                labels.append(ends.filter(ends.str.contains(RANDOM_LABEL)))
         random = pl.concat([*met[0], *met[1]]).unique(maintain_order=True)
         numbers = random.to_frame("label").with_row_index("number").sort("label")
 
         def labelled(file: Path, start: str) -> pl.DataFrame:
             facts = pl.read_ipc(file)
             for ends in facts.select("subject", "object") if len(random) else ():
-                at = ends.str.contains(_RANDOM_LABEL).arg_true()
+                at = ends.str.contains(RANDOM_LABEL).arg_true()
                 own = numbers["number"].gather(numbers["label"].search_sorted(ends.gather(at)))
                 facts = facts.with_columns(ends.scatter(at, start + own.cast(pl.String)))
             return facts

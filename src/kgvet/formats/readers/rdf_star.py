@@ -11,6 +11,9 @@ from kgvet.graph.spellings import expanded
 ANNOTATED_LINE = r"^\s*(?:<<|\S+\s+\S+\s+<<[^(]).*>>.*\.\s*$"
 """A line of N-Triples with a quoted triple, as the drafts before RDF 1.2 spell it."""
 
+RANDOM_LABEL = "^_:[0-9a-f]{16,32}$"
+"""What the parser calls a node that has no label."""
+
 _REIFIES = expanded("rdf:reifies")
 
 
@@ -18,14 +21,20 @@ def without_annotations(
     blocks: Iterable[pl.DataFrame], notes: SourceNotes
 ) -> Iterator[pl.DataFrame]:
     """A reifier stands for a triple. The parser says which just around its first mention."""
-    reifiers, last = pl.Series(dtype=pl.String), None
+    named, recent, last = (none := pl.Series(dtype=pl.String)), [none], None
     for block in chain(blocks, [None]):
         if block is not None and (quoting := block["object"].str.starts_with("<<")).any():
             is_reifying = quoting & (block["relation"] == _REIFIES)
-            reifiers = pl.concat([reifiers, block["subject"].filter(is_reifying)])
+            new = block["subject"].filter(is_reifying)
+            # One with no label cannot be mentioned far from there, and is soon forgotten.
+            named, recent = (
+                pl.concat([named, new.filter(~new.str.contains(RANDOM_LABEL))]),
+                [*recent[-2:], new],
+            )
             notes.left_out["annotation"] += int((quoting & ~is_reifying).sum())
             block = block.filter(~quoting)
         if last is not None:
+            reifiers = pl.concat([named, *recent])
             yield _without(last, reifiers, notes) if len(reifiers) else last
         last = block
 

@@ -15,6 +15,7 @@ from kgvet.formats import headers
 from kgvet.formats.bad_lines import BadLines
 from kgvet.formats.headers import FACT_ROLES, find_columns, is_own_header, title_rows, top_rows
 from kgvet.formats.layouts import triples
+from kgvet.formats.layouts.column_order import FRACTION, in_order
 from kgvet.formats.layouts.known import SAMPLE, known_layout
 from kgvet.formats.layouts.layout import Column, Edits, Layout, Statement, Table
 from kgvet.formats.notes import SourceNotes, distinct_names
@@ -153,7 +154,8 @@ def _known_plan(first: pl.DataFrame, top: list[list[str]], settings: ReadSetting
         is_title = any(filled < sum(map(bool, below)) for below in top[at + 1 : at + 3])
         if filled > 1 and (not is_title or not all(cells)):
             sample = _cells(first[at + 1 : SAMPLE], headings := _headings(cells, {}, 0))
-            if layout := known_layout(sample, settings):
+            is_a_fact = len(cells) == 3 and any(e[1:2] == cells[1:2] and e != cells for e in top)
+            if not is_a_fact and (layout := known_layout(sample, settings)):
                 return _under_header(layout, headings, first, at)
         if filled > 2 and not is_title:
             break
@@ -193,7 +195,7 @@ def _headless_plan(
         surplus = ~is_sound | fills_others([], widest, gaps=False)
         more, width = {width: _heading_for(further[0])}, widest
     if not settings.columns and len(rows):
-        columns = triples.in_order(sample.filter(~rows.select(surplus).to_series()), columns, notes)
+        columns = in_order(sample.filter(~rows.select(surplus).to_series()), columns, notes)
 
     headings = _headings([], dict(zip(columns, FACT, strict=True)) | more, width)
     layout = triples.triples(headings, columns)
@@ -211,13 +213,14 @@ def _are_scores_or_dates(cells: pl.Series) -> bool:
 
 
 def _heading_for(cells: pl.Series) -> str:
-    if cells.str.contains(triples.FRACTION).any():
+    if cells.str.contains(FRACTION).any():
         return "score"
     return "date" if cells.str.contains(f"^{_DATE}$").any() else cells.name
 
 
 def _headings(header: list[str], unnamed: dict[int, str], width: int) -> list[str]:
     names = unguarded(pl.Series(header, dtype=pl.String)).to_list() + [""] * (width - len(header))
+    names = [re.sub(r"^\^.*\$$", r"\g<0> ", name) for name in names]  # Polars reads a pattern.
     return distinct_names(n or unnamed.get(at, f"column {at + 1}") for at, n in enumerate(names))
 
 

@@ -53,7 +53,7 @@ class Construct:
             pattern = f"{{ SELECT DISTINCT {names} WHERE {{ SELECT {names} WHERE {inner} }} }}"
         else:
             pattern = f"{{ SELECT DISTINCT {names} WHERE {inner} }}"
-        selection = Selection(variables, pattern, prologue, dataset)
+        selection = Selection(variables, pattern, prologue, dataset, variables)
         return cls(selection, _template(prologue, query[start:end], variables))
 
     def statements(self, solutions: pl.DataFrame) -> pl.Series:

@@ -1,7 +1,10 @@
 """A patch as Cypher: one statement on each line, each of which may be run twice."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -62,6 +65,11 @@ class PropertyGraph:
     def keys(self) -> dict[str, str | None]:
         return dict(self.details.get("keys", {}))
 
+    @property
+    def has_own_ids(self) -> bool:
+        """Whether the ids are the store's own, as APOC's are, and no property."""
+        return "" in self.keys.values()
+
     def facts_of(self, relation: str) -> pl.DataFrame:
         """A property that gave the names counts as the relation that it was."""
         graph, names = self.dump.graph, self.details.get("name_columns", {})
@@ -73,7 +81,7 @@ class PropertyGraph:
     @cached_property
     def chosen_key(self) -> str | None:
         """Where the ids are the store's own, it is a property that tells all nodes apart."""
-        if self.key or "" not in self.keys.values():
+        if self.key or not self.has_own_ids:
             return self.key
         nodes = self.facts_of(TYPE)["subject"].n_unique()
         relations = self.dump.graph.relations.table["term"].to_list()
@@ -102,11 +110,13 @@ class _Speller:
         key = (store.chosen_key or "").removesuffix(":int")
         values = store.facts_of(key).filter(pl.col("object").str.starts_with('"'))
         self._by_property = not values.is_empty()
-        labelled = values.join(
-            types.group_by("subject").agg(label=pl.min("object")), "subject", "left"
+        self._key_values = _grouped(values.join(patch, FACT, "anti"), ends)
+        by_label = values.join(types.select("subject", label="object"), "subject")
+        pairs = pl.concat([by_label, values.with_columns(label=pl.lit(""))]).select(
+            "label", "object"
         )
-        sure = labelled.unique(["label", "object"], keep="none").join(patch, FACT, "anti")
-        self._key_values = _grouped(sure, ends)
+        self._shared = set(pairs.filter(pairs.is_duplicated()).rows())
+        """The values of the key that several nodes have: with one label, or with any."""
 
     def statements(self, subject: str, relation: str, object_: str, adds: bool) -> str:
         match = f"MATCH {self._node('a', subject)}"
@@ -118,7 +128,15 @@ class _Speller:
         if not adds:
             return f"{match}-[r:{edge}]->{end} DELETE r;"
         properties = self._edge_properties.get((subject, relation, object_), [""])
-        return "\n".join(f"{match}, {end} MERGE (a)-[:{edge}{each}]->(b);" for each in properties)
+        lines = []
+        for each, count in Counter(properties).items():
+            lines.append(f"{match}, {end} MERGE (a)-[:{edge}{each}]->(b);")
+            lines += (
+                f"{match}-[r:{edge}{each}]->{end} WITH a, b, count(r) AS n WHERE n < {twins} "
+                f"CREATE (a)-[:{edge}{each}]->(b);"
+                for twins in range(2, count + 1)
+            )
+        return "\n".join(lines)
 
     def _node(self, variable: str, term: str) -> str:
         if term not in self._nodes or literal_parts(term):
@@ -126,18 +144,26 @@ class _Speller:
         keys = self._store.keys
         prefix = max((each for each in keys if term.startswith(each)), key=len, default="")
         key = self._store.chosen_key or keys.get(prefix) or "id"
+        label = self._labels.get(term, [""])[0]
+        values = self._key_values.get(term, [])
         if not self._by_property:
             id_ = term.removeprefix(prefix)
+            if not label and any(
+                self._store.dump.has_entities(
+                    pl.Series([each + id_ for each in keys if each != prefix], dtype=pl.String)
+                )
+            ):
+                raise KgvetError(f"No label that the patch leaves tells {term} from another node.")
             if key.endswith(":int") and not re.fullmatch("-?[0-9]+", id_):
                 raise KgvetError(f"The id {id_} is no whole number.")
             value = str(int(id_)) if key.endswith(":int") else _text(id_)
-        elif len(values := self._key_values.get(term, [])) == 1:
+        elif len(values) == 1 and (label, values[0]) not in self._shared:
             value = _value(values[0])
         else:
             raise KgvetError(
                 f"The node {term} has no {key} that is its own, and that the patch leaves."
             )
-        label = "".join(f":{_name(each)}" for each in self._labels.get(term, [])[:1])
+        label = label and f":{_name(label)}"
         return f"({variable}{label} {{{_name(key.removesuffix(':int'))}: {value}}})"
 
     def _setting(self, subject: str, relation: str, object_: str, adds: bool) -> str:
@@ -168,29 +194,41 @@ class _Speller:
         if (rows := self._store.rows) is None:
             return {}
         rows_back = rows.join(self._patch.lazy().filter(ADDS), FACT, "semi").collect()
-        companions, pairs = self._store.details.get("companions", ()), []
-        for column in rows_back:
-            heading = column.name.removeprefix(OTHER)
-            key, declared = property_of(heading)
-            is_own = column.name != heading and heading not in companions and declared != "ignore"
+        companions, is_apoc = self._store.details.get("companions", ()), self._store.has_own_ids
+        of_the_store = r"[~_]\w+|id" if is_apoc else r"~\w+"
+        columns = {}
+        for column in (each for each in rows_back if each.name.startswith(OTHER)):
+            key, declared = property_of(heading := column.name.removeprefix(OTHER))
             if (
-                is_own
-                and key
-                and not re.fullmatch(r"[~_]\w+|id" if self._is_apoc else r"~\w+", heading)
+                key
+                and declared != "ignore"
+                and not (heading in companions or re.fullmatch(of_the_store, heading))
             ):
-                pairs.append((key, literals(column, datatype_of(declared), by_look=self._is_apoc)))
+                is_untyped = is_apoc and key == heading  # APOC's CSV has texts alone.
+                is_list = is_untyped or key in self._store.details.get("lists", ())
+                columns[key] = list(_cells(column, declared, by_look=is_untyped, is_list=is_list))
         found: dict[Sequence[str], list[str]] = {}
         for at, fact in enumerate(rows_back.select(FACT).rows()):
-            cells = [f"{_name(key)}: {_value(values[at])}" for key, values in pairs if values[at]]
+            cells = [f"{_name(key)}: {values[at]}" for key, values in columns.items() if values[at]]
             found.setdefault(fact, []).append(f" {{{', '.join(cells)}}}" * bool(cells))
-        return {
-            fact: sorted(set(each), key=lambda text: (len(text), text))
-            for fact, each in found.items()
-        }
+        # A row with fewer properties would match the edge of one with more, and so comes first.
+        return {fact: sorted(each, key=len) for fact, each in found.items()}
 
-    @property
-    def _is_apoc(self) -> bool:
-        return "" in self._store.keys.values()
+
+def _cells(column: pl.Series, declared: str, *, by_look: bool, is_list: bool) -> Iterator[str]:
+    """An edge's property in Cypher, for each row; empty where it has none."""
+    datatype = datatype_of(declared)
+    for cell, literal in zip(column, literals(column, datatype, by_look=by_look), strict=True):
+        items = None
+        if cell and "[]" in declared:
+            items = literals(pl.Series(cell.split(";")), datatype)
+        elif is_list and str(cell).startswith("["):
+            with suppress(ValueError, TypeError, pl.exceptions.PolarsError):
+                items = literals(pl.Series(json.loads(cell)))
+        if items is not None:
+            yield f"[{', '.join(map(_value, items.drop_nulls()))}]"
+        else:
+            yield _value(literal) if literal else ""
 
 
 def _grouped(facts: pl.DataFrame, subjects: pl.Series) -> dict[str, list[str]]:

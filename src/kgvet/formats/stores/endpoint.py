@@ -1,6 +1,7 @@
 """The facts of a whole store, of one of its named graphs, or of a CONSTRUCT query."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -10,13 +11,13 @@ from kgvet.formats.rdf_out import iri, is_iri
 from kgvet.formats.readers.rdf import facts_of_lines
 from kgvet.formats.stores.construct import Construct
 from kgvet.formats.stores.solutions import Selection, solutions
-from kgvet.formats.stores.sparql import BadRequestError, Endpoint, connected
+from kgvet.formats.stores.sparql import Endpoint, connected
 from kgvet.settings import ReadSettings
 
-_TRIPLES = Selection(("s", "p", "o"), "?s ?p ?o")
-_QUADS = Selection(("s", "p", "o", "g"), "GRAPH ?g { ?s ?p ?o }")
-_ONLY_IN_DEFAULT = (
-    "SELECT ?s WHERE { ?s ?p ?o FILTER NOT EXISTS { GRAPH ?g { ?s ?p ?o } } } LIMIT 1"
+_TRIPLES = Selection(("s", "p", "o"), "?s ?p ?o", values=("o",))
+_QUADS = Selection(("s", "p", "o", "g"), "GRAPH ?g { ?s ?p ?o }", values=("o",))
+_ONLY_IN_DEFAULT = Selection(
+    ("s", "p", "o"), "?s ?p ?o FILTER NOT EXISTS { GRAPH ?g { ?s ?p ?o } }", values=("o",)
 )
 _OF_VIRTUOSO = (
     r"^<(?:http://www\.openlinksw\.com/|http://www\.w3\.org/(?:ns/ldp|2002/07/owl)#>"
@@ -39,25 +40,22 @@ def _lines(
 ) -> Iterator[pl.Series]:
     """As N-Quads."""
     construct = Construct.parsed(query, graph and f"FROM {graph}") if query else None
-    try:
-        has_graphs = bool(endpoint.rows("SELECT ?g WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1"))
-    except BadRequestError:  # A store of triples may refuse the word GRAPH.
-        has_graphs = False
+    has_graphs = endpoint.has_named_graphs()
     if construct:
         for block in solutions(endpoint, construct.selection):
             lines = construct.statements(block)
             yield lines.str.strip_suffix(".") + f"{graph} ." if graph else lines
     elif graph:
-        own = Selection(_TRIPLES.variables, f"GRAPH {graph} {{ ?s ?p ?o }}")
+        own = replace(_TRIPLES, pattern=f"GRAPH {graph} {{ ?s ?p ?o }}")
         yield from (_joined(block, f"{graph} .") for block in solutions(endpoint, own))
     else:
         for block in solutions(endpoint, _QUADS) if has_graphs else ():
             is_own = block["g"].str.contains(_OF_VIRTUOSO) & endpoint.is_virtuoso
             notes.left_out["statement of the server's own graphs"] += int(is_own.sum())
             yield _joined(block.filter(~is_own))
-        # In many stores the default graph is only the union of the named ones.
-        if not has_graphs or (not endpoint.is_virtuoso and endpoint.rows(_ONLY_IN_DEFAULT)):
-            yield from map(_joined, solutions(endpoint, _TRIPLES))
+        if not endpoint.is_virtuoso:  # It has no default graph of its own.
+            default = _ONLY_IN_DEFAULT if has_graphs and endpoint.is_a_union() else _TRIPLES
+            yield from map(_joined, solutions(endpoint, default))
 
 
 def _joined(terms: pl.DataFrame, end: str = ".") -> pl.Series:

@@ -1,27 +1,19 @@
 """All solutions of a query, from a server that may page, cap and time out without saying so."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import httpx
-import msgspec
 import numpy as np
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.layouts.layout import bound_terms
-from kgvet.formats.stores.sparql import TSV, BusyError, Endpoint
-from kgvet.graph.terms import XSD
+from kgvet.formats.stores import answers
+from kgvet.formats.stores.sparql import CSV, JSON, TSV, BusyError, Endpoint
 
-_BYTES_AT_ONCE, _SMALLEST_PAGE, _MOST_EMPTY_PAGES = 1 << 22, 1000, 3
-_ABBREVIATED = {
-    "integer": r"^[+-]?[0-9]+$",
-    "decimal": r"^[+-]?[0-9]*\.[0-9]+$",
-    "double": r"^[+-]?[0-9.]+[eE][+-]?[0-9]+$",
-    "boolean": "^(?:true|false)$",
-}
+_SMALLEST_PAGE, _MOST_EMPTY_PAGES = 1000, 3
 
 
 @dataclass(frozen=True)
@@ -32,6 +24,8 @@ class Selection:
     pattern: str
     prologue: str = ""
     dataset: str = ""
+    values: tuple[str, ...] = ()
+    """The variables that may be literals."""
 
     @property
     def _names(self) -> str:
@@ -41,13 +35,14 @@ class Selection:
         where = f"WHERE {{ {self.pattern} {condition} }}"
         return f"{self.prologue}SELECT (COUNT({what}) AS ?n) {self.dataset} {where}"
 
-    def page(self, offset: int, limit: int | None, ordered: bool) -> str:
+    def page(self, offset: int, limit: int | None, ordered: bool, columns: str | None) -> str:
         """Beside an OFFSET, Virtuoso sorts only 10,000 rows. In a subquery it sorts all."""
         pattern = self.pattern
         if ordered:
             pattern = f"{{ SELECT {self._names} WHERE {{ {pattern} }} ORDER BY {self._names} }}"
         window = f" LIMIT {limit}" * bool(limit) + f" OFFSET {offset}" * bool(offset)
-        return f"{self.prologue}SELECT {self._names} {self.dataset} WHERE {{ {pattern} }}{window}"
+        where = f"{self.dataset} WHERE {{ {pattern} }}"
+        return f"{self.prologue}SELECT {columns or self._names} {where}{window}"
 
 
 def solutions(endpoint: Endpoint, selection: Selection) -> Iterator[pl.DataFrame]:
@@ -63,7 +58,7 @@ def solutions(endpoint: Endpoint, selection: Selection) -> Iterator[pl.DataFrame
             while empty < _MOST_EMPTY_PAGES and (not pages or offset < counted.result()):
                 start = offset
                 try:
-                    for block in _page(endpoint, selection.page(offset, limit, ordered), selection):
+                    for block in _page(endpoint, selection, offset, limit, ordered):
                         offset += len(block)
                         hashes.append(block.hash_rows().to_numpy())
                         for terms in block:
@@ -103,94 +98,21 @@ def _require_steady_blanks(
             )
 
 
-def _page(endpoint: Endpoint, query: str, selection: Selection) -> Iterator[pl.DataFrame]:
+def _page(
+    endpoint: Endpoint, selection: Selection, offset: int, limit: int | None, ordered: bool
+) -> Iterator[pl.DataFrame]:
     """The whole rows of an answer, until it ends or breaks off."""
-    with closing(endpoint.results(query)) as response, suppress(httpx.RequestError):
-        is_tsv = response.headers.get("Content-Type", "").startswith(TSV)
-        for block in _of_tsv(response) if is_tsv else _of_json(response, selection.variables):
-            yield block.match_to_schema(
-                dict.fromkeys(selection.variables, pl.String),
-                missing_columns="insert",
-                extra_columns="ignore",
-            )
-
-
-def _of_tsv(response: httpx.Response) -> Iterator[pl.DataFrame]:
-    """A server that fails midway may put its message where the next row should be."""
-    names, rest = list[str](), b""
-    for data in _fetched_ahead(response):
-        text, _, rest = (rest + data).rpartition(b"\n")
-        if not text:
-            continue
-        # The first line break keeps Polars from taking the text for compressed data.
-        lines = pl.read_lines(b"\n" + text + b"\n", name="text")["text"][1:]
-        if not names:
-            names, lines = [name.strip('?"') for name in lines[0].split("\t")], lines[1:]
-        is_row = lines.str.count_matches("\t", literal=True) == len(names) - 1
-        is_row &= lines.str.contains(r'^(?:[<"\t0-9.+-]|_:|true|false)')
-        whole = len(lines) if is_row.all() else is_row.arg_min()
-        cells = (
-            lines[:whole].str.splitn("\t", len(names)).struct.rename_fields(names).struct.unnest()
-        )
-        yield cells.with_columns(_spelt_out(terms.replace("", None)) for terms in cells)
-        if whole != len(lines):
-            return
-
-
-def _fetched_ahead(response: httpx.Response) -> Generator[bytes]:
-    """The next piece comes in while the last is worked on, so that the server need not wait."""
-    pieces = response.iter_bytes(_BYTES_AT_ONCE)
-    with ThreadPoolExecutor(1) as fetcher:
-        coming = fetcher.submit(next, pieces, b"")
-        while piece := coming.result():
-            coming = fetcher.submit(next, pieces, b"")
-            yield piece
-
-
-def _spelt_out(terms: pl.Series) -> pl.Series:
-    """TSV may give numbers and truth values without their datatypes."""
-    if terms.str.contains(r'^[^<"_]').any():
-        for datatype, look in _ABBREVIATED.items():
-            spelt = '"' + terms + f'"^^<{XSD}{datatype}>'
-            terms = spelt.zip_with(terms.str.contains(look).fill_null(False), terms).alias(
-                terms.name
-            )
-    return terms
-
-
-class _Term(msgspec.Struct, rename={"language": "xml:lang"}, gc=False):
-    type: str
-    value: str
-    language: str | None = None
-    datatype: str | None = None
-
-
-class _Bindings(msgspec.Struct):
-    bindings: list[msgspec.Raw]
-
-
-class _Results(msgspec.Struct):
-    results: _Bindings
-
-
-def _of_json(response: httpx.Response, variables: tuple[str, ...]) -> Iterator[pl.DataFrame]:
-    try:
-        rows = msgspec.json.decode(response.read(), type=_Results).results.bindings
-    except (msgspec.DecodeError, httpx.RequestError):
-        raise BusyError("the endpoint's answer is cut short.") from None
-    decoder, none = msgspec.json.Decoder(dict[str, _Term]), _Term("", "")
-    for start in range(0, len(rows), 1 << 16):
-        batch = [decoder.decode(row) for row in rows[start : start + (1 << 16)]]
-        columns = {}
-        for name in variables:
-            terms = [row.get(name, none) for row in batch]
-            fields = {
-                "type": [term.type for term in terms],
-                "value": [term.value for term in terms],
-                "xml:lang": [term.language for term in terms],
-                "datatype": [term.datatype for term in terms],
-            }
-            columns[name] = bound_terms(
-                pl.DataFrame(fields, dict.fromkeys(fields, pl.String)), "<>"
-            )
-        yield pl.DataFrame(columns)
+    variables, columns, accept = selection.variables, None, f"{TSV}, {JSON};q=0.9"
+    if endpoint.is_virtuoso:
+        columns, accept = answers.virtuoso_columns(variables, selection.values), CSV
+    response = endpoint.results(selection.page(offset, limit, ordered, columns), accept)
+    if endpoint.is_virtuoso:
+        blocks = answers.of_virtuoso(response, variables)
+    elif response.headers.get("Content-Type", "").startswith(TSV):
+        blocks = answers.of_tsv(response)
+    else:
+        blocks = answers.of_json(response, variables)
+    schema = dict.fromkeys(variables, pl.String)
+    with closing(response), suppress(httpx.RequestError):
+        for block in blocks:
+            yield block.match_to_schema(schema, missing_columns="insert", extra_columns="ignore")

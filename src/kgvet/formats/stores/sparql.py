@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.metadata import version
@@ -13,7 +14,7 @@ from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_
 
 from kgvet.errors import KgvetError
 
-JSON, TSV = "application/sparql-results+json", "text/tab-separated-values"
+JSON, TSV, CSV = "application/sparql-results+json", "text/tab-separated-values", "text/csv"
 USER, PASSWORD, TOKEN = (f"KGVET_SPARQL_{name}" for name in ("USER", "PASSWORD", "TOKEN"))
 _PASSING = (408, 429, 500, 502, 503, 504)
 _TRIES, _FIRST_PAUSE, _LONGEST_PAUSE = 4, 0.5, 120
@@ -75,10 +76,23 @@ class Endpoint:
         rows = self.rows(query)
         return int(rows[0].get("n", 0)) if rows else 0
 
+    def has_named_graphs(self) -> bool:
+        """A store of triples may refuse the word GRAPH."""
+        try:
+            self.rows("SELECT ?s WHERE { GRAPH <urn:kgvet:none> { ?s ?p ?o } } LIMIT 1")
+        except BadRequestError:
+            return False
+        return bool(self.rows("SELECT ?g WHERE { GRAPH ?g { ?s ?p ?o } } LIMIT 1"))
+
+    def is_a_union(self) -> bool:
+        """Whether its default graph shows all that its named graphs hold."""
+        hidden = "GRAPH ?g { ?s ?p ?o } FILTER NOT EXISTS { ?s ?p ?o }"
+        return self.is_virtuoso or not self.rows(f"SELECT ?s WHERE {{ {hidden} }} LIMIT 1")
+
     @_retried
-    def results(self, query: str) -> httpx.Response:
-        """To be read as a stream. Virtuoso's TSV does not tell IRIs from texts."""
-        return self._sent({"query": query}, JSON if self.is_virtuoso else f"{TSV}, {JSON};q=0.9")
+    def results(self, query: str, accept: str) -> httpx.Response:
+        """To be read as a stream."""
+        return self._sent({"query": query}, accept)
 
     @_retried
     def update(self, update: str) -> None:
@@ -99,6 +113,8 @@ class Endpoint:
 
     def _refusal(self, response: httpx.Response, text: str) -> KgvetError:
         status, text = response.status_code, "" if text.startswith("<") else text
+        if secret := self._url.partition("?")[2]:
+            text = text.replace(secret, "…")
         said = f"{self.name} answered {status} {response.reason_phrase}: {text}".rstrip(".: ")
         if response.is_success:  # Virtuoso gives what it has when its time is up.
             return BusyError(f"{self.name} ran out of time, and gave part of an answer.")
@@ -139,6 +155,8 @@ def connected(url: str) -> Iterator[Endpoint]:
         raise KgvetError("an endpoint's address starts with http:// or https://, and a host.")
     headers = {"User-Agent": f"kgvet/{version('kgvet')}"}
     if token := os.environ.get(TOKEN, "").strip():
+        if not re.fullmatch("[!-~]+", token):
+            raise KgvetError(f"{TOKEN} has a space, a line break or a sign that no token has.")
         headers["Authorization"] = f"Bearer {token}"
     with httpx.Client(headers=headers, timeout=_TIMEOUT) as client:
         if not token and (user := os.environ.get(USER)):
@@ -147,8 +165,8 @@ def connected(url: str) -> Iterator[Endpoint]:
 
 
 def shown(url: str) -> str:
-    """Without its query, which may hold a key."""
-    return url.partition("?")[0]
+    """Without its login and its query, which may hold a key."""
+    return re.sub("//[^/]*@", "//", url).partition("?")[0]
 
 
 def _login(client: httpx.Client, url: str, user: str, password: str) -> httpx.Auth:

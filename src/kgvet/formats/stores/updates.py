@@ -1,7 +1,6 @@
 """Sends a patch to a store, and finds out which of its changes the store still lacks."""
 
 import re
-from urllib.parse import urlsplit
 
 import polars as pl
 
@@ -17,16 +16,31 @@ _AT_ONCE, _LITERALS_AT_ONCE = 250, 50
 
 def query_address(update_address: str) -> str:
     """Where a store most likely takes queries, given where it takes updates."""
-    parts = urlsplit(update_address)
-    path = re.sub("/update/?$", "/query", re.sub("/statements/?$", "", parts.path))
-    return parts._replace(path=path).geturl()
+    address, mark, query = update_address.partition("?")
+    return re.sub("/update/?$", "/query", re.sub("/statements/?$", "", address)) + mark + query
 
 
-def as_quads(patch: pl.DataFrame) -> pl.DataFrame:
-    """From the rows of `spelt_patch`: one for each graph that a change goes to."""
-    if "graphs" not in patch:
-        return patch.with_columns(graph=pl.lit(DEFAULT_GRAPH))
-    return patch.explode("graphs", empty_as_null=False).rename({"graphs": "graph"})
+def as_quads(endpoint: Endpoint, patch: pl.DataFrame, into: str | None) -> pl.DataFrame:
+    """From the rows of `spelt_patch`: one for each graph that a change may go to.
+
+    Where the patch knows of no named graphs, its additions go `into` one or to the default graph,
+    and its removals to each that may hold them.
+    """
+    if "graphs" in patch:
+        return patch.explode("graphs", empty_as_null=False).rename({"graphs": "graph"})
+    quads = patch.with_columns(
+        graph=pl.when(ADDS).then(pl.lit(into or DEFAULT_GRAPH)).otherwise(pl.lit(DEFAULT_GRAPH))
+    )
+    if (removals := quads.filter(~ADDS)).is_empty() or not endpoint.has_named_graphs():
+        return quads
+    named = removals.clear()
+    for batch in removals.iter_slices(_LITERALS_AT_ONCE):
+        pattern = " UNION ".join(f"{{ GRAPH ?g {{ {text} }} }}" for text in batch["text"])
+        query = f'SELECT (GROUP_CONCAT(DISTINCT STR(?g); SEPARATOR=" ") AS ?all) {{ {pattern} }}'
+        for graph in (g for row in endpoint.rows(query) for g in row.get("all", "").split()):
+            rows = batch.with_columns(graph=pl.lit(graph))
+            named = pl.concat([named, rows.filter(are_due(endpoint, rows))])
+    return pl.concat([quads.join(named, "text", "anti") if endpoint.is_a_union() else quads, named])
 
 
 def are_due(endpoint: Endpoint, quads: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,137 @@
+"""The rows of an endpoint's answer, with their terms as N-Triples spells them."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import msgspec
+import polars as pl
+
+from kgvet.formats.layouts.layout import bound_terms
+from kgvet.formats.stores.sparql import BusyError
+from kgvet.graph.terms import XSD
+
+_BYTES_AT_ONCE = 1 << 22
+_ABBREVIATED = {
+    "integer": r"^[+-]?[0-9]+$",
+    "decimal": r"^[+-]?[0-9]*\.[0-9]+$",
+    "double": r"^[+-]?[0-9.]+[eE][+-]?[0-9]+$",
+    "boolean": "^(?:true|false)$",
+}
+
+
+def of_tsv(response: httpx.Response) -> Iterator[pl.DataFrame]:
+    """A server that fails midway may put its message where the next row should be."""
+    names, rest = list[str](), b""
+    for data in _fetched_ahead(response):
+        text, _, rest = (rest + data).rpartition(b"\n")
+        if not text:
+            continue
+        # The first line break keeps Polars from taking the text for compressed data.
+        lines = pl.read_lines(b"\n" + text + b"\n", name="text")["text"][1:]
+        if not names:
+            names, lines = [name.strip('?"') for name in lines[0].split("\t")], lines[1:]
+        is_row = lines.str.count_matches("\t", literal=True) == len(names) - 1
+        is_row &= lines.str.contains(r'^(?:[<"\t0-9.+-]|_:|true|false)')
+        whole = len(lines) if is_row.all() else is_row.arg_min()
+        cells = (
+            lines[:whole].str.splitn("\t", len(names)).struct.rename_fields(names).struct.unnest()
+        )
+        yield cells.with_columns(_spelt_out(terms.replace("", None)) for terms in cells)
+        if whole != len(lines):
+            return
+
+
+def _fetched_ahead(response: httpx.Response) -> Generator[bytes]:
+    """The next piece comes in while the last is worked on, so that the server need not wait."""
+    pieces = response.iter_bytes(_BYTES_AT_ONCE)
+    with ThreadPoolExecutor(1) as fetcher:
+        coming = fetcher.submit(next, pieces, b"")
+        while piece := coming.result():
+            coming = fetcher.submit(next, pieces, b"")
+            yield piece
+
+
+def _spelt_out(terms: pl.Series) -> pl.Series:
+    """TSV may give numbers and truth values without their datatypes."""
+    if terms.str.contains(r'^[^<"_]').any():
+        for datatype, look in _ABBREVIATED.items():
+            spelt = '"' + terms + f'"^^<{XSD}{datatype}>'
+            terms = spelt.zip_with(terms.str.contains(look).fill_null(False), terms).alias(
+                terms.name
+            )
+    return terms
+
+
+class _Term(msgspec.Struct, rename={"language": "xml:lang"}, gc=False):
+    type: str
+    value: str
+    language: str | None = None
+    datatype: str | None = None
+
+
+class _Bindings(msgspec.Struct):
+    bindings: list[msgspec.Raw]
+
+
+class _Results(msgspec.Struct):
+    results: _Bindings
+
+
+def of_json(response: httpx.Response, variables: tuple[str, ...]) -> Iterator[pl.DataFrame]:
+    try:
+        rows = msgspec.json.decode(response.read(), type=_Results).results.bindings
+    except (msgspec.DecodeError, httpx.RequestError):
+        raise BusyError("the endpoint's answer is cut short.") from None
+    decoder, none = msgspec.json.Decoder(dict[str, _Term]), _Term("", "")
+    for start in range(0, len(rows), 1 << 16):
+        batch = [decoder.decode(row) for row in rows[start : start + (1 << 16)]]
+        columns = {}
+        for name in variables:
+            terms = [row.get(name, none) for row in batch]
+            fields = {
+                "type": [term.type for term in terms],
+                "value": [term.value for term in terms],
+                "xml:lang": [term.language for term in terms],
+                "datatype": [term.datatype for term in terms],
+            }
+            columns[name] = bound_terms(
+                pl.DataFrame(fields, dict.fromkeys(fields, pl.String)), "<>"
+            )
+        yield pl.DataFrame(columns)
+
+
+def virtuoso_columns(variables: Sequence[str], values: Sequence[str]) -> str:
+    """What to select for `of_virtuoso`. Only the variables among `values` may be literals.
+
+    Its CSV comes nine times as fast as its JSON, but does not say what kind each term is.
+    """
+    of_literal = "IF(LANG(?{0}) = '', COALESCE(STR(DATATYPE(?{0})), '-'), LANG(?{0}))"
+    tag = f"IF(isLiteral(?{{0}}), {of_literal}, '')"
+    value = f"(STR(?{{0}}) AS ?{{0}}_text) ({tag} AS ?{{0}}_tag)"
+    return " ".join(value.format(name) if name in values else f"?{name}" for name in variables)
+
+
+def of_virtuoso(response: httpx.Response, variables: Sequence[str]) -> Iterator[pl.DataFrame]:
+    try:
+        table = pl.read_csv(response.read(), infer_schema=False)
+    except (httpx.RequestError, pl.exceptions.PolarsError):
+        raise BusyError("the endpoint's answer is cut short.") from None
+    for block in table.iter_slices(1 << 16):
+        columns = {}
+        for name in variables:
+            value = pl.col(name if name in block else f"{name}_text")
+            tag = pl.lit("") if name in block else pl.col(f"{name}_tag").fill_null("")
+            kind = (
+                pl.when(tag != "")
+                .then(pl.lit("literal"))
+                .when(value.str.starts_with("nodeID://"))
+                .then(pl.lit("bnode"))
+                .when(value != "")
+                .then(pl.lit("uri"))
+            )
+            language = pl.when(tag.str.contains("^[A-Za-z][A-Za-z0-9-]*$")).then(tag)
+            datatype = pl.when(tag.str.contains(":")).then(tag)
+            fields = {"type": kind, "value": value.fill_null(""), "xml:lang": language}
+            columns[name] = bound_terms(block.select(**fields, datatype=datatype), "<>")
+        yield pl.DataFrame(columns)
