@@ -131,3 +131,16 @@ def test_the_reverse_keeps_lists_and_texts_what_they_were(load_once, file):
     project.import_verdicts([("1", "R", "2", False)])
     text = project.render("cypher", reverse=True, key="id").data.decode()
     assert "[:`R` {`roles`: ['Neo', 'Tom'], `code`: '123'}]" in text
+
+
+def test_each_label_of_apocs_export_has_its_own_key(load_once):
+    text = (
+        "_id,_labels,name,title,type,_start,_end,_type\n0,:Person,Al,,a,,,\n1,:Movie,,Heat,b,,,\n"
+    )
+    project = load_once(("a.csv", text + ",,,,,0,1,R\n"))
+    project.import_verdicts([("0", "R", "1", False), ("0", "type", '"a"', False)])
+    assert project.render("cypher", reverse=True).data.decode().splitlines() == [
+        "MATCH (a:`Person` {`name`: 'Al'}), (b:`Movie` {`title`: 'Heat'}) MERGE (a)-[:`R`]->(b);",
+        "MATCH (a:`Person` {`name`: 'Al'}) WHERE a.`type` IS NULL SET a.`type` = 'a';",
+    ]
+    assert project.render("cypher", key="absent").data == b""

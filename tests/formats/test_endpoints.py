@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import kgvet
 from benchmarks import stores
 from kgvet.cli.commands import app
-from kgvet.formats.stores import sparql
+from kgvet.formats.stores import answers, sparql
 from kgvet.graph.terms import XSD
 
 E = "http://example.org/"
@@ -29,6 +29,7 @@ def spelt(fact):
 
 
 QUADS = "".join(f"{spelt(fact)} <{E}{name}> .\n" for name, facts in FACTS.items() for fact in facts)
+QUADS = QUADS.replace('"Ада"', f'"Ада"^^<{XSD}string>')
 
 
 @pytest.fixture(scope="module", params=["oxigraph", "virtuoso"])
@@ -49,7 +50,9 @@ def facts(project):
     return set(project.facts().rows())
 
 
-def test_a_whole_store_a_graph_and_a_query_come_whole(server, tmp_path):
+def test_a_whole_store_a_graph_and_a_query_come_whole(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(answers, "_BYTES_AT_ONCE", 999)
+
     def read(name, **settings):
         return facts(kgvet.Project.create(tmp_path / name, server[0], **settings))
 

@@ -97,7 +97,7 @@ def test_blank_nodes_are_steady_and_belong_to_their_file(load):
         ("g.csv", "source,target,weight\na,b,1\n", "cannot tell which"),
         ("g.csv", ":START_ID,:END_ID,role\na,b,c\n", "cannot tell which"),
         ("g.csv", "~id,~from,~to\ne,a,b\n", "cannot tell which"),
-        ("g.csv", "Source,Target,Type,Label\na,b,Directed,knows\n", "a direction"),
+        ("g.csv", "Source,Target,Type,Label\na,b,Directed,\n", "--relation"),
         ("g.ttl", TURTLE[:-20], "g.ttl, line 3"),
         ("g.ttl", "<a:s> <a:p> <<( <a:s> <a:p> <a:o> )>> .", "no facts"),
         ("g.ttl", f'<a:s> <{LABEL}> "only" .', "only names"),

@@ -115,6 +115,9 @@ def test_the_user_names_the_relation_of_bare_edges(load):
             [("0", "r", "1")],
             "alder",
         ),
+        ("Source,Target,Type,Label\na,b,Directed,knows\n", [("a", "knows", "b")], "a"),
+        ("riverLabel,landLabel,seaLabel\nInn,Tyrol,\n", [("Inn", "land", "Tyrol")], "Inn"),
+        ("a.name,type(r),b.name\nAl,KNOWS,Bo\n", [("Al", "KNOWS", "Bo")], "Al"),
         ("title,type,description,text_unit_ids\nA,TREE,Tall,[]\n", [("A", "type", "TREE")], "A"),
         ("source,target,description,weight\nA,B,Near it,7\n", [("A", "related_to", "B")], "A"),
         (
@@ -123,7 +126,7 @@ def test_the_user_names_the_relation_of_bare_edges(load):
             "ann",
         ),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_each_known_layout_reads_alike_as_text_and_under_a_title(load_once, text, expected, name):
     for content in (text, f"My export\n\n{text}".replace("\n", "\r\n")):
@@ -173,6 +176,7 @@ def test_names_come_from_the_chosen_column_or_the_likeliest(load_once):
     "text",
     [
         "subject,predicate,object,negated\na,r,b,False\na,r,c,True\nc,r,b,\n",
+        "head,relation,tail,label\na,r,b,1\na,r,c,0\nc,r,b,1\n",
         "a\tr\tb\t1\na\tr\tc\t-1\nc\tr\tb\t1\n",
     ],
 )

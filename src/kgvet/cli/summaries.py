@@ -61,6 +61,8 @@ def reading(details: Details) -> list[str]:
     if unused := details["unused"]:
         more = f" and {len(unused) - 12:,} more" * (len(unused) > 12)
         lines.append(f"Columns not used for facts: {', '.join(unused[:12])}{more}.")
+    if evidence := details["evidence"]:
+        lines.append(f"The model weighs each fact's {' and '.join(evidence)}.")
     return lines
 
 

@@ -12,7 +12,7 @@ from kgvet.formats.kinds import KINDS
 from kgvet.formats.opening import extension, opened
 
 _SPLITS = ("train", "valid|val|dev", "test")
-_USUAL = ("csv", "tsv", "txt", "sif", "json", "rdf", "owl")
+_USUAL = ("csv", "tsv", "txt", "sif", "json", "jsonl", "ndjson", "rdf", "owl")
 _NO_DATA = r"(?i)\.|readme|licen[cs]e|changelog|notes\."
 _MARKED = rb"(?i)[^\n]*(?::(?:start_)?id\b|~id|~from)[^\n]*"
 

@@ -63,9 +63,8 @@ class FrameReader:
         if not self._settings.columns:
             frame = frame.with_columns(_cells(frame.to_series(at), False) for at in columns)
             if ends_only(frame.columns, FACT_ROLES):
-                triples.require_relations(frame, columns)
-            else:
-                columns = in_order(frame, columns, self._notes)
+                return triples.under_header(frame, columns, self._notes)
+            columns = in_order(frame, columns, self._notes)
         return triples.triples(frame.columns, columns)
 
 

@@ -22,7 +22,14 @@ FACT_ROLES = {
     ),
     "relation": (
         *("predicate", "relation", "relationship", "property", "pred", "rel", "edge", "metaedge"),
-        *("relation type", "relationship type", "edge type", "rel type", "edge label"),
+        *(
+            "relation type",
+            "relationship type",
+            "edge type",
+            "rel type",
+            "edge label",
+            "interaction",
+        ),
         *("type", "label", "p", "r"),
     ),
     "object": (
@@ -30,7 +37,7 @@ FACT_ROLES = {
         *("o", "t"),
     ),
 }
-UNMISTAKABLE = {"relation": ("relation", "predicate", "relationship", "property")}
+UNMISTAKABLE = {"relation": ("relation", "predicate", "relationship", "property", "type(r)")}
 
 
 class NoRelationError(KgvetError):

@@ -23,6 +23,7 @@ from kgvet.graph.building import build_graph
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph, fact_table
+from kgvet.graph.provenance import Provenance
 from kgvet.graph.terms import IRI_START, SCHEME
 from kgvet.progress import Report, progress_bar
 from kgvet.settings import ReadSettings
@@ -53,7 +54,7 @@ def load_dump(
     reader = _Reader(scratch, several=len(each := each_source(sources)) > 1)
     with progress_bar("Loading") as report:
         graph = build_graph(reader.facts(each, recipe, given, report))
-    notes = reader.notes
+    notes, rows = reader.notes, reader.rows()
     texts = pl.concat([*reader.texts, *(pl.concat(e.texts).unique() for e in notes if e.texts)])
     dump = Dump(graph, texts=texts.lazy(), text_relations=sorted(texts["relation"].unique()))
     if len(negated := pl.concat(reader.negated).unique(maintain_order=True)):
@@ -85,12 +86,16 @@ def load_dump(
         "name_columns": {
             key: chosen for each in notes for key, chosen in each.name_columns.items()
         },
+        "name_keys": {
+            label: sorted(keys) for each in notes for label, keys in each.name_keys.items()
+        },
+        "evidence": Provenance(rows).evidence_headings if rows is not None else [],
         "lists": sorted({key for each in notes for key in each.lists}),
         "originals": originals,
     }
     dump = replace(dump, blanks=labelling(dump.blank_statements()), negated=negated.lazy())
     copies = {each["copy"]: scratch / each["copy"] for each in originals}
-    return Loaded(dump, reader.rows(), details, copies)
+    return Loaded(dump, rows, details, copies)
 
 
 def _count_invalid(graph: Graph) -> int:

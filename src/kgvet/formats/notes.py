@@ -55,6 +55,8 @@ class SourceNotes:
     """For the prefix of each space of ids, the `key` of its layout, if its nodes were read."""
     name_columns: dict[str, bool] = field(default_factory=dict)
     """The properties that gave names, and whether the user chose each."""
+    name_keys: dict[str, set[str]] = field(default_factory=dict)
+    """For each label of nodes with the store's own ids, the properties that have their names."""
     lists: set[str] = field(default_factory=set)
     """The properties whose values are lists."""
 

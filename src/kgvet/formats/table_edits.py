@@ -124,14 +124,16 @@ def _fill(part: Part, row: int, fact: Triple) -> bool:
 
 
 def _describe(rows: list[_Row], part: Part, blocks: list[pl.DataFrame]) -> None:
-    """Gives new rows what the others have to describe their terms."""
+    """Gives new rows what describes their terms, where the other rows agree on it."""
     for heading, term in part.layout.companions.items():
         wanted = [row[term] for row in rows if term in row]
-        pairs = (
-            each.select(term, heading) for each in blocks if {term, heading} <= set(each.columns)
-        )
+        found = [
+            each.filter(pl.col(term).is_in(wanted)).select(term, heading).drop_nulls()
+            for each in blocks
+            if {term, heading} <= set(each.columns)
+        ]
         known = dict(
-            p for each in pairs for p in each.filter(pl.col(term).is_in(wanted)).unique(term).rows()
+            pl.concat(found, how="vertical_relaxed").unique().unique(term, keep="none").rows()
         )
         for row in rows:
             if row.get(term) in known:

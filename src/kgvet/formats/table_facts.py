@@ -6,7 +6,7 @@ import polars as pl
 
 from kgvet.formats.annotations import CHOSEN_NAME, NAME
 from kgvet.formats.frames import flat
-from kgvet.formats.layouts.layout import Layout, Statement, Table
+from kgvet.formats.layouts.layout import TYPE, Layout, Statement, Table
 from kgvet.formats.layouts.nodes import property_of
 from kgvet.formats.notes import NEGATED, SourceNotes
 from kgvet.graph.fact import FACT
@@ -73,5 +73,14 @@ def _note(layout: Layout, cells: pl.DataFrame, notes: SourceNotes) -> None:
         key = property_of(each.object.heading)[0]
         if each.relation in (NAME, CHOSEN_NAME):
             notes.name_columns[key] = each.relation == CHOSEN_NAME
+            for label in _labels(layout, cells, each.object.heading) if layout.key == "" else ():
+                notes.name_keys.setdefault(label, set()).add(key)
         elif each.object.separators or cells[each.object.heading].dtype == pl.List:
             notes.lists.add(key)
+
+
+def _labels(layout: Layout, cells: pl.DataFrame, heading: str) -> set[str]:
+    """Those of the nodes that fill a column."""
+    nodes = cells.filter(layout.are_nodes(cells) & cells[heading].is_not_null())
+    types = (each.facts(nodes)["object"] for each in layout.properties if each.relation == TYPE)
+    return {label for labels in types for label in labels.unique()}

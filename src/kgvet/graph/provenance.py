@@ -42,8 +42,10 @@ class Provenance:
         )
 
     @property
-    def is_evidence(self) -> bool:
-        return bool(self._named(_SCORES) or self._named(_ORIGINS))
+    def evidence_headings(self) -> list[str]:
+        """Those of the score and the origin, as far as there are any."""
+        names = self._named(_SCORES), self._named(_ORIGINS)
+        return [name.removeprefix(OTHER) for name in names if name]
 
     def evidence(self) -> pl.DataFrame:
         """Each fact once, with the `score` of its best row and the `origin` of its first.

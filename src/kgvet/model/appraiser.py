@@ -91,7 +91,7 @@ class Appraiser:
 
     def _sourced(self, rows: Appraisals) -> Appraisals:
         provenance = self._graph.provenance
-        if not (provenance and provenance.is_evidence and rows.known.any()):
+        if not (provenance and provenance.evidence_headings and rows.known.any()):
             return rows
         with self._lock:
             self._sourcing = self._sourcing or Sourcing(self._graph, provenance)

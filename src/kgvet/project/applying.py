@@ -14,6 +14,7 @@ from kgvet.formats.patches import table_bytes
 from kgvet.formats.rdf_out import patch_text
 from kgvet.formats.stores.sparql import Endpoint, connected, shown
 from kgvet.formats.stores.updates import are_due, as_quads, query_address, send
+from kgvet.graph.fact import FACT
 from kgvet.repair.patch import reversed_patch
 
 _FOLDER = "applied"
@@ -91,11 +92,13 @@ def update_with(
     spelt: pl.DataFrame, into: str | None, project: Path, url: str, query_url: str | None
 ) -> Update:
     """From the rows of `spelt_patch`."""
+    if not query_url and shown(url).endswith("/query"):
+        raise KgvetError(f"{shown(url)} takes queries. Updates most likely go to /update.")
     patch, set_aside = spelt.filter(pl.col("reason").is_null()), spelt.drop_nulls("reason")
     with _asked(url, query_url := query_url or query_address(url)) as store:
         quads = as_quads(store, patch.drop("reason"), into)
         due = quads.filter(are_due(store, quads))
-    in_place = len(patch.join(due, "text", "anti"))
+    in_place = len(patch.join(due, FACT, "anti"))
     return Update(due, in_place, set_aside.drop("text"), url, query_url, project / _FOLDER, None)
 
 

@@ -73,7 +73,8 @@ class Models:
     def _model(self, graph: Graph, embedding_name: str) -> FactModel:
         omitted = left_out(graph, self._rules.mining_settings())
         source = [source_digest(), omitted.relations.tolist(), omitted.classes.tolist()]
-        if graph.provenance and graph.provenance.is_evidence:  # Equal facts may have other scores.
+        if graph.provenance and graph.provenance.evidence_headings:
+            # The same facts may come again with other scores.
             source.append(self._folder.parts()["graph"].path.name)
 
         @cache

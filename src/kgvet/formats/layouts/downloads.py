@@ -65,7 +65,9 @@ def _is_download(sample: pl.DataFrame, companions: list[str]) -> bool:
     headings = sample.columns
     if find_columns(headings, FACT_ROLES) or not all(re.fullmatch(r"\??\w+", h) for h in headings):
         return False
-    if any(heading.endswith("Label") for heading in companions):
+    if any(each.endswith("Label") for each in companions) or all(
+        each.endswith("Label") for each in headings
+    ):
         return True
     first = sample.to_series().drop_nulls()
     if len(headings) < 2 or first.is_empty() or first.dtype != pl.String:
@@ -75,14 +77,17 @@ def _is_download(sample: pl.DataFrame, companions: list[str]) -> bool:
 
 def _are_triples(sample: pl.DataFrame, headings: list[str]) -> bool:
     """Of three columns. Labels or a `?` show that other IRIs in the middle are values."""
-    middle = sample[headings[1]].drop_nulls().cast(pl.String).str.strip_chars("<>")
+    middle, last = (
+        sample[h].drop_nulls().cast(pl.String).str.strip_chars("<>") for h in headings[1:]
+    )
 
-    def mostly(pattern: str) -> bool:
-        return 2 * middle.str.contains(pattern).sum() > len(middle)
+    def mostly(pattern: str, cells: pl.Series = middle) -> bool:
+        return 2 * cells.str.contains(pattern).sum() > len(cells)
 
     if find_columns(headings[1:2], _RELATION) or mostly(_LIKE_A_PROPERTY):
         return True
-    if sample.width > 3 or headings[0].startswith("?") or not mostly(IRI_START):
+    has_iris = mostly(IRI_START) or mostly(IRI_START, last)
+    if sample.width > 3 or headings[0].startswith("?") or not has_iris:
         return False
     raise KgvetError(
         f"cannot tell whether the column {headings[1]} holds relations or values.\n"

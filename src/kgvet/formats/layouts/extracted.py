@@ -26,7 +26,7 @@ def entities(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
         return None
     if not (id_ and type_) or find_columns(headings, FACT_ROLES):
         return None
-    properties = [Statement(node := Column(id_), TYPE, Column(type_))]
+    properties = [Statement(node := _column(sample, id_), TYPE, _column(sample, type_))]
     if "description" in headings:
         properties.append(Statement(node, DESCRIPTION, Column("description", "literals")))
     return Layout(node=node, properties=tuple(properties), key=id_.replace("~", "entity_"))
@@ -41,8 +41,14 @@ def relationships(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None
     if has_column_between or find_columns(headings, {"relation": FACT_ROLES["relation"]}):
         return None
     keywords = heading_among(headings, "keywords")
-    relation = settings.relation or (Column(keywords) if keywords else RELATED)
-    return Layout(Statement(Column(start), relation, Column(end)))
+    relation = settings.relation or (_column(sample, keywords) if keywords else RELATED)
+    return Layout(Statement(_column(sample, start), relation, _column(sample, end)))
+
+
+def _column(sample: pl.DataFrame, heading: str) -> Column:
+    """Earlier releases keep the quotes that the language model wrote."""
+    is_quoted = sample[heading].dtype == pl.String and sample[heading].str.starts_with('"').any()
+    return Column(heading, "quoted" if is_quoted else "terms")
 
 
 def _has_uuids_or_no_ids(sample: pl.DataFrame) -> bool:

@@ -15,7 +15,7 @@ from kgvet.graph.terms import IRI, LITERAL, XSD
 TYPE = "type"
 """The relation between a node and each of its labels."""
 
-Holds = Literal["terms", "kgtk", "kgtk relations", "literals", "values", "results"]
+Holds = Literal["terms", "quoted", "kgtk", "kgtk relations", "literals", "values", "results"]
 
 _BY_LOOK = {
     "integer": r"^-?(?:0|[1-9][0-9]*)$",
@@ -50,6 +50,8 @@ class Column:
         return items.drop_nulls()
 
     def terms(self, items: pl.Series) -> pl.Series:
+        if self.holds == "quoted":
+            return items.cast(pl.String).str.replace_all('"<SEP>"', ", ").str.strip_chars('"')
         if self.holds == "kgtk relations":
             return items.cast(pl.String).replace(KGTK_WORDS)
         if self.holds in ("terms", "kgtk"):
@@ -63,6 +65,8 @@ class Column:
 
     def item(self, term: str) -> str | None:
         """What a cell would hold for a term. None if this column cannot hold it."""
+        if self.holds == "quoted":
+            return f'"{term}"'
         if self.holds in ("terms", "kgtk", "kgtk relations"):
             item = term.removeprefix(self.prefix) if term.startswith(self.prefix) else None
         elif literal := literal_parts(term):

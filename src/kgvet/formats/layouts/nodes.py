@@ -34,6 +34,8 @@ def node_table(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
         id_ = id_ or headings[0]
     elif not id_ or ends_only(headings, FACT_ROLES):
         return None
+    elif len(headings) == 3 and headings[1] == "type" and headings[2].lower() not in _TEXTS:
+        return None  # It may be a fact.
     elif not heading_among(headings, "category"):
         keys = [property_of(heading)[0] for heading in headings]
         if heading_among(keys, _OF_A_FACT) or not heading_among(keys, *_TEXTS, *_KINDS, *_LABELS):

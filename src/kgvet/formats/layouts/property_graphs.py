@@ -14,7 +14,7 @@ from kgvet.settings import ReadSettings
 
 _SPACE = r"(?:\((.*)\))?(?:\{.*\})?"
 _ID, _START, _END = (rf"[\w.]*:{mark}{_SPACE}" for mark in ("id", "start_id", "end_id"))
-_RELATIONS = {"relation": (*FACT_ROLES["relation"][:-2], "labelE", "interaction")}
+_RELATIONS = {"relation": (*FACT_ROLES["relation"][:-2], "labelE")}
 
 
 def marked(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
@@ -28,10 +28,12 @@ def marked(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     is_apoc = "_id" in headings and "_labels" in headings
     id_ = "_id" if is_apoc else None if edge else heading_among(headings, "~id", _ID)
     if not id_:
-        return Layout(edge) if edge else None
+        # APOC's GraphML has an edge's label twice.
+        is_twice = {"~label", "label"} <= set(headings) and sample["label"].equals(sample["~label"])
+        return Layout(edge, companions={"label": "~label"} if is_twice else {}) if edge else None
     others = [each for each in headings if each not in (id_, "_start", "_end", "_type")]
     properties = node_properties(sample, node := id_column(id_), others, settings, by_look=is_apoc)
-    return Layout(edge, node, properties, key=_key(id_))
+    return Layout(edge, node, properties, key=_key(id_, sample))
 
 
 def apoc_json(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
@@ -69,8 +71,12 @@ def _relation(headings: list[str], settings: ReadSettings) -> Column | str:
     raise NoRelationError(headings)
 
 
-def _key(heading: str) -> str:
-    if heading == "_id":
+def _key(heading: str, sample: pl.DataFrame) -> str:
+    labels = sample.get_column("labels", default=None)
+    is_apocs_graphml = (
+        labels is not None and labels.dtype == pl.String and labels.str.starts_with(":").any()
+    )
+    if heading == "_id" or (heading == "~id" and is_apocs_graphml):
         return ""
     key = property_of(heading)[0].removeprefix("~") or "id"
     return key + ":int" * bool(re.search(r"(?i)id-type:\s*(?:int|long)", heading))

@@ -1,5 +1,6 @@
 """Records of edges and nodes, in JSON and JSON Lines, however they are nested in lists."""
 
+import gc
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,10 @@ from kgvet.settings import ReadSettings
 
 _EDGES = r"\w*(?:triples|triplets|relations|relationships|edges)|links|rels|facts|spo_list"
 _LISTS = rf"(?i){_EDGES}|\w*(?:nodes|entities)|vertices|graph|elements|results|bindings|records"
-_RECORDS_AT_ONCE = 1 << 16
+_EXAMPLE = 'An edge is such as {"subject": "a", "relation": "r", "object": "b"}.'
+_RECORDS_AT_ONCE = 1 << 14
+
+_Batch = tuple[str, list[int], list[dict[str, Any]]]
 
 
 class _Record(NamedTuple):
@@ -41,7 +45,7 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
     records = _within(values, "", {}, []) if values else _of_document(_document(path, lazily=True))
     refused: dict[str, KgvetError] = {}
     any_read, kinds = False, set[tuple[str, bool]]()
-    for part, places, batch in _batches(records):
+    for part, places, batch in _uncollected(_batches(records)):
         try:
             table = reader.table(frame_of(batch), pl.Series(places), part)
             if table.layout.edge and not (_holds_edges(part) or _names_ends(table, settings)):
@@ -59,7 +63,8 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
             refused[part] = error
     if not any_read:
         raise next(
-            iter(refused.values()), KgvetError(f"{path.name} has no list of edges or nodes.")
+            iter(refused.values()),
+            KgvetError(f"{path.name} has no list of edges or nodes. {_EXAMPLE}"),
         )
     if refused:
         notes.remark(f"These lists of {path.name} are left out: {', '.join(refused)}.")
@@ -93,6 +98,21 @@ def rewritten(path: Path, edits: Edits, notes: SourceNotes) -> Iterator[bytes]:
     )
 
 
+def _uncollected(batches: Iterator[_Batch]) -> Iterator[_Batch]:
+    """Records have no cycles, and looking for some would take longer than reading them does."""
+    while True:
+        was_on = gc.isenabled()
+        gc.disable()
+        try:
+            batch = next(batches, None)
+        finally:
+            if was_on:
+                gc.enable()
+        if batch is None:
+            return
+        yield batch
+
+
 def _holds_edges(part: str) -> bool:
     return bool(re.fullmatch(f"(?i){_EDGES}|data|kg|", part))
 
@@ -120,7 +140,7 @@ def _is_lines(path: Path) -> bool:
         has_more = bool(file.read(1 << 16).strip())
     try:
         msgspec.json.decode(first.removeprefix(BOM_UTF8), type=msgspec.Raw)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return extension(path) in ("jsonl", "ndjson") and first.strip() not in (b"[", b"{")
     return has_more or extension(path) in ("jsonl", "ndjson")
 
@@ -217,7 +237,7 @@ def _lists_among(keys: tuple[str, ...]) -> list[str]:
     return [] if found and ends_only(keys, FACT_ROLES) else found
 
 
-def _batches(records: Iterable[_Record]) -> Iterator[tuple[str, list[int], list[dict[str, Any]]]]:
+def _batches(records: Iterable[_Record]) -> Iterator[_Batch]:
     """The records of each part with their numbers. Their context follows their own fields."""
     waiting: dict[str, tuple[list[int], list[dict[str, Any]]]] = {}
     for place, (part, fields, context, _) in enumerate(records, 1):

@@ -140,9 +140,11 @@ def _plan(first: pl.DataFrame, settings: ReadSettings, notes: SourceNotes) -> _P
     if at is None:
         return _headless_plan(first, title_rows(top), columns, settings, notes)
     headings = _headings(top[at], dict(zip(columns, FACT, strict=True)), max(columns) + 1)
-    if not (settings.columns or is_own_header(top[at])):
-        triples.require_relations(_cells(first[at + 1 :], headings), columns)
-    return _under_header(triples.triples(headings, columns), headings, first, at)
+    if settings.columns:
+        layout = triples.triples(headings, columns)
+    else:
+        layout = triples.under_header(_cells(first[at + 1 :], headings), columns, notes)
+    return _under_header(layout, headings, first, at)
 
 
 def _known_plan(first: pl.DataFrame, top: list[list[str]], settings: ReadSettings) -> _Plan | None:
@@ -199,8 +201,8 @@ def _headless_plan(
 
     headings = _headings([], dict(zip(columns, FACT, strict=True)) | more, width)
     layout = triples.triples(headings, columns)
-    if more and len(further) == 1 and notes.has_options:
-        layout = triples.with_truth(layout, further[0].alias(*more.values()))
+    if more and len(further) == 1:
+        layout = triples.with_truth(layout, further[0].alias(*more.values()), notes)
     return _Plan(layout, headings, start, None, surplus)
 
 

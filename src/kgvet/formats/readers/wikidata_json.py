@@ -71,7 +71,10 @@ def facts(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[pl
         while batch := list(islice(rows, _CLAIMS_AT_ONCE)):
             yield pl.DataFrame(batch, schema, orient="row")
     except (msgspec.DecodeError, KeyError, TypeError) as error:
-        raise KgvetError(f"{path.name} is cut short, or is not Wikidata's JSON: {error}.") from None
+        raise KgvetError(
+            f"{path.name} is cut short, or is not Wikidata's JSON: {error}.\n"
+            "It must be as a dump or Special:EntityData has it."
+        ) from None
 
 
 def _entities(path: Path) -> Iterator[_Entity]:

@@ -113,11 +113,7 @@ def virtuoso_columns(variables: Sequence[str], values: Sequence[str]) -> str:
 
 
 def of_virtuoso(response: httpx.Response, variables: Sequence[str]) -> Iterator[pl.DataFrame]:
-    try:
-        table = pl.read_csv(response.read(), infer_schema=False)
-    except (httpx.RequestError, pl.exceptions.PolarsError):
-        raise BusyError("the endpoint's answer is cut short.") from None
-    for block in table.iter_slices(1 << 16):
+    for block in _csv_blocks(response):
         columns = {}
         for name in variables:
             value = pl.col(name if name in block else f"{name}_text")
@@ -135,3 +131,22 @@ def of_virtuoso(response: httpx.Response, variables: Sequence[str]) -> Iterator[
             fields = {"type": kind, "value": value.fill_null(""), "xml:lang": language}
             columns[name] = bound_terms(block.select(**fields, datatype=datatype), "<>")
         yield pl.DataFrame(columns)
+
+
+def _csv_blocks(response: httpx.Response) -> Iterator[pl.DataFrame]:
+    """A line break ends a row if an even number of quotes come before it."""
+    header, rest = b"", b""
+    for data in _fetched_ahead(response):
+        end = (rest := rest + data).rfind(b"\n")
+        quotes = rest.count(b'"', 0, max(end, 0))
+        while end >= 0 and quotes % 2:
+            end, later = rest.rfind(b"\n", 0, end), end
+            quotes -= rest.count(b'"', max(end, 0), later)
+        text, rest = header + rest[: end + 1], rest[end + 1 :]
+        header = text[: text.find(b"\n") + 1]
+        try:
+            block = pl.read_csv(text, infer_schema=False, raise_if_empty=False)
+        except pl.exceptions.PolarsError:
+            raise BusyError("the endpoint's answer is not whole.") from None
+        if len(block):
+            yield block

@@ -24,7 +24,8 @@ from kgvet.repair.conflicts import ADDS
 from kgvet.repair.patch import reversed_patch
 
 _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r"}
-_UNIQUE_FIRST = ("id", "uuid", "uri", "name")
+_UNIQUE_FIRST = ("id", "uuid", "uri")
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +44,16 @@ class PropertyGraph:
         The reverse leaves out what the patch sets aside, and gives edges their properties back.
         """
         forward = self._spelt(patch)
+        made = forward.filter(pl.col("reason").is_null()).drop("text", "reason")
+        backward = self._spelt(reversed_patch(made))
+        lasting = backward.drop_nulls("reason").select(
+            *FACT, reason="It could not be undone. " + pl.col("reason")
+        )
+        forward = forward.update(lasting, on=FACT)
         if not reverse:
             return forward
-        made = forward.filter(pl.col("reason").is_null()).drop("text", "reason")
-        return pl.concat(
-            [self._spelt(reversed_patch(made)), reversed_patch(forward.drop_nulls("reason"))]
-        )
+        undone = backward.filter(pl.col("reason").is_null())
+        return pl.concat([undone, reversed_patch(forward.drop_nulls("reason"))])
 
     def _spelt(self, patch: pl.DataFrame) -> pl.DataFrame:
         """The removals come first, to make room for new values."""
@@ -76,7 +81,15 @@ class PropertyGraph:
         if (number := graph.relations.numbers([relation])[0]) >= 0:
             return graph.decode(graph.facts_of(number))
         texts = self.dump.texts.filter(relation=CHOSEN_NAME if names.get(relation) else NAME)
-        return (texts if list(names) == [relation] else texts.clear()).unique().collect()
+        return (texts if relation in names else texts.clear()).unique().collect()
+
+    def key_property(self, key: str, label: str) -> str:
+        """Where names came from several properties, such as title, each label has its own."""
+        if len(names := self.details.get("name_columns", {})) < 2 or names.get(key, True):
+            return key
+        if len(own := self.details.get("name_keys", {}).get(label, [])) != 1:
+            raise KgvetError(f"It is not known which of {', '.join(names)} has this node's name.")
+        return str(own[0])
 
     @cached_property
     def chosen_key(self) -> str | None:
@@ -85,13 +98,18 @@ class PropertyGraph:
             return self.key
         nodes = self.facts_of(TYPE)["subject"].n_unique()
         relations = self.dump.graph.relations.table["term"].to_list()
-        for name in dict.fromkeys([*_UNIQUE_FIRST, *relations]):
+        for name in dict.fromkeys(
+            [*_UNIQUE_FIRST, *self.details.get("name_columns", ()), *relations]
+        ):
             values = (facts := self.facts_of(name))["object"]
             if (
                 len(facts)
                 and len(facts) == values.n_unique() >= nodes
                 and values.str.starts_with('"').all()
             ):
+                return str(name)
+        for name in self.details.get("name_columns", ()):
+            if len(self.facts_of(name)) >= _NEARLY_ALL * nodes:
                 return str(name)
         raise KgvetError(
             "the ids of this export are the store's own, which it may give to other nodes later, "
@@ -109,7 +127,7 @@ class _Speller:
         self._nodes = set(ends.filter(store.dump.has_entities(ends)))
         key = (store.chosen_key or "").removesuffix(":int")
         values = store.facts_of(key).filter(pl.col("object").str.starts_with('"'))
-        self._by_property = not values.is_empty()
+        self._by_property = (store.has_own_ids and len(types) > 0) or not values.is_empty()
         self._key_values = _grouped(values.join(patch, FACT, "anti"), ends)
         by_label = values.join(types.select("subject", label="object"), "subject")
         pairs = pl.concat([by_label, values.with_columns(label=pl.lit(""))]).select(
@@ -161,10 +179,11 @@ class _Speller:
             value = _value(values[0])
         else:
             raise KgvetError(
-                f"The node {term} has no {key} that is its own, and that the patch leaves."
+                f"The node {term} has no {key}, or shares it, or the patch changes it."
             )
+        key = self._store.key_property(key.removesuffix(":int"), label)
         label = label and f":{_name(label)}"
-        return f"({variable}{label} {{{_name(key.removesuffix(':int'))}: {value}}})"
+        return f"({variable}{label} {{{_name(key)}: {value}}})"
 
     def _setting(self, subject: str, relation: str, object_: str, adds: bool) -> str:
         """No value is overwritten, since the reverse could not bring it back."""
@@ -184,7 +203,8 @@ class _Speller:
         """The slots that have several values after the patch."""
         added = self._patch.filter(ADDS, pl.col("object").str.starts_with('"')).select(FACT)
         known = [self._store.facts_of(relation) for relation in added["relation"].unique()]
-        after = pl.concat([added, *known]).unique().join(self._patch.filter(~ADDS), FACT, "anti")
+        values = pl.concat([added, *known]).filter(pl.col("object").str.starts_with('"'))
+        after = values.unique().join(self._patch.filter(~ADDS), FACT, "anti")
         slots = after.select("subject", "relation").join(added, ["subject", "relation"], "semi")
         return set(slots.filter(slots.is_duplicated()).rows())
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from kgvet.formats.rdf_out import iri
 from kgvet.formats.stores.sparql import Endpoint
+from kgvet.graph.terms import XSD
 from kgvet.progress import progress_bar
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.placing import DEFAULT_GRAPH
@@ -26,12 +27,16 @@ def as_quads(endpoint: Endpoint, patch: pl.DataFrame, into: str | None) -> pl.Da
     Where the patch knows of no named graphs, its additions go `into` one or to the default graph,
     and its removals to each that may hold them.
     """
+    has_graphs = endpoint.has_named_graphs()
+    if endpoint.is_virtuoso:  # It keeps "x" and "x"^^xsd:string apart.
+        texts = patch.filter(~ADDS, pl.col("text").str.ends_with('"'))
+        patch = pl.concat([patch, texts.with_columns(pl.col("text") + f"^^<{XSD}string>")])
     if "graphs" in patch:
         return patch.explode("graphs", empty_as_null=False).rename({"graphs": "graph"})
     quads = patch.with_columns(
         graph=pl.when(ADDS).then(pl.lit(into or DEFAULT_GRAPH)).otherwise(pl.lit(DEFAULT_GRAPH))
     )
-    if (removals := quads.filter(~ADDS)).is_empty() or not endpoint.has_named_graphs():
+    if (removals := quads.filter(~ADDS)).is_empty() or not has_graphs:
         return quads
     named = removals.clear()
     for batch in removals.iter_slices(_LITERALS_AT_ONCE):
