@@ -108,3 +108,12 @@ def test_a_curation_takes_a_note_and_the_right_value(project):
     assert terminal.status() == 0
     added = project.patch().filter(action="add")["object", "note", "source"]
     assert added.rows() == [("x7", "Asked Ann", "https://example.org/A")]
+
+
+def test_a_graph_of_phrases_goes_on_to_an_audit_that_shows_each_sentence(tmp_path):
+    rows = (f"a{at},is like {at} of,b{at},So [bold]it was told.\n" for at in range(60))
+    (file := tmp_path / "g.csv").write_text("subject,relation,object,sentence\n" + "".join(rows))
+    terminal = Terminal("run", file, "-p", tmp_path / "project")
+    assert re.search(r"sentence +So \[bold\]it was told", terminal.press("", r"\b0 answered"))
+    terminal.press("q", "Audit of the graph")
+    assert terminal.status() == 0

@@ -216,3 +216,9 @@ def test_a_refinement_is_proposed_and_kept(page, serve, tmp_path):
     page.get_by_role("button", name="Keep as a new rule").click()
     page.get_by_role("link", name="Review the new rule").click()
     expect(page.locator("#answered")).to_contain_text("of 100 facts")
+
+
+def test_a_question_shows_its_sentence_as_text(page, serve, tmp_path):
+    edge = {"subject": "a", "relation": "r", "object": "b", "sentence": "So <b>it</b> was told."}
+    page.goto(f"{serve(kgvet.Project.create(tmp_path, [edge])).address}#/audit")
+    expect(page.locator("main")).to_contain_text("sentence: So <b>it</b> was told.")
