@@ -1,5 +1,6 @@
 """The rows of an endpoint's answer, with their terms as N-Triples spells them."""
 
+import secrets
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,9 @@ from kgvet.formats.stores.sparql import BusyError
 from kgvet.graph.terms import XSD
 
 _BYTES_AT_ONCE = 1 << 22
+_BETWEEN = f"|{secrets.token_hex(5)}|"
+"""Parts the fields of a row. No stored text can be made to hold it."""
+
 _ABBREVIATED = {
     "integer": r"^[+-]?[0-9]+$",
     "decimal": r"^[+-]?[0-9]*\.[0-9]+$",
@@ -104,20 +108,25 @@ def of_json(response: httpx.Response, variables: tuple[str, ...]) -> Iterator[pl
 def virtuoso_columns(variables: Sequence[str], values: Sequence[str]) -> str:
     """What to select for `of_virtuoso`. Only the variables among `values` may be literals.
 
-    Its CSV comes nine times as fast as its JSON, but does not say what kind each term is.
+    Its CSV comes nine times as fast as its JSON, and costs the same for each cell. So one cell has
+    the text of each term, and a literal's language or datatype.
     """
     of_literal = "IF(LANG(?{0}) = '', COALESCE(STR(DATATYPE(?{0})), '-'), LANG(?{0}))"
     tag = f"IF(isLiteral(?{{0}}), {of_literal}, '')"
-    value = f"(STR(?{{0}}) AS ?{{0}}_text) ({tag} AS ?{{0}}_tag)"
-    return " ".join(value.format(name) if name in values else f"?{name}" for name in variables)
+    fields = [f"STR(?{name})" for name in variables] + [tag.format(name) for name in values]
+    joined = f", '{_BETWEEN}', ".join(f"COALESCE({field}, '')" for field in fields)
+    return f"(CONCAT({joined}) AS ?kgvet_row)"
 
 
-def of_virtuoso(response: httpx.Response, variables: Sequence[str]) -> Iterator[pl.DataFrame]:
-    for block in _csv_blocks(response):
-        columns = {}
+def of_virtuoso(
+    response: httpx.Response, variables: Sequence[str], values: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    headings = [*variables, *(f"{name} tag" for name in values)]
+    for rows in _csv_blocks(response):
+        fields = rows.to_series().str.splitn(_BETWEEN, len(headings))
+        block, columns = fields.struct.rename_fields(headings).struct.unnest(), {}
         for name in variables:
-            value = pl.col(name if name in block else f"{name}_text")
-            tag = pl.lit("") if name in block else pl.col(f"{name}_tag").fill_null("")
+            value, tag = pl.col(name), pl.col(f"{name} tag") if name in values else pl.lit("")
             kind = (
                 pl.when(tag != "")
                 .then(pl.lit("literal"))
@@ -128,8 +137,10 @@ def of_virtuoso(response: httpx.Response, variables: Sequence[str]) -> Iterator[
             )
             language = pl.when(tag.str.contains("^[A-Za-z][A-Za-z0-9-]*$")).then(tag)
             datatype = pl.when(tag.str.contains(":")).then(tag)
-            fields = {"type": kind, "value": value.fill_null(""), "xml:lang": language}
-            columns[name] = bound_terms(block.select(**fields, datatype=datatype), "<>")
+            term = block.select(
+                language.alias("xml:lang"), type=kind, value=value, datatype=datatype
+            )
+            columns[name] = bound_terms(term, "<>")
         yield pl.DataFrame(columns)
 
 

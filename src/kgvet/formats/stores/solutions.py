@@ -107,7 +107,7 @@ def _page(
         columns, accept = answers.virtuoso_columns(variables, selection.values), CSV
     response = endpoint.results(selection.page(offset, limit, ordered, columns), accept)
     if endpoint.is_virtuoso:
-        blocks = answers.of_virtuoso(response, variables)
+        blocks = answers.of_virtuoso(response, variables, selection.values)
     elif response.headers.get("Content-Type", "").startswith(TSV):
         blocks = answers.of_tsv(response)
     else:
