@@ -14,7 +14,6 @@ import urllib.request
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TORCH = "torch==2.13.0"
 # Root may write to anything, unless it gives that right up.
 AS_A_USER = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
 
@@ -45,23 +44,25 @@ def try_out(kgvet: list[object], folder: Path, home: Path) -> None:
 
 def main(scratch: Path) -> None:
     venv, home = scratch / "venv", scratch / "home"
-    pip, kgvet = [venv / "bin/pip", "--quiet"], [venv / "bin/kgvet"]
-    run(sys.executable, "-m", "venv", venv)
-    run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, ROOT)
-    run(*pip, "install", "--no-compile", TORCH, *scratch.glob("kgvet-*.whl"))
+    uv, kgvet = [Path(sys.executable).with_name("uv"), "--quiet"], [venv / "bin/kgvet"]
+    install = [*uv, "pip", "install", "--python", venv]
+    run(sys.executable, "-m", "venv", "--without-pip", venv)
+    run(*uv, "build", "--wheel", "--python", venv, "--out-dir", scratch, ROOT)
+    run(*install, *scratch.glob("kgvet-*.whl"))
 
     home.mkdir()
-    run("chmod", "-R", "a-w", venv, home)
+    # The files are links into uv's cache, so only the folders change their mode.
+    folders = ["find", venv, home, "-type", "d", "-exec", "chmod"]
+    run(*folders, "a-w", "{}", "+")
     try:
         assert subprocess.run([*AS_A_USER, "touch", venv / "x"], capture_output=True).returncode
         try_out([*AS_A_USER, *kgvet], scratch / "read-only", home)
     finally:
-        run("chmod", "-R", "u+w", venv, home)
+        run(*folders, "u+w", "{}", "+")
     print("The wheel works, with neither the install nor the home folder writable.")
 
     if (ROOT / ".git").exists():
-        run(*pip, "uninstall", "--yes", "kgvet")
-        run(*pip, "install", f"git+{ROOT.as_uri()}")
+        run(*install, "--reinstall-package", "kgvet", f"git+{ROOT.as_uri()}")
         try_out(kgvet, scratch / "from-git", home)
         print("The git URL works.")
 

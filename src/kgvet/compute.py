@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import numba.extending
 import numpy as np
@@ -21,12 +21,8 @@ BoolArray = NDArray[np.bool_]
 IntArray = NDArray[np.integer]
 FloatArray = NDArray[np.floating]
 
-_Function = TypeVar("_Function", bound=Callable[..., object])
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
-
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that allocates nothing: its caller hands it every array.
 
     That lets Numba drop reference counting, which otherwise dominates short calls.
@@ -36,7 +32,7 @@ def kernel(function: _Function) -> _Function:
         compiled.enable_caching()
         # Numba stamps the cache by the kernel's own file, yet compiles other files' code into it.
         compiled._cache._cache_file._source_stamp = source_digest()
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
 @cache
@@ -47,10 +43,10 @@ def source_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def inline(function: _Function) -> _Function:
+def inline[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a helper that only kernels call, into each of them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(_nrt=False, **options)(function))
+    return cast(Function, numba.njit(_nrt=False, **options)(function))
 
 
 def _count_bits(context: Any, word: Any) -> Any:
@@ -113,10 +109,12 @@ class Workers:
             self.halt[0] = True
         return bool(self.halt[0])
 
-    def map(self, work: Callable[[_Task], _Result], tasks: Iterable[_Task]) -> Iterator[_Result]:
+    def map[Task, Result](
+        self, work: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
         """The results in the order of the tasks, less those that the time limit cut short."""
 
-        def whole(task: _Task) -> list[_Result]:
+        def whole(task: Task) -> list[Result]:
             result = [] if self.out_of_time else [work(task)]
             return [] if self.out_of_time else result
 

@@ -6,22 +6,21 @@ This module imports nothing heavy, since `kgvet --help` reads it.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeVar, cast, get_args
+from typing import Any, Literal, Self, cast, get_args
 
 from kgvet.errors import KgvetError, require_choice, suggestion
 
 Bindings = Literal["distinct", "any"]
-_Value = TypeVar("_Value")
 _LARGE = 10**9
 
 
-def _setting(
-    default: _Value,
+def _setting[Value](
+    default: Value,
     meaning: str,
     *,
     between: tuple[float, float] | None = None,
     choices: Sequence[str] = (),
-) -> _Value:
+) -> Value:
     metadata = {"meaning": meaning, "between": between, "choices": choices}
     return field(default=default, metadata=metadata)
 

@@ -58,7 +58,7 @@ def apply(
         out.print(printable(f"--undo takes this back, and so does {reverse}."), soft_wrap=True)
 
 
-def _show(update: "Update", names: "Names") -> None:
+def _show(update: Update, names: Names) -> None:
     import polars as pl
     from rich.table import Table
 

@@ -46,7 +46,7 @@ def report(
 
 
 def serve_project(
-    project: "Project", host: str = _LOOPBACK, port: int | None = None, *, browse: bool = True
+    project: Project, host: str = _LOOPBACK, port: int | None = None, *, browse: bool = True
 ) -> None:
     from kgvet.web import server
 

@@ -75,7 +75,7 @@ def check(
 
 def _passing_project(
     folder: Path, sources: Sequence[str], rules: Sequence[Path]
-) -> "tuple[Project, list[Skipped]]":
+) -> tuple[Project, list[Skipped]]:
     """With the parts of the files that were not understood."""
     from kgvet.project import Project
 

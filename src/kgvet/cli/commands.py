@@ -245,7 +245,7 @@ def _load(
     type_relation: str | None,
     replace: bool,
     reading: Given,
-) -> "Project":
+) -> Project:
     from kgvet.project import Project
 
     given: Given = {"names": names, "descriptions": descriptions, "type_relation": type_relation}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 Given = dict[str, Any]
-_Result = TypeVar("_Result")
 RULE_HELP = "A rule's text, its id, or its number in `kgvet rules`; or several. Default: all."
 
 ProjectPath = Annotated[
@@ -90,13 +89,13 @@ def project_path(
     return Path(given or context.obj or default)
 
 
-def open_project(context: typer.Context, given: Path | None) -> "Project":
+def open_project(context: typer.Context, given: Path | None) -> Project:
     from kgvet.project import Project
 
     return Project.open(project_path(context, given))
 
 
-def with_base(write: Callable[[str | None], _Result], base: str | None) -> _Result:
+def with_base[Result](write: Callable[[str | None], Result], base: str | None) -> Result:
     """Write RDF; and if that needs a base, ask for one in a terminal."""
     try:
         return write(base)

@@ -50,7 +50,7 @@ def export(
 
     opened = open_project(context, project)
 
-    def write(base: str | None) -> "pl.DataFrame":
+    def write(base: str | None) -> pl.DataFrame:
         settings = exporting | {"base": base}
         if path is not None and str(path) != "-":
             return opened.export(path, format, overwrite=overwrite, **settings)

@@ -180,7 +180,7 @@ def explain(
     print_explanation(opened, opened.explain(subject, relation, object), as_json)
 
 
-def _named(project: "Project", rules: list[str] | None) -> "list[Rule] | None":
+def _named(project: Project, rules: list[str] | None) -> list[Rule] | None:
     from kgvet.cli.picking import named_rule
 
     return [named_rule(project, name) for name in rules] if rules else None

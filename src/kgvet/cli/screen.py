@@ -39,7 +39,7 @@ class Step:
     confidence: float | None
 
     @classmethod
-    def after(cls, question: Question, verdict: bool | None, review: Review) -> "Step":
+    def after(cls, question: Question, verdict: bool | None, review: Review) -> Step:
         several = isinstance(review, SharedReview | Curation)
         return cls(question, verdict, None if several else review.estimate().confidence)
 

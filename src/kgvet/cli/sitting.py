@@ -50,7 +50,7 @@ class Sitting:
         budget: int | None,
         answers: Path | None,
         settings: dict[str, Any],
-    ) -> "Sitting":
+    ) -> Sitting:
         """Refuses bad arguments before any work is done."""
         ReviewSettings.of(settings)
         for rule in rules:

@@ -140,7 +140,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
-def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
+def print_skipped(skipped: Sequence[Skipped], unit: str) -> None:
     for place, text, reason in skipped:
         if place:
             remarks.print(printable(f"  {unit} {place}: {reason} {text[:300]}"))
@@ -148,7 +148,7 @@ def print_skipped(skipped: "Sequence[Skipped]", unit: str) -> None:
             remarks.print(printable(f"  {text[:300]}: {reason}"))
 
 
-def schema(rules: "pl.DataFrame") -> str:
+def schema(rules: pl.DataFrame) -> str:
     """What an ontology or shapes amount to, and what to do next."""
     guards, others = (rules.filter(constraint=each) for each in (True, False))
     words = f"{counted(len(guards), 'constraint')} and {counted(len(others), 'rule')}."
@@ -159,7 +159,7 @@ def schema(rules: "pl.DataFrame") -> str:
     return words
 
 
-def prepare(project: "Project", embed: bool | None, **mining: object) -> None:
+def prepare(project: Project, embed: bool | None, **mining: object) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
     wanted = status["remembered"].get("embed", status["embedding"]) if embed is None else embed

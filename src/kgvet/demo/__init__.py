@@ -33,7 +33,7 @@ class World:
     true: frozenset[Triple]
 
     @classmethod
-    def load(cls) -> "World":
+    def load(cls) -> World:
         table = pl.read_csv(files(__name__).joinpath("geography.tsv").read_bytes(), separator="\t")
 
         def without(status: str) -> frozenset[Triple]:

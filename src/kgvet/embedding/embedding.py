@@ -25,7 +25,7 @@ class Embedding(Vectors):
         self.model, self.rows = model, rows
 
     @classmethod
-    def from_arrays(cls, model: str, arrays: Mapping[str, NDArray[np.generic]]) -> "Embedding":
+    def from_arrays(cls, model: str, arrays: Mapping[str, NDArray[np.generic]]) -> Embedding:
         """The entities' rows are not copied, so a review reads only those that it uses."""
         with torch.random.fork_rng(devices=[]):
             scorer = MODELS[model](*arrays["links"].shape)

@@ -121,6 +121,6 @@ def _device(name: str) -> torch.device:
     try:
         probe = torch.zeros(1, device=name)
         probe.item()
-    except (RuntimeError, AssertionError, ImportError):
+    except RuntimeError, AssertionError, ImportError:
         raise KgvetError(f"PyTorch has no device {name!r} here. Train on the cpu.") from None
     return probe.device

@@ -83,7 +83,7 @@ class Ontology:
             case "owl:propertyChainAxiom":
                 steps = self._statements.items(object_)
                 ends = [A, *(Variable(f"v{at}") for at in range(len(steps) - 1)), B]
-                yield from _entailment(forth, *map(self._atom, steps, ends, ends[1:]))
+                yield from _entailment(forth, *map(self._atom, steps, ends, ends[1:], strict=False))
             case "owl:FunctionalProperty":
                 yield Constraint.on(forth, B, AtMost(1))
             case "owl:InverseFunctionalProperty":

@@ -21,7 +21,7 @@ class Recipe:
     headers: list[list[str] | None] = field(default_factory=list)
     """The `own_header` of each table that `columns` was given for."""
 
-    def updated(self, given: Mapping[str, object]) -> "Recipe":
+    def updated(self, given: Mapping[str, object]) -> Recipe:
         return Recipe(
             self.settings | dict(given),
             [] if "format" in given else list(self.extensions),

@@ -134,7 +134,7 @@ def _unquoted(
         yield table.with_columns(pl.col("cells").str.split("\0"))
 
 
-def _csv_reader(blocks: Iterable[pl.DataFrame], separator: str) -> "_csv.Reader":
+def _csv_reader(blocks: Iterable[pl.DataFrame], separator: str) -> _csv.Reader:
     texts = ((lines["text"].str.strip_chars_end(" ") + "\n").to_list() for lines in blocks)
     lines = chain.from_iterable(texts)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

@@ -73,7 +73,7 @@ def _is_own(line: str) -> bool:
 def _json_entries(path: Path, lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     try:
         texts = [entry["rule"] + "" for entry in json.loads("\n".join(lines))]
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         raise KgvetError(f'{path.name} is not a JSON list of objects with a "rule".') from None
     return ((number, text, []) for number, text in enumerate(texts, start=1))
 

@@ -64,7 +64,7 @@ def read_matrix(source: Matrix) -> FloatArray:
             matrix = np.asarray(source.detach().cpu() if hasattr(source, "detach") else source)
     except OSError as error:
         raise KgvetError(f"cannot read {source!s}: {error.strerror}.") from None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise KgvetError(
             "the vectors must be an array or a .npy file of numbers, in rows of one length."
         ) from None

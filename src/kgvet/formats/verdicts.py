@@ -187,7 +187,7 @@ def _read_times(texts: Iterable[str], day_first: bool, place: str) -> dict[str, 
             times[text] = time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
             if time.year == _NO_DAY.year:
                 raise ValueError
-        except (ValueError, OverflowError, Warning):
+        except ValueError, OverflowError, Warning:
             raise KgvetError(
                 f"{place.removesuffix(', line')}: {text!r} is no time such as 2027-01-31 09:30."
             ) from None

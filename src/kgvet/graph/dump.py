@@ -49,7 +49,7 @@ class Dump:
             found = self._with_texts[key] = edited(graph, graph.facts, graph.encode(texts))
         return found
 
-    def earlier(self) -> "Dump | None":
+    def earlier(self) -> Dump | None:
         """The facts and the texts of the load before this one, if there was one."""
         if self.gained is None or self.lost is None or self.earlier_texts is None:
             return None
@@ -137,7 +137,7 @@ class Difference:
     shared_relations: int
 
     @classmethod
-    def between(cls, old: Dump, new: Dump) -> "Difference":
+    def between(cls, old: Dump, new: Dump) -> Difference:
         before, after = old.graph, new.graph
         if before.fingerprint == after.fingerprint:
             return cls(old, new, before.facts[:0], len(before.entities), len(before.relations))

@@ -49,7 +49,7 @@ class Graph:
 
     def including(
         self, entities: Sequence[str] | pl.Series = (), relations: Sequence[str] | pl.Series = ()
-    ) -> "Graph":
+    ) -> Graph:
         """The same facts, with numbers for further terms, which then have no edges."""
         more = self.entities.including(entities), self.relations.including(relations)
         if more == (self.entities, self.relations):
@@ -60,7 +60,7 @@ class Graph:
         )
         return replace(self, entities=more[0], relations=more[1], index=read_only(index))
 
-    def covering(self, table: pl.DataFrame) -> "Graph":
+    def covering(self, table: pl.DataFrame) -> Graph:
         """The same facts, with numbers for all terms of a table of facts."""
         return self.including(pl.concat([table["subject"], table["object"]]), table["relation"])
 

@@ -46,7 +46,7 @@ class Lexicon:
         self._dump, self._names, self._prefixes = dump, names, PREFIXES | dict(prefixes)
         self._is_rdf = is_rdf
 
-    def of_facts(self) -> "Lexicon":
+    def of_facts(self) -> Lexicon:
         """Without the terms that only names and descriptions have, which no rule can use."""
         return Lexicon(Dump(self._dump.graph), self._names, self._prefixes, self._is_rdf)
 

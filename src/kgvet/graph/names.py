@@ -21,18 +21,18 @@ class Names:
         """Columns term, name and description, sorted by term. Either text may be null."""
         return self.texts.whole
 
-    def updated(self, column: str, texts: pl.DataFrame) -> "Names":
+    def updated(self, column: str, texts: pl.DataFrame) -> Names:
         """With the texts of a table of (term, `column`). A term's first text there wins."""
         texts = texts.unique("term", keep="first", maintain_order=True)
         return Names(TermTable(self.table.update(texts, on="term", how="full").sort("term")))
 
-    def overlaid(self, other: "Names") -> "Names":
+    def overlaid(self, other: Names) -> Names:
         """With the other's texts in place of these, where it has any."""
         if other.table.is_empty():
             return self
         return Names(TermTable(self.table.update(other.table, on="term", how="full").sort("term")))
 
-    def without_blank_nodes(self) -> "Names":
+    def without_blank_nodes(self) -> Names:
         return Names(TermTable(self.table.filter(~pl.col("term").str.starts_with("_:"))))
 
     def name(self, term: str) -> str:

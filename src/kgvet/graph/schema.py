@@ -43,11 +43,11 @@ class Selection:
     classes: IntArray = field(default_factory=_nothing)
 
     @classmethod
-    def of_relations(cls, graph: Graph, terms: Sequence[str]) -> "Selection":
+    def of_relations(cls, graph: Graph, terms: Sequence[str]) -> Selection:
         return cls(graph, _present(graph, terms))
 
     @classmethod
-    def of_schema(cls, graph: Graph) -> "Selection":
+    def of_schema(cls, graph: Graph) -> Selection:
         """Such as `ex:Cat rdfs:subClassOf ex:Pet` and `ex:owns rdf:type owl:ObjectProperty`."""
         terms = graph.relations.table["term"]
         chosen = terms.str.contains(_RELATION) & ~terms.str.contains(_ABOUT_INDIVIDUALS)

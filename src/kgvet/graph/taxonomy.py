@@ -29,7 +29,7 @@ Subclasses = Sequence[tuple[str, str]]
 @dataclass(frozen=True, eq=False)
 class Taxonomy:
     type_relation: str | None = None
-    graph: "Graph | None" = None
+    graph: Graph | None = None
     """The graph whose subclass statements count."""
     imported: Subclasses = ()
     _under: dict[str, list[str]] = field(default_factory=dict, init=False)

@@ -82,7 +82,7 @@ class Vocabulary:
             numbers[places >= 0] = len(self.own) + places[places >= 0]
         return numbers
 
-    def including(self, terms: Sequence[str] | pl.Series) -> "Vocabulary":
+    def including(self, terms: Sequence[str] | pl.Series) -> Vocabulary:
         if not (lacking := self.numbers(terms) < 0).any():
             return self
         missing = pl.Series(values=terms, dtype=pl.String).filter(lacking).unique().sort()

@@ -21,7 +21,7 @@ from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
-from kgvet.mining.crew import Crew, Job, Part, Result
+from kgvet.mining.crew import Crew, Job
 from kgvet.settings import MiningSettings
 
 try:
@@ -81,7 +81,7 @@ class Cluster(Crew):
                 time.sleep(0.1)
         return max(int(threads), 1)
 
-    def run(self, job: Job[Part, Result], parts: Iterable[Part]) -> Iterator[Result]:
+    def run[Part, Result](self, job: Job[Part, Result], parts: Iterable[Part]) -> Iterator[Result]:
         with self._explained():
             futures = [
                 self._client.submit(_Task(self._search, job, part), key=f"kgvet-{uuid4().hex}")
@@ -90,7 +90,7 @@ class Cluster(Crew):
             for future in futures:
                 yield from self._outcome(future)
 
-    def _outcome(self, future: "distributed.Future[Any]") -> list[Any]:
+    def _outcome(self, future: distributed.Future[Any]) -> list[Any]:
         """Its result, unless time runs out. A worker may be lost while it holds that, too."""
         seconds = 0.2
         while not self.out_of_time:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeVar
 
 from kgvet.compute import BoolArray, Workers
 from kgvet.graph.graph import Graph
 from kgvet.settings import MiningSettings
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
-Job = Callable[[Graph, BoolArray, Part], Result]
+type Job[Part, Result] = Callable[[Graph, BoolArray, Part], Result]
 """Takes the graph, the flag that halts its kernels, and one part of the work.
 
 It may be sent to another process, so it is a module's function, or a `partial` of one.
@@ -29,6 +26,6 @@ class Crew(Workers):
         """How many tasks run at once."""
         return self.threads
 
-    def run(self, job: Job[Part, Result], parts: Iterable[Part]) -> Iterator[Result]:
+    def run[Part, Result](self, job: Job[Part, Result], parts: Iterable[Part]) -> Iterator[Result]:
         """The results in the order of the parts, less those that the time limit cut short."""
         return self.map(partial(job, self.graph, self.halt), parts)

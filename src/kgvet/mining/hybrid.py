@@ -36,7 +36,7 @@ class Scoring:
     intercept: float = 0.0
     """The two put μ2 on the scale of μ1."""
 
-    def calibrated(self, found: Sequence[Found]) -> "Scoring":
+    def calibrated(self, found: Sequence[Found]) -> Scoring:
         """For the default weight: fits the line that best predicts these rules' μ1 from their μ2.
 
         So an embedding that knows nothing moves no rule past another of the same size.

@@ -71,12 +71,12 @@ class Appraisals:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def joined(cls, parts: "list[Appraisals]") -> Self:
+    def joined(cls, parts: list[Appraisals]) -> Self:
         columns = zip(*(part.arrays().values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
     @classmethod
-    def merged(cls, parts: "list[Appraisals]", part_of: IntArray | BoolArray) -> Self:
+    def merged(cls, parts: list[Appraisals], part_of: IntArray | BoolArray) -> Self:
         """The rows of the parts, dealt out in the order that `part_of` gives."""
         return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
 

@@ -68,7 +68,7 @@ class Design:
     """What the weight of each of those groups is multiplied by."""
 
     @classmethod
-    def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> "Design":
+    def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> Design:
         """`listing` is as `Task.listing` gives it."""
         known, chance = rows.known, expit(rows.log_odds.clip(-12, 12))
         log_odds = logit(chance * (1 - np.float32(_MADE_UP) * known))
@@ -105,7 +105,7 @@ class Design:
     def __len__(self) -> int:
         return len(self.log_odds)
 
-    def __getitem__(self, rows: IntArray | BoolArray | slice) -> "Design":
+    def __getitem__(self, rows: IntArray | BoolArray | slice) -> Design:
         return Design(*(array[rows] for array in vars(self).values()))
 
 

@@ -70,7 +70,7 @@ class FactModel:
             sources.left_out, sources.further, sources.traits, sources.embedding
         )
 
-    def with_further(self, further: pl.DataFrame) -> "FactModel":
+    def with_further(self, further: pl.DataFrame) -> FactModel:
         """Another model, which keeps nothing."""
         return FactModel(replace(self.sources, further=further), self._studies)
 

@@ -46,11 +46,12 @@ class Prior:
     def judged(self, context: FloatArray, known: BoolArray) -> tuple[FloatArray, FloatArray]:
         """Each fact's log odds of being true, and its standardised profile."""
         hidden = [network.hidden(context) for network in self.truth]
-        if_new, if_known, sway = np.mean(list(map(Network.outputs, self.truth, hidden)), axis=0).T
+        outputs = list(map(Network.outputs, self.truth, hidden, strict=True))
+        if_new, if_known, sway = np.mean(outputs, axis=0).T
         if_new /= shrinkage(np.logaddexp(0, sway) ** 2)
         centre, spread = self.usual[:, known.astype(int)]
         profiles = (np.hstack([context[:, SIGNS], hidden[0]]) - centre) / spread
-        return np.where(known, if_known, if_new), profiles
+        return np.asarray(np.where(known, if_known, if_new)), profiles
 
 
 @cache

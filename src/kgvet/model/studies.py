@@ -20,7 +20,7 @@ class Studies:
     """The `appraisals`; the `digests`; and each part of the lessons, with where each one starts."""
 
     @classmethod
-    def none(cls, relations: int) -> "Studies":
+    def none(cls, relations: int) -> Studies:
         return cls({"digests": np.full(relations, NOT_STUDIED)} | Appraisals.blank(0).arrays())
 
     @property
@@ -38,9 +38,7 @@ class Studies:
         spans = {name: self.arrays[f"starts-{name}"][relation : relation + 2] for name in names}
         return {name: self.arrays[f"lesson-{name}"][slice(*span)] for name, span in spans.items()}
 
-    def updated(
-        self, news: Mapping[int, tuple[Appraisals, Lesson]], digests: IntArray
-    ) -> "Studies":
+    def updated(self, news: Mapping[int, tuple[Appraisals, Lesson]], digests: IntArray) -> Studies:
         """With these relations' studies in place of any earlier ones, and their `digests`."""
         own = self.digests.copy()
         own[list(news)] = digests[list(news)]

@@ -28,7 +28,7 @@ class Examples(NamedTuple):
     counts: Counts
 
     @classmethod
-    def of(cls, rules: RelationRules, share: float) -> "Examples":
+    def of(cls, rules: RelationRules, share: float) -> Examples:
         counts, known, candidates, least = rules.counted(share)
         new = rules.evidence(np.concatenate([candidates, rules.mismatches(known.pairs)]), counts)
         parts = slice(len(candidates)), slice(len(candidates), None)
@@ -47,7 +47,7 @@ class Study:
     """Signs of how much the relation lacks: where a slot has another value, and where not."""
 
     @classmethod
-    def of(cls, examples: Examples, share: float, likeness: Network) -> "Study":
+    def of(cls, examples: Examples, share: float, likeness: Network) -> Study:
         """The known examples are this `share` of the relation's facts."""
         known, candidates, _, least, _ = examples
         hidden = [_layers(likeness, each) for each in examples[:3]]

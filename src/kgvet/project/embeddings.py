@@ -27,7 +27,7 @@ class Embeddings:
     def __init__(self, folder: Folder, contents: Contents) -> None:
         self._folder, self._contents = folder, contents
 
-    def train(self, settings: EmbeddingSettings) -> "Training":
+    def train(self, settings: EmbeddingSettings) -> Training:
         graph = self._contents.graph()
         with progress_bar("Embedding") as report:
             from kgvet.embedding.trainer import train

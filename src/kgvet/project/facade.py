@@ -177,7 +177,7 @@ class Project:
 
     # Embeddings
 
-    def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> "Training":
+    def embed(self, model: str = "complex", seed: int = 0, **settings: object) -> Training:
         """Train an embedding, which then guides mining and reviews. Other models' are kept."""
         return self._embeddings.train(
             EmbeddingSettings.of({"model": model, "seed": seed}, settings)
@@ -563,7 +563,7 @@ class Project:
 
     def update(
         self, url: str, *, undo: bool = False, query_url: str | None = None, **settings: object
-    ) -> "Update":
+    ) -> Update:
         """The `changes` that the patch would make in the store that takes SPARQL updates at `url`.
 
         Its `send()` makes them, and keeps the reverse. With `undo` it takes back the last one.

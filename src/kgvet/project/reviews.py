@@ -157,7 +157,9 @@ class Reviews:
         return left_out(self._contents.graph(), settings)
 
     def _fact(self, typed: Triple) -> Triple:
-        subject, relation, object_ = map(self._contents.lexicon().term_or_new, _KINDS, typed)
+        subject, relation, object_ = map(
+            self._contents.lexicon().term_or_new, _KINDS, typed, strict=False
+        )
         return subject, relation, object_
 
     def _all(self) -> list[Rule]:

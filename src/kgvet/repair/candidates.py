@@ -31,7 +31,7 @@ class Candidates:
     @classmethod
     def of(
         cls, model: FactModel, heads: Sequence[str], rules: Sequence[Rule], off: Collection[str]
-    ) -> "Candidates":
+    ) -> Candidates:
         """Those of the `heads` and of the `rules`, if any are given; none of a rule that is off.
 
         No one can be asked about a blank node, and no patch in RDF could name it.

@@ -95,7 +95,7 @@ class Curated:
         record: CurationRecord,
         verdicts: Mapping[Triple, bool | None],
         admitted: Callable[[pl.DataFrame], pl.DataFrame],
-    ) -> "Curated":
+    ) -> Curated:
         """`admitted` gives those of some changes that may enter the patch together."""
         ledger, changes = record.ledger(verdicts), record.changes.with_row_index("number")
         eligible = np.zeros(len(changes), np.bool_)

@@ -57,7 +57,7 @@ class Planner:
     budget: int
     precision: float
 
-    def without(self, changes: IntArray) -> "Planner":
+    def without(self, changes: IntArray) -> Planner:
         (still := self.open.copy())[changes] = False
         return replace(self, open=still)
 

@@ -68,7 +68,7 @@ def best_plan(
     """
     slack, rights = 1 - precision, np.r_[0, np.cumsum(1 - errors)]
     kept = (1 - errors[certified]).sum()
-    plain = Plan(0, 0, 0, kept + (1 - errors[~certified][:answers]).sum())
+    plain = Plan(0, 0, 0, float(kept + (1 - errors[~certified][:answers]).sum()))
     most = int(np.searchsorted(errors, min(_WORST_ERROR * slack, 0.5)))
     if most < 2 or not answers:
         return plain

@@ -65,7 +65,7 @@ class Comparison:
     def arguments(self) -> tuple[Argument, Argument]:
         return self.left, self.right
 
-    def mirrored(self) -> "Comparison":
+    def mirrored(self) -> Comparison:
         return Comparison(MIRRORED[self.operator], self.right, self.left)
 
     def __str__(self) -> str:

@@ -29,7 +29,7 @@ class Constraint(Rule):
     @classmethod
     def on(
         cls, head: Atom, end: Argument, demand: Demand, scope: Scope | None = None
-    ) -> "Constraint":
+    ) -> Constraint:
         """The variables may have any names. Those that only the scope has stand for anything."""
         names = dict(zip(head.arguments, (A, B), strict=True))
         if end not in variables(head) or head.subject == head.object:
@@ -97,7 +97,7 @@ class Constraint(Rule):
         scope = f"{self.scope} & " if self.scope else ""
         return f"{scope}{self.head} => {self.demand.text(self.end.name)}"
 
-    def with_terms(self, term: Callable[[str, str], str]) -> "Constraint":
+    def with_terms(self, term: Callable[[str, str], str]) -> Constraint:
         demand = self.demand
         if isinstance(demand, OfKind | Among):
             demand = demand.with_terms(lambda old: term("entity", old))

@@ -58,7 +58,7 @@ class OfKind:
         if self.kinds:
             yield "text", lead + " or ".join(_KIND_WORDS[kind] for kind in self.kinds)
 
-    def with_terms(self, entity: Callable[[str], str]) -> "OfKind":
+    def with_terms(self, entity: Callable[[str], str]) -> OfKind:
         return replace(self, classes=tuple(map(entity, self.classes)))
 
 
@@ -78,7 +78,7 @@ class Among:
         for at, term in enumerate(self.terms):
             yield from (("text", " or " if at else " must be "), ("entity", term))
 
-    def with_terms(self, entity: Callable[[str], str]) -> "Among":
+    def with_terms(self, entity: Callable[[str], str]) -> Among:
         return Among(tuple(map(entity, self.terms)))
 
 

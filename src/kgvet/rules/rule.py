@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 from kgvet.errors import KgvetError
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
@@ -13,7 +13,6 @@ from kgvet.settings import Bindings
 MAX_PARTS = 64
 WordKind = Literal["text", "variable", "entity", "relation"]
 Word = tuple[WordKind, str]
-_Rule = TypeVar("_Rule", bound="Rule")
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Rule:
                 return (child, parent) if r == s else None
         return None
 
-    def with_terms(self, term: Callable[[str, str], str]) -> "Rule":
+    def with_terms(self, term: Callable[[str, str], str]) -> Rule:
         """With each term replaced by what `term("relation" or "entity", old)` gives."""
         return with_terms(self, term)
 
@@ -111,7 +110,7 @@ class Rule:
         return "".join(spell.get(kind, str)(text) for kind, text in self.words())
 
 
-def with_terms(rule: _Rule, term: Callable[[str, str], str]) -> _Rule:
+def with_terms[Kind: Rule](rule: Kind, term: Callable[[str, str], str]) -> Kind:
     """The rule with the terms of its atoms and comparisons replaced, as `Rule.with_terms` says."""
 
     def argument(old: Argument) -> Argument:

@@ -28,7 +28,7 @@ class Shape:
     bindings: Bindings = "distinct"
 
     @classmethod
-    def of(cls, rule: Rule) -> tuple["Shape", list[str], list[str]]:
+    def of(cls, rule: Rule) -> tuple[Shape, list[str], list[str]]:
         """A rule's shape, relations and constants. Every link leads from subject to object."""
         atoms = (rule.head, *rule.body, *rule.exceptions)
         parts: list[Atom | Comparison] = [*atoms, *rule.comparisons]

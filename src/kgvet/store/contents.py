@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -31,7 +31,6 @@ from kgvet.validation.certificate import Certificate
 if TYPE_CHECKING:
     from kgvet.embedding.embedding import Embedding
 
-_Value = TypeVar("_Value")
 
 _OF_A_DUMP = ("texts", "dropped", "negated", "gained", "lost", "earlier_texts")
 _OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited", "new_terms")
@@ -166,7 +165,7 @@ class Contents:
         width = arrays.get("links", arrays["entities"]).shape[1]
         return Vectors(cast(FloatArray, arrays["entities"][:, :width]))
 
-    def embedding(self, graph: Graph, model: str | None = None) -> "Embedding":
+    def embedding(self, graph: Graph, model: str | None = None) -> Embedding:
         """The trained model of this name, or else the one that was trained last."""
         part = self._embedding_part(graph, model, brought=False)
         from kgvet.embedding.embedding import Embedding
@@ -208,10 +207,10 @@ class Contents:
         )
         return sorted(found, key=lambda certificate: certificate.number)
 
-    def read(self, name: str, part: Part, read: Callable[[Part], _Value]) -> _Value:
+    def read[Value](self, name: str, part: Part, read: Callable[[Part], Value]) -> Value:
         if name not in self._read or self._read[name][0].path != part.path:
             self._read[name] = part, read(part)
-        return cast(_Value, self._read[name][1])
+        return cast(Value, self._read[name][1])
 
 
 def _read_dump(part: Part) -> Dump:

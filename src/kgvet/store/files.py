@@ -97,7 +97,7 @@ def _on_disk() -> Iterator[None]:
 def _intact(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, pl.exceptions.PolarsError):
+    except OSError, ValueError, EOFError, pl.exceptions.PolarsError:
         raise KgvetError(
             f"{path} is missing or damaged. Your verdicts are not in it.\n"
             "Load, embed or mine again to rebuild it."

@@ -63,7 +63,7 @@ class Folder:
         return (path / _DATABASE).is_file() and Database(path / _DATABASE).format() > 0
 
     @classmethod
-    def open(cls, path: Path) -> "Folder":
+    def open(cls, path: Path) -> Folder:
         if not cls.exists(path):
             raise KgvetError(
                 f"there is no project in {path}.\n"
@@ -87,7 +87,7 @@ class Folder:
             raise _taken(path)
 
     @classmethod
-    def create(cls, path: Path, parts: Mapping[str, NewPart | None], also: Edit) -> "Folder":
+    def create(cls, path: Path, parts: Mapping[str, NewPart | None], also: Edit) -> Folder:
         try:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:

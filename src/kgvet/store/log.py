@@ -26,7 +26,7 @@ class SqliteLog:
         self._database = database
 
     @classmethod
-    def in_memory(cls) -> "SqliteLog":
+    def in_memory(cls) -> SqliteLog:
         database = Database(None)
         with database.transaction(write=True) as connection:
             create_schema(connection)
@@ -36,11 +36,11 @@ class SqliteLog:
         with self._database.transaction() as connection:
             return lines_since(connection, id)
 
-    def append(self, lines: Sequence[Answer], dump: "Dump") -> None:
+    def append(self, lines: Sequence[Answer], dump: Dump) -> None:
         with self._database.transaction(write=True) as connection:
             _append(connection, lines, dump)
 
-    def merge(self, imported: Sequence[Answer], dump: "Dump") -> Merge:
+    def merge(self, imported: Sequence[Answer], dump: Dump) -> Merge:
         """Record all, or none, of those that are news."""
         with self._database.transaction(write=True) as connection:
             merged = merge(lines_since(connection, 0), imported)
@@ -53,8 +53,8 @@ class DumpLog:
     """A `VerdictLog` for the reviews of one dump."""
 
     log: SqliteLog
-    dump: "Dump"
-    lexicon: "Callable[[], Lexicon]"
+    dump: Dump
+    lexicon: Callable[[], Lexicon]
 
     def right_value(self, fact: Triple, typed: str) -> Triple:
         if (value := self.lexicon().value(*fact[:2], typed)) == fact[2]:
@@ -105,7 +105,7 @@ def _answer(
     return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)
 
 
-def _append(connection: sqlite3.Connection, lines: Sequence[Answer], dump: "Dump") -> None:
+def _append(connection: sqlite3.Connection, lines: Sequence[Answer], dump: Dump) -> None:
     """A review may still be open on a dump whose terms have since come to mean something else."""
     loads = connection.execute("SELECT id, blanks FROM loads ORDER BY id").fetchall()
     has_blanks = any(term.startswith("_:") for line in lines for term in line.fact)

@@ -34,7 +34,7 @@ class AuditedFacts(Task):
     @classmethod
     def of(
         cls, graph: Graph, relation: int | None, schema: Selection, constraints: Sequence[Rule] = ()
-    ) -> "AuditedFacts":
+    ) -> AuditedFacts:
         """One relation's facts, or all that are not of the `schema`."""
         if relation is not None:
             facts = graph.facts_of(relation)

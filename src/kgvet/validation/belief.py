@@ -36,13 +36,13 @@ class Heard:
     def posterior(self) -> Posterior:
         return Posterior(Design.of(self.rows, self.listing), self.truths, self.flips)
 
-    def only(self, which: BoolArray) -> "Heard":
+    def only(self, which: BoolArray) -> Heard:
         if which.all():
             return self
         arrays = self.rows[which], self.listing[which], self.truths[which], self.flips[which]
         return Heard(self.facts.filter(which), *arrays)
 
-    def beside(self, task: Task) -> "Heard":
+    def beside(self, task: Task) -> Heard:
         """With all that the task knows of its list. It is the same if none was asked from there."""
         if not task.listed:
             return self

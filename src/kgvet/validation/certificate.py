@@ -57,11 +57,11 @@ class Certificate:
         cls,
         facts: pl.DataFrame,
         settings: CertifySettings,
-        earlier: Sequence["Certificate"],
+        earlier: Sequence[Certificate],
         dump: Dump,
         listed: str | None,
         follows: str | None = None,
-    ) -> "Certificate":
+    ) -> Certificate:
         """The order depends on the set, the seed and the attempt, so each sample is fresh."""
         facts = (
             facts.unique(FACT)

@@ -40,12 +40,12 @@ class Round:
         bets: FloatArray,
         count: int,
         rng: np.random.Generator,
-    ) -> "Round":
+    ) -> Round:
         draws = rng.choice(len(changes), count, p=chances)
         return cls(changes, chances * bets, changes[draws], bets[draws])
 
     @classmethod
-    def without_bets(cls, changes: IntArray) -> "Round":
+    def without_bets(cls, changes: IntArray) -> Round:
         """Questions that were chosen, not drawn. They leave the capital as it is."""
         return cls(changes, np.zeros(len(changes)), changes, np.zeros(len(changes)))
 

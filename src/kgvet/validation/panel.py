@@ -27,7 +27,7 @@ class Panel:
     sets: Sets
 
     @classmethod
-    def of(cls, task: Task, members: Sequence[Member], model: FactModel, seed: int) -> "Panel":
+    def of(cls, task: Task, members: Sequence[Member], model: FactModel, seed: int) -> Panel:
         """A side that is too large is sampled at even steps along the prior's ranking of it."""
         stored, ranking = model.appraisals(task.facts[:, 1]), tickets(task.facts, seed) / 99 - 99
         at = stored.positions(task.facts)

@@ -47,7 +47,7 @@ class RuleSet(Task):
         stored: pl.DataFrame,
         wanted: pl.DataFrame,
         seed: int,
-    ) -> "RuleSet":
+    ) -> RuleSet:
         """The facts in `wanted` are included under each rule that yields them, sampled or not.
 
         Rules that are `stored` are not counted again.

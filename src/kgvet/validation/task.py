@@ -45,7 +45,7 @@ class Task:
     """Whether the user brought the facts as a list."""
 
     @classmethod
-    def of_rule(cls, grounding: Grounding) -> "Task":
+    def of_rule(cls, grounding: Grounding) -> Task:
         if not len((task := cls.of_instances(grounding)).facts):
             if grounding.rule.is_constraint:
                 raise KgvetError(
@@ -59,7 +59,7 @@ class Task:
         return task
 
     @classmethod
-    def of_instances(cls, grounding: Grounding) -> "Task":
+    def of_instances(cls, grounding: Grounding) -> Task:
         """There may be none."""
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
             (sizes,) = workers.map(grounding.sizes, [workers.halt])
@@ -70,7 +70,7 @@ class Task:
         return cls(grounding.graph, grounding.instances(), grounding)
 
     @classmethod
-    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> "Task":
+    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> Task:
         if table.is_empty():
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
         graph = graph.covering(table)
@@ -114,7 +114,7 @@ class ProposedFacts(Task):
     """For each fact, the text of the rule that proposed it, if one did."""
 
     @classmethod
-    def of(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> "ProposedFacts":
+    def of(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> ProposedFacts:
         """From facts with their `rule`."""
         graph = graph.covering(table)
         facts, back = distinct_rows(graph.encode(table)[:, ::-1])

@@ -22,12 +22,12 @@ class Estimate:
     low: float | None
     high: float | None
 
-    def widened(self, error: float) -> "Estimate":
+    def widened(self, error: float) -> Estimate:
         if self.low is None or self.high is None:
             return self
         return Estimate(self.confidence, max(self.low - error, 0), min(self.high + error, 1))
 
-    def complement(self) -> "Estimate":
+    def complement(self) -> Estimate:
         ends = (self.confidence, self.high, self.low)
         return Estimate(*(None if share is None else 1 - share for share in ends))
 

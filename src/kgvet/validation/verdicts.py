@@ -128,7 +128,7 @@ def chance_of_error(backing: Iterable[Answer]) -> float:
 def default_reviewer() -> str:
     try:
         return os.environ.get("KGVET_REVIEWER") or getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
+    except KeyError, OSError:  # A container's user may have no name.
         return "anonymous"
 
 

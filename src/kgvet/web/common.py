@@ -1,7 +1,7 @@
 """What the parts of the JSON API share."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import polars as pl
 from fastapi import Depends, Query, Request, Response
@@ -9,7 +9,6 @@ from pydantic import BaseModel, StrictBool, StringConstraints
 
 from kgvet.web.desk import Desk
 
-_Row = TypeVar("_Row", bound=BaseModel)
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Text = Annotated[str, StringConstraints(min_length=1)]
 
@@ -22,9 +21,9 @@ async def _desk(request: Request) -> Desk:
 TheDesk = Annotated[Desk, Depends(_desk)]
 
 
-class Page(BaseModel, Generic[_Row]):
+class Page[Row: BaseModel](BaseModel):
     total: int
-    rows: list[_Row]
+    rows: list[Row]
 
 
 class Window:
@@ -38,7 +37,9 @@ class Window:
     ) -> None:
         self.q, self.offset, self.limit = q, offset, limit
 
-    def page(self, table: pl.DataFrame, view: Callable[[dict[str, Any]], _Row]) -> Page[_Row]:
+    def page[Row: BaseModel](
+        self, table: pl.DataFrame, view: Callable[[dict[str, Any]], Row]
+    ) -> Page[Row]:
         rows = table.slice(self.offset, self.limit).iter_rows(named=True)
         return Page(total=len(table), rows=[view(row) for row in rows])
 

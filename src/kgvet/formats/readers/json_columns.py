@@ -44,7 +44,7 @@ def _column(name: str, values: list[Any], kinds: set[type]) -> pl.Series:
     elif len(kinds) == 1 and (kind := _TYPES.get(next(iter(kinds)))):
         try:
             return pl.Series(name, values, kind)
-        except (OverflowError, TypeError):  # A whole number of more than 64 bits.
+        except OverflowError, TypeError:  # A whole number of more than 64 bits.
             pass
     elif kinds == {dict, str}:  # Some ends are objects, and others only names.
         values = [v.get("id", v.get("name", v)) if isinstance(v, dict) else v for v in values]

@@ -140,7 +140,7 @@ def _is_lines(path: Path) -> bool:
         has_more = bool(file.read(1 << 16).strip())
     try:
         msgspec.json.decode(first.removeprefix(BOM_UTF8), type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return extension(path) in ("jsonl", "ndjson") and first.strip() not in (b"[", b"{")
     return has_more or extension(path) in ("jsonl", "ndjson")
 

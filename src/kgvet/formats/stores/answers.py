@@ -85,7 +85,7 @@ class _Results(msgspec.Struct):
 def of_json(response: httpx.Response, variables: tuple[str, ...]) -> Iterator[pl.DataFrame]:
     try:
         rows = msgspec.json.decode(response.read(), type=_Results).results.bindings
-    except (msgspec.DecodeError, httpx.RequestError):
+    except msgspec.DecodeError, httpx.RequestError:
         raise BusyError("the endpoint's answer is cut short.") from None
     decoder, none = msgspec.json.Decoder(dict[str, _Term]), _Term("", "")
     for start in range(0, len(rows), 1 << 16):

@@ -29,7 +29,7 @@ class Construct:
     """Triples of N-Triples terms, with an IRI in the place of each variable."""
 
     @classmethod
-    def parsed(cls, query: str, dataset: str) -> "Construct":
+    def parsed(cls, query: str, dataset: str) -> Construct:
         """From its text, or from the name of its file. A `dataset` takes the place of its own."""
         if "{" not in query:
             query = "\n".join(read_lines(Path(query)))

@@ -65,7 +65,7 @@ class Endpoint:
 
         try:
             return [{name: term["value"] for name, term in row.items()} for row in attempt()]
-        except (msgspec.DecodeError, KeyError, TypeError):
+        except msgspec.DecodeError, KeyError, TypeError:
             raise KgvetError(
                 f"{self.name} does not answer as a SPARQL endpoint does. Give the address to which "
                 "queries go. If this is a file, download it first."
