@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-import httpx
+import httpx2
 import numpy as np
 import pexpect
 import polars as pl
@@ -165,9 +165,9 @@ def through_app(case: Case, path: Path) -> Steps:
     project = kgvet.Project.open(path)
     project.embed(**EMBEDDING)
     project.mine()
-    with served(path) as (address, page), httpx.Client(base_url=address, timeout=None) as client:
+    with served(path) as (address, page), httpx2.Client(base_url=address, timeout=None) as client:
 
-        def call(method: str, route: str, **given: object) -> Callable[[], httpx.Response]:
+        def call(method: str, route: str, **given: object) -> Callable[[], httpx2.Response]:
             return lambda: client.request(method, f"/api/{route}", **given).raise_for_status()
 
         def visit(route: str, shown: str) -> None:

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import httpx
+import httpx2
 import numpy as np
 import polars as pl
 import xlsxwriter
@@ -99,7 +99,7 @@ def loading(source: str | Path, folder: Path) -> dict[str, float]:
 
 def sending(url: str, pattern: str, accept: str) -> float:
     began, query = time.perf_counter(), f"CONSTRUCT {{ ?s ?p ?o }} WHERE {{ {pattern} }}"
-    with httpx.stream(
+    with httpx2.stream(
         "POST", url, data={"query": query}, headers={"Accept": accept}, timeout=None
     ) as answer:
         for _ in answer.raise_for_status().iter_raw():

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 
 _VIRTUOSO = """[Database]
 DatabaseFile = {folder}/virtuoso.db
@@ -74,8 +74,8 @@ def _serving(command: list[str | Path], url: str) -> Iterator[None]:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx.post(url, data={"query": "ASK {}"}).is_success
-    except httpx.TransportError:
+        return httpx2.post(url, data={"query": "ASK {}"}).is_success
+    except httpx2.TransportError:
         return False
 
 

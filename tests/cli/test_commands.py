@@ -144,7 +144,7 @@ def test_settings_are_options_and_rules_print_as_json(cli):
     ("arguments", "message"),
     [
         (["load", "missing.tsv"], "no file missing.tsv"),
-        (["load", "answers.csv"], "line 1: expected 3 columns"),
+        (["load", "answers.csv", "--format", "nt"], "answers.csv, line 1"),
         (["review", "spouse(a b) => p(a, b)"], "character 10"),
         (["review", "spuse(a, b) => p(a, b)"], "Did you mean spouse"),
         (["review", "spouse(a, b) => p(a, z)"], "unsafe"),

@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs
 
-import httpx
+import httpx2
 import pyoxigraph as ox
 import pytest
 from typer.testing import CliRunner
@@ -100,8 +100,8 @@ def test_apply_shows_sends_and_takes_back_only_what_it_changed(server, tmp_path,
     assert kgvet_apply("--undo", "--yes").exit_code == 0
     assert now("undone") == before | {early}
     reverse = (project.path / "applied/1.reverse.ru").read_text()
-    httpx.post(
-        server[1], data={"update": reverse}, auth=httpx.DigestAuth("dba", "dba")
+    httpx2.post(
+        server[1], data={"update": reverse}, auth=httpx2.DigestAuth("dba", "dba")
     ).raise_for_status()
     assert now("by its file") == before
 

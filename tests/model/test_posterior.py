@@ -64,7 +64,7 @@ def test_the_regression_agrees_with_scikit_learn():
     features = rng.normal(size=(2000, 3))
     features = (features - features.mean(axis=0)) / features.std(axis=0)
     labels = features @ [1, -2, 0] + rng.logistic(size=2000) > 1
-    theirs = LogisticRegression(C=0.1, tol=1e-8).fit(features, labels)
+    theirs = LogisticRegression(alpha=10, tol=1e-8).fit(features, labels)
     expected = np.r_[theirs.intercept_, theirs.coef_[0]]
     assert logistic_weights(features, labels, ridge=10) == pytest.approx(expected, abs=0.01)
 

@@ -55,11 +55,15 @@ def test_a_threshold_adds_the_models_changes_with_their_reasons(project, town):
         assert {(s, r, o) for r, s, o in atoms} <= set(town.shown)
 
 
-def test_the_risk_of_the_models_changes_is_near_their_share_of_errors(project, town):
-    project.mine()
-    town.answer(project.review(), 40)
-    added = project.patch(threshold=0.8).filter(basis="inferred", action="add")
-    assert added["risk"].mean() == pytest.approx(1 - town.share_true(added), abs=0.12)
+def test_the_risk_of_the_models_changes_is_near_their_share_of_errors(tmp_path, town):
+    """One run has some 25 changes, and its questions hang on the last bits of the probabilities."""
+    gaps = []
+    for seed in range(5):
+        (project := kgvet.Project.create(tmp_path / str(seed), town.shown)).mine()
+        town.answer(project.review(seed=seed), 40)
+        added = project.patch(threshold=0.8).filter(basis="inferred", action="add")
+        gaps.append(added["risk"].mean() - (1 - town.share_true(added)))
+    assert sum(gaps) / len(gaps) == pytest.approx(0, abs=0.12)
 
 
 def test_a_fact_that_reviewers_dispute_is_left_out(small):

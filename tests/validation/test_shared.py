@@ -42,7 +42,11 @@ def test_sharing_beats_separate_reviews_and_intervals_mostly_hold(tmp_path, kept
     assert table["rule"].to_list() == world.rules
     error = (table["confidence"] - table["truth"]).abs().mean()
     assert error < np.abs(np.subtract(separate, world.shares)).mean()
-    assert table["truth"].is_between(table["low"], table["high"]).mean() >= 0.9
+    covered = table["truth"].is_between(table["low"], table["high"])
+    for seed in (1, 2):  # Of 30 intervals alone, four may miss by chance.
+        world.answer(review := world.project.review(world.rules, seed=seed, persist=False), 120)
+        covered.append(table["truth"].is_between(*review.estimates()["low", "high"]))
+    assert covered.mean() >= 0.9
 
 
 @pytest.mark.parametrize("verdict", [True, False])

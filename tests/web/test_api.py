@@ -2,7 +2,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
@@ -56,7 +56,7 @@ def test_a_token_is_needed_for_everything_and_leaves_the_address(project):
 
 def test_any_address_but_loopback_gets_a_token(serve, project):
     server = serve(project, "--host", "0.0.0.0")
-    with httpx.Client(
+    with httpx2.Client(
         base_url=f"http://127.0.0.1:{server.port}", trust_env=False, timeout=60
     ) as client:
         assert client.get("/api/project").status_code == 401
@@ -69,7 +69,9 @@ def test_five_reviewers_at_once_lose_no_answer_and_get_different_questions(serve
     address = serve(project).address
 
     def work(name):
-        with httpx.Client(base_url=f"{address}api/reviews", trust_env=False, timeout=120) as client:
+        with httpx2.Client(
+            base_url=f"{address}api/reviews", trust_env=False, timeout=120
+        ) as client:
             screen, given = client.get("/all", params={"reviewer": name}).json(), []
             for _ in range(12):
                 fact = tuple(terms(screen))
@@ -104,7 +106,7 @@ def test_the_screen_is_the_python_reviews_and_follows_the_project(project, town)
 def test_the_command_line_and_a_server_work_on_one_project(serve, project, town, tmp_path):
     (tmp_path / "said.csv").write_text("someone,livesIn,city1,yes\n")
     query = {"target": town.RULE, "reviewer": "web"}
-    with httpx.Client(
+    with httpx2.Client(
         base_url=f"{serve(project).address}api", trust_env=False, timeout=120
     ) as client:
         screen, answers = client.get("/reviews/rule", params=query).json(), 0

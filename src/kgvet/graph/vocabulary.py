@@ -10,7 +10,7 @@ import polars as pl
 from kgvet.compute import FloatArray, IntArray
 from kgvet.graph.terms import typed
 
-_FEW = 1 << 14
+_FEW, _A_HANDFUL = 1 << 14, 256
 
 
 class TermTable:
@@ -35,6 +35,8 @@ class TermTable:
 
     def rows(self, terms: Iterable[str]) -> IntArray:
         """The row of each term, or -1."""
+        if isinstance(terms, pl.Series) and len(terms) <= _A_HANDFUL:
+            terms = terms.to_list()
         if isinstance(terms, list | tuple) and (not terms or len(self) <= _FEW):
             return np.array([self._rows.get(term, -1) for term in terms], np.int32)
         wanted, column = pl.Series(values=terms, dtype=pl.String), self.whole["term"]

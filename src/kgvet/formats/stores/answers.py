@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import msgspec
 import polars as pl
 
@@ -24,7 +24,7 @@ _ABBREVIATED = {
 }
 
 
-def of_tsv(response: httpx.Response) -> Iterator[pl.DataFrame]:
+def of_tsv(response: httpx2.Response) -> Iterator[pl.DataFrame]:
     """A server that fails midway may put its message where the next row should be."""
     names, rest = list[str](), b""
     for data in _fetched_ahead(response):
@@ -46,7 +46,7 @@ def of_tsv(response: httpx.Response) -> Iterator[pl.DataFrame]:
             return
 
 
-def _fetched_ahead(response: httpx.Response) -> Generator[bytes]:
+def _fetched_ahead(response: httpx2.Response) -> Generator[bytes]:
     """The next piece comes in while the last is worked on, so that the server need not wait."""
     pieces = response.iter_bytes(_BYTES_AT_ONCE)
     with ThreadPoolExecutor(1) as fetcher:
@@ -82,10 +82,10 @@ class _Results(msgspec.Struct):
     results: _Bindings
 
 
-def of_json(response: httpx.Response, variables: tuple[str, ...]) -> Iterator[pl.DataFrame]:
+def of_json(response: httpx2.Response, variables: tuple[str, ...]) -> Iterator[pl.DataFrame]:
     try:
         rows = msgspec.json.decode(response.read(), type=_Results).results.bindings
-    except msgspec.DecodeError, httpx.RequestError:
+    except msgspec.DecodeError, httpx2.RequestError:
         raise BusyError("the endpoint's answer is cut short.") from None
     decoder, none = msgspec.json.Decoder(dict[str, _Term]), _Term("", "")
     for start in range(0, len(rows), 1 << 16):
@@ -119,7 +119,7 @@ def virtuoso_columns(variables: Sequence[str], values: Sequence[str]) -> str:
 
 
 def of_virtuoso(
-    response: httpx.Response, variables: Sequence[str], values: Sequence[str]
+    response: httpx2.Response, variables: Sequence[str], values: Sequence[str]
 ) -> Iterator[pl.DataFrame]:
     headings = [*variables, *(f"{name} tag" for name in values)]
     for rows in _csv_blocks(response):
@@ -144,7 +144,7 @@ def of_virtuoso(
         yield pl.DataFrame(columns)
 
 
-def _csv_blocks(response: httpx.Response) -> Iterator[pl.DataFrame]:
+def _csv_blocks(response: httpx2.Response) -> Iterator[pl.DataFrame]:
     """A line break ends a row if an even number of quotes come before it."""
     header, rest = b"", b""
     for data in _fetched_ahead(response):

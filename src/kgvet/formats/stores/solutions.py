@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-import httpx
+import httpx2
 import numpy as np
 import polars as pl
 
@@ -113,6 +113,6 @@ def _page(
     else:
         blocks = answers.of_json(response, variables)
     schema = dict.fromkeys(variables, pl.String)
-    with closing(response), suppress(httpx.RequestError):
+    with closing(response), suppress(httpx2.RequestError):
         for block in blocks:
             yield block.match_to_schema(schema, missing_columns="insert", extra_columns="ignore")

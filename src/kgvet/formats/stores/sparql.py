@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from importlib.metadata import version
 from typing import Any
 
-import httpx
+import httpx2
 import msgspec
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt
 
@@ -18,9 +18,9 @@ JSON, TSV, CSV = "application/sparql-results+json", "text/tab-separated-values",
 USER, PASSWORD, TOKEN = (f"KGVET_SPARQL_{name}" for name in ("USER", "PASSWORD", "TOKEN"))
 _PASSING = (408, 429, 500, 502, 503, 504)
 _TRIES, _FIRST_PAUSE, _LONGEST_PAUSE = 4, 0.5, 120
-_TIMEOUT = httpx.Timeout(600, connect=20)
+_TIMEOUT = httpx2.Timeout(600, connect=20)
 
-logging.getLogger("httpx").setLevel(logging.WARNING)  # It would log each URL, with any key in it.
+logging.getLogger("httpx2").setLevel(logging.WARNING)  # It would log each URL, with any key in it.
 
 
 class BusyError(KgvetError):
@@ -50,7 +50,7 @@ _retried = retry(
 
 
 class Endpoint:
-    def __init__(self, url: str, client: httpx.Client) -> None:
+    def __init__(self, url: str, client: httpx2.Client) -> None:
         self._url, self._client, self.name = url, client, shown(url)
         self.is_virtuoso = False
         """Known after the first answer."""
@@ -90,7 +90,7 @@ class Endpoint:
         return self.is_virtuoso or not self.rows(f"SELECT ?s WHERE {{ {hidden} }} LIMIT 1")
 
     @_retried
-    def results(self, query: str, accept: str) -> httpx.Response:
+    def results(self, query: str, accept: str) -> httpx2.Response:
         """To be read as a stream."""
         return self._sent({"query": query}, accept)
 
@@ -99,7 +99,7 @@ class Endpoint:
         """It must be idempotent, since it may be sent again."""
         self._sent({"update": update}, "*/*").close()
 
-    def _sent(self, form: dict[str, str], accept: str) -> httpx.Response:
+    def _sent(self, form: dict[str, str], accept: str) -> httpx2.Response:
         client = self._client
         request = client.build_request("POST", self._url, data=form, headers={"Accept": accept})
         with self._explained():
@@ -111,7 +111,7 @@ class Endpoint:
                 start = next(response.iter_bytes(), b"")
         raise self._refusal(response, " ".join(start[:300].decode(errors="replace").split()))
 
-    def _refusal(self, response: httpx.Response, text: str) -> KgvetError:
+    def _refusal(self, response: httpx2.Response, text: str) -> KgvetError:
         status, text = response.status_code, "" if text.startswith("<") else text
         if secret := self._url.partition("?")[2]:
             text = text.replace(secret, "…")
@@ -137,17 +137,17 @@ class Endpoint:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except httpx.ConnectError as error:
+        except httpx2.ConnectError as error:
             raise KgvetError(f"cannot reach {self.name}: {error}.") from None
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             raise BusyError(f"{self.name} broke off ({type(error).__name__}).") from None
 
 
 @contextmanager
 def connected(url: str) -> Iterator[Endpoint]:
     try:
-        address = httpx.URL(url)
-    except httpx.InvalidURL:
+        address = httpx2.URL(url)
+    except httpx2.InvalidURL:
         raise KgvetError("the endpoint's address is no valid URL.") from None
     if address.userinfo:
         raise KgvetError(f"keep credentials out of the URL. Set {USER} and {PASSWORD}.")
@@ -158,7 +158,7 @@ def connected(url: str) -> Iterator[Endpoint]:
         if not re.fullmatch("[!-~]+", token):
             raise KgvetError(f"{TOKEN} has a space, a line break or a sign that no token has.")
         headers["Authorization"] = f"Bearer {token}"
-    with httpx.Client(headers=headers, timeout=_TIMEOUT) as client:
+    with httpx2.Client(headers=headers, timeout=_TIMEOUT) as client:
         if not token and (user := os.environ.get(USER)):
             client.auth = _login(client, url, user, os.environ.get(PASSWORD, ""))
         yield Endpoint(url, client)
@@ -169,10 +169,12 @@ def shown(url: str) -> str:
     return re.sub("//[^/]*@", "//", url).partition("?")[0]
 
 
-def _login(client: httpx.Client, url: str, user: str, password: str) -> httpx.Auth:
+def _login(client: httpx2.Client, url: str, user: str, password: str) -> httpx2.Auth:
     """Digest where the server asks for it, as Virtuoso does, since that sends no password."""
     try:
         challenge = client.post(url, data={"query": "ASK {}"}).headers.get("WWW-Authenticate", "")
-    except httpx.RequestError as error:
+    except httpx2.RequestError as error:
         raise KgvetError(f"cannot reach {shown(url)}: {error}.") from None
-    return (httpx.DigestAuth if "digest" in challenge.lower() else httpx.BasicAuth)(user, password)
+    return (httpx2.DigestAuth if "digest" in challenge.lower() else httpx2.BasicAuth)(
+        user, password
+    )
