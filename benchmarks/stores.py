@@ -1,4 +1,4 @@
-"""Real SPARQL servers on loopback, for the tests and the benchmarks."""
+"""Real servers on loopback, for the tests and the benchmarks."""
 
 import socket
 import subprocess
@@ -34,21 +34,21 @@ ResultSetMaxRows = {cap}
 @contextmanager
 def oxigraph(folder: Path, data: Path | None = None) -> Iterator[str]:
     """Its address. Queries go to /query, and updates to /update."""
-    program, address = Path(sys.executable).with_name("oxigraph"), f"127.0.0.1:{_free_port()}"
+    program, address = Path(sys.executable).with_name("oxigraph"), f"127.0.0.1:{free_port()}"
     if data:
         subprocess.run([program, "load", "-l", folder, "-f", data], check=True, capture_output=True)
-    with _serving([program, "serve", "-l", folder, "-b", address], f"http://{address}/query"):
+    with serving([program, "serve", "-l", folder, "-b", address], f"http://{address}/query"):
         yield f"http://{address}"
 
 
 @contextmanager
 def virtuoso(folder: Path, cap: int, quads: Path | None = None) -> Iterator[str]:
     """Its address. It gives at most `cap` rows. /sparql-auth takes updates from dba:dba."""
-    sql, http = _free_port(), _free_port()
+    sql, http = free_port(), free_port()
     (settings := folder / "virtuoso.ini").write_text(
         _VIRTUOSO.format(folder=folder, sql=sql, http=http, cap=cap)
     )
-    with _serving(["virtuoso-t", "-f", "-c", settings], f"http://127.0.0.1:{http}/sparql"):
+    with serving(["virtuoso-t", "-f", "-c", settings], f"http://127.0.0.1:{http}/sparql"):
         if quads:
             load = f"exec=DB.DBA.TTLP_MT(file_open('{quads}'), '', 'urn:graph', 512);"
             subprocess.run(
@@ -58,7 +58,8 @@ def virtuoso(folder: Path, cap: int, quads: Path | None = None) -> Iterator[str]
 
 
 @contextmanager
-def _serving(command: list[str | Path], url: str) -> Iterator[None]:
+def serving(command: list[str | Path], url: str) -> Iterator[None]:
+    """Runs a server, from when its `url` answers."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             for _ in range(1200):
@@ -74,11 +75,11 @@ def _serving(command: list[str | Path], url: str) -> Iterator[None]:
 
 def _answers(url: str) -> bool:
     try:
-        return httpx2.post(url, data={"query": "ASK {}"}).is_success
+        return httpx2.get(url, params={"query": "ASK {}"}).is_success
     except httpx2.TransportError:
         return False
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

@@ -7,6 +7,7 @@ from kgvet.errors import KgvetError
 
 if TYPE_CHECKING:
     from kgvet.embedding.scorers import Scorer
+    from kgvet.judges.chat import ChatJudge
     from kgvet.project import Project
     from kgvet.repair.curation import Curation
     from kgvet.repair.explanation import Explanation
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Certification",
+    "ChatJudge",
     "Curation",
     "Estimate",
     "Explanation",
@@ -33,6 +35,7 @@ __all__ = [
 # Imported on first use, so that `kgvet --help` does not wait for Polars and Numba.
 _MODULES = {
     "Certification": "kgvet.validation.certification",
+    "ChatJudge": "kgvet.judges.chat",
     "Curation": "kgvet.repair.curation",
     "Explanation": "kgvet.repair.explanation",
     "Refinement": "kgvet.repair.refinement",

@@ -54,3 +54,12 @@ def _order_of(rows: IntArray) -> IntArray:
     for column, size in zip(rows.T[::-1], sizes[::-1], strict=True):
         words = words * size + column
     return np.argsort(words)
+
+
+def rows_among(rows: IntArray, others: IntArray) -> IntArray:
+    """Where each row stands among some others, or -1. Neither need be sorted."""
+    found, order = np.full(len(rows), -1), np.lexsort(others.T[::-1])
+    may_be = np.flatnonzero(np.isin(rows[:, 0], others[:, 0]))
+    if len(may_be):
+        found[may_be] = np.append(order, -1)[find_rows(others[order], rows[may_be])]
+    return found

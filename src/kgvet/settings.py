@@ -262,6 +262,9 @@ class ReviewSettings(Settings):
         choices=tuple(dict.fromkeys(name for names in STRATEGIES.values() for name in names)),
     )
     reviewer_error: float = _setting(0.0, "The share of answers that are wrong.", between=(0, 0.49))
+    repeats: float = _setting(
+        0.0, "The share of questions that another reviewer has answered.", between=(0, 0.5)
+    )
     seed: int = _seed()
     reviewer: str | None = _setting(
         None, "Who answers. Default: $KGVET_REVIEWER, or your login name."
@@ -295,6 +298,31 @@ class CurateSettings(Settings):
     level: float = _setting(0.95, "How sure the certificate is.", between=(0.5, 0.999999))
     seed: int = _seed()
     heads: Sequence[str] = _setting((), "Change only these relations.")
+
+
+@dataclass(frozen=True)
+class ConsultSettings(Settings):
+    name: str = _setting("", "What the opinions are stored under. Default: the model or the file.")
+    budget: int = _setting(1000, "How many facts to put to the judge.", between=(0, 1_000_000))
+    about: str = _setting(
+        "both", "New facts, known ones, or both.", choices=("changes", "graph", "both")
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.name.strip():
+            raise KgvetError("a judge needs a name, under which its opinions are stored.")
+
+
+@dataclass(frozen=True)
+class ChatSettings(Settings):
+    batch: int = _setting(10, "Facts in one request.", between=(1, 100))
+    concurrency: int = _setting(4, "Requests at one time.", between=(1, 256))
+    requests_per_minute: float | None = _setting(
+        None, "Default: as many as the server allows.", between=(0.01, _LARGE)
+    )
+    timeout: float = _setting(120.0, "Seconds to wait for a reply.", between=(0.01, 86_400))
+    max_tokens: int = _setting(2000, "Of one reply, with any reasoning.", between=(1, _LARGE))
 
 
 @dataclass(frozen=True)

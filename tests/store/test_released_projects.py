@@ -31,7 +31,7 @@ def opened(copied):
 @pytest.mark.parametrize("name", [f"format-1-from-0.{minor}" for minor in (1, 2, 3)])
 def test_a_released_project_opens_whole_and_goes_on(opened, name):
     project = opened(name)
-    assert (project.status()["format"], len(project.facts())) == (3, 70)
+    assert (project.status()["format"], len(project.facts())) == (4, 70)
     assert (project.names().name("x0"), project.names().description("x0")) == ("Zoë", "a person")
     assert project.rules().filter(rule=RULE).select("support", "body_size").rows() == [(20, 30)]
     assert project.verdicts().drop("time").rows()[:3] == [
@@ -151,3 +151,11 @@ def test_a_project_of_format_3_opens_with_its_constraints_its_draws_and_its_last
     assert project.check()["subject", "new"].rows() == [("p2", True), ("p1", False)]
     assert project.accuracy().confidence == pytest.approx(0.7542305)
     assert Counter(project.listing()["origin"]) == {"mined": 10, "schema": 2}
+
+
+@pytest.mark.parametrize("name", ["format-1-from-0.3", "format-2-from-0.5", "format-3-from-0.6"])
+def test_an_upgraded_project_takes_opinions(opened, name):
+    verdicts = (project := opened(name)).verdicts()
+    assert project.consult(lambda _: 0.9, name="judge", budget=5).opinions == 5
+    assert kgvet.Project.open(project.path).status()["format"] == 4
+    assert project.verdicts().equals(verdicts)

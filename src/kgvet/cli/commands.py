@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli import applying, browser, checking, patching, summaries
+from kgvet.cli import applying, browser, checking, consulting, patching, summaries
 from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
 from kgvet.cli.console import counted, out, printable, remarks
@@ -231,6 +231,7 @@ def export_vectors(
 
 app.add_typer(rule_commands.app)
 app.add_typer(checking.app)
+app.add_typer(consulting.app)
 app.add_typer(review_commands.app)
 app.add_typer(patching.app)
 app.add_typer(applying.app)

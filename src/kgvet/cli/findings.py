@@ -85,6 +85,8 @@ def print_explanation(project: Project, found: Explanation, as_json: bool) -> No
     for answer in found.verdicts:
         who = printable(f" {answer.reviewer}, {answer.time[:10]}")
         out.print(Text.assemble("  ", MARKS[answer.verdict], who))
+    for judge, probability in found.opinions.items():
+        out.print(printable(f"  The judge {judge} gives it {probability:.0%}."))
     if found.reason and found.reason not in (found.rules_for + found.rules_against)[:LISTED]:
         out.print(f"\nThe model's best rule {'against' if found.known else 'for'} it", style="bold")
         out.print(_reasons((found.reason,), names))

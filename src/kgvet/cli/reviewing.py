@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from kgvet.rules.rule import Rule
 
 app = typer.Typer()
+Repeats = Annotated[
+    float, typer.Option(help="The share of questions that another reviewer has answered.")
+]
 OnlyRules = Annotated[
     list[str] | None,
     typer.Option("--rule", help="Only the changes that this rule calls for; or several."),
@@ -40,6 +43,7 @@ def curate(
     answers: AnswersFile = None,
     reviewer: Reviewer = None,
     reviewer_error: ReviewerError = 0,
+    repeats: Repeats = 0,
     as_json: AsJson = False,
     curating: Given,
 ) -> None:
@@ -47,7 +51,7 @@ def curate(
     from kgvet.cli.sitting import Sitting
 
     opened = open_project(context, project)
-    asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}
+    asking = {"reviewer": reviewer, "reviewer_error": reviewer_error, "repeats": repeats}
     sitting = Sitting.checked(rules or [], None, answers, asking)
     sitting.curate(opened, curating | {"rules": _named(opened, rules)}, as_json)
 
@@ -83,6 +87,7 @@ def audit(
     seed: Annotated[int, typer.Option(help="Seed of the random questions.")] = 0,
     reviewer: Reviewer = None,
     reviewer_error: ReviewerError = 0,
+    repeats: Repeats = 0,
     as_json: AsJson = False,
 ) -> None:
     """Find the graph's errors, and estimate how accurate it is."""
@@ -90,7 +95,9 @@ def audit(
 
     opened = open_project(context, project)
     settings = {"seed": seed, "reviewer": reviewer, "reviewer_error": reviewer_error}
-    Sitting.checked([], budget, answers, settings).audit(opened, relation, as_json)
+    Sitting.checked([], budget, answers, settings | {"repeats": repeats}).audit(
+        opened, relation, as_json
+    )
 
 
 @app.command()

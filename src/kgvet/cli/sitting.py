@@ -60,7 +60,7 @@ class Sitting:
 
     def after_mining(self, project: Project, rules: Sequence[str], claim: dict[str, Any]) -> None:
         """Curate, if there is someone to answer; or review, if a rule or a method is named."""
-        reviews = rules or self.settings.keys() - {"seed", "reviewer", "reviewer_error"}
+        reviews = rules or self.settings.keys() - {"seed", "reviewer", "reviewer_error", "repeats"}
         if has_rules := (project.rules(constraints=False)["status"] != "off").any():
             print_rules(project, 10 if reviews else 5, as_json=False)
         only_audits = not (has_rules or reviews) and project.lacks_patterns()

@@ -77,6 +77,24 @@ def embedding(details: Details) -> str:
     return words
 
 
+def judge(name: str, own: Details) -> str:
+    words = f"{printable(name)}: {counted(own['opinions'], 'opinion')}"
+    if not (answered := own["answered"]):
+        return f"{words}, on facts that nobody has answered yet"
+    return (
+        f"{words}; agreed with people on {own['agreed']:,} of {answered:,} "
+        f"({own['agreed'] / answered:.0%}), where always saying yes would on {own['true']:,}"
+    )
+
+
+def reviewer(name: str, own: Details) -> str:
+    return (
+        f"{printable(name)}: agreed with the others on {own['agreed']:,} of {own['compared']:,}; "
+        f"says yes to about {own['false_yes']:.0%} of false facts, and no to {own['false_no']:.0%} "
+        "of true ones"
+    )
+
+
 def status_table(status: Details) -> Table:
     rows = {"project": status["path"], "graph": graph(status["graph"])}
     rows["names"] = "{names:,} names and {descriptions:,} descriptions".format(**status["names"])
@@ -103,6 +121,10 @@ def status_table(status: Details) -> Table:
     rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
         f"{count:,} {word}" for word, count in status["verdicts"].items()
     )
+    if judges := status["judges"]:
+        rows["judges"] = "\n".join(judge(name, own) for name, own in judges.items())
+    if reviewers := status["reviewers"]:
+        rows["agreement"] = "\n".join(reviewer(name, own) for name, own in reviewers.items())
     if status["added"]:
         rows["rules"] += f"; and {status['added']:,} added or refined"
     for decision in ("accepted", "off"):
@@ -117,7 +139,7 @@ def status_table(status: Details) -> Table:
     table.add_column(style="bold")
     table.add_column(overflow="fold")
     for name, words in rows.items():
-        table.add_row(name, printable(words))
+        table.add_row(name, "\n".join(map(printable, words.split("\n"))))
     return table
 
 

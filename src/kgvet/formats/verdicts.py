@@ -36,7 +36,7 @@ _OPTIONAL = {
     "note": ("note", "notes", "comment"),
     "source": ("source url", "url", "source"),
 }
-_VERDICTS = {
+VERDICTS = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "correct"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "wrong", "incorrect"), False),
     **dict.fromkeys(("unsure", "?", "unknown", "maybe", "none", "null", ""), None),
@@ -126,13 +126,13 @@ def read_verdicts(source: Source, reviewer: str) -> VerdictTable:
     table, place = _cells(source)
     table = table.filter(pl.col("verdict") != "")
     words = pl.col("verdict", "known").str.to_lowercase().str.strip_chars_end(".")
-    for line, word in table.filter(~table.select(words)["verdict"].is_in(list(_VERDICTS)))[
+    for line, word in table.filter(~table.select(words)["verdict"].is_in(list(VERDICTS)))[
         "line", "verdict"
     ].iter_rows():
         raise KgvetError(f"{place} {line}: {word!r} is no verdict. Write yes, no or unsure.")
     times = _times(table["time"], place) if reviewer else [""] * len(table)
     rows = table.with_columns(
-        words.replace_strict(_VERDICTS, default=None, return_dtype=pl.Boolean),
+        words.replace_strict(VERDICTS, default=None, return_dtype=pl.Boolean),
         pl.col("reviewer").replace("", reviewer),
         time=pl.Series(times, dtype=pl.String),
     )

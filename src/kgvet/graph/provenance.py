@@ -12,6 +12,8 @@ from kgvet.graph.fact import FACT, Triple
 OTHER = "other:"
 """Starts the name of each column that holds one of a source's other columns."""
 
+type Details = tuple[tuple[str, str], ...]
+
 _SCORES = (r"(?:\w*[_ ])?(?:confidence|conf|score|probability|prob|certainty)", "strength|weight")
 _ORIGINS = (
     r"(?:source[_ ]?)?(?:doc|document|file|paper|article)(?:[_ ]?(?:id|name|path|title))?|pmid",
@@ -29,17 +31,25 @@ class Provenance:
     companions: Collection[str] = ()
     """The headings of those that describe a term, and not the fact."""
 
-    def of(self, fact: Triple) -> tuple[tuple[str, str], ...]:
+    def of(self, fact: Triple) -> Details:
         """The heading and the text of each other cell of the fact's first few rows."""
+        return self._details(self.rows.filter(**dict(zip(FACT, fact, strict=True)))).get(fact, ())
+
+    def of_many(self, facts: pl.DataFrame) -> dict[Triple, Details]:
+        return self._details(self.rows.join(facts.lazy(), FACT, "semi", maintain_order="left"))
+
+    def _details(self, rows: pl.LazyFrame) -> dict[Triple, Details]:
         if not self._columns:
-            return ()
-        rows = self.rows.filter(**dict(zip(FACT, fact, strict=True))).head(_ROWS_SHOWN)
-        cells = rows.select(pl.selectors.by_name(self._columns).cast(pl.String)).collect()
-        return tuple(
-            (self._columns[column.name], text)
-            for column in cells
-            for text in column.drop_nulls().unique(maintain_order=True)
-        )
+            return {}
+        texts = pl.selectors.by_name(self._columns).cast(pl.String).head(_ROWS_SHOWN)
+        found = rows.group_by(FACT).agg(texts.drop_nulls().unique(maintain_order=True)).collect()
+        headings = [self._columns[name] for name in found.columns[3:]]
+        return {
+            row[:3]: tuple(
+                (h, text) for h, own in zip(headings, row[3:], strict=True) for text in own
+            )
+            for row in found.iter_rows()
+        }
 
     @property
     def evidence_headings(self) -> list[str]:

@@ -42,6 +42,10 @@ class Appraisals:
     scores: FloatArray
     origins: IntArray
     """These two are as in `Provenance.evidence`."""
+    swayed: FloatArray
+    """How much of `log_odds` comes from judges' opinions."""
+    opinions: FloatArray
+    """A column for each judge: above 0 for true, below for false, and 0 if it said nothing."""
 
     @classmethod
     def blank(cls, size: int) -> Self:
@@ -59,6 +63,8 @@ class Appraisals:
             forms=np.zeros((size, 2), np.int32),
             scores=np.zeros(size, np.float16),
             origins=np.zeros(size, np.int32),
+            swayed=np.zeros(size, np.float32),
+            opinions=np.zeros((size, 0), np.float32),
         )
 
     def __len__(self) -> int:
@@ -79,6 +85,10 @@ class Appraisals:
     def merged(cls, parts: list[Appraisals], part_of: IntArray | BoolArray) -> Self:
         """The rows of the parts, dealt out in the order that `part_of` gives."""
         return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
+
+    @property
+    def has_judges(self) -> bool:
+        return bool(self.opinions.shape[1])
 
     @property
     def for_change(self) -> FloatArray:

@@ -148,4 +148,6 @@ def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: 
         forms=forms,
         scores=np.zeros(len(facts), np.float16),
         origins=np.zeros(len(facts), np.int32),
+        swayed=np.zeros_like(log_odds),
+        opinions=np.zeros((len(facts), 0), np.float32),
     )

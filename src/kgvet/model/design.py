@@ -52,6 +52,10 @@ _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
 """Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
 more that says. Rivals for one slot on a list are seldom all true."""
 
+_JUDGE, _JUDGE_IN_A_RELATION, _SWAY = 0.5, 0.8, 0.4
+"""The spreads of how much more or less an opinion says than the prior took it to: a judge's, in all
+relations and in one; and that of all judges, with what they taught of other facts."""
+
 _PIVOT, _BAND_WIDTH, _MOST_UNUSUAL = 1.5, 1.5, 2.5
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -70,7 +74,9 @@ class Design:
     @classmethod
     def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> Design:
         """`listing` is as `Task.listing` gives it."""
-        known, chance = rows.known, expit(rows.log_odds.clip(-12, 12))
+        # Opinions bear on the doubt about known facts that no evidence of the graph's can remove.
+        known, swayed = rows.known, rows.swayed * rows.known
+        chance = expit((rows.log_odds - swayed).clip(-12, 12))
         log_odds = logit(chance * (1 - np.float32(_MADE_UP) * known))
         log_odds += _FOR_STANDING * rows.standing
         if_new = _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds)
@@ -82,6 +88,7 @@ class Design:
         loads[~known, -len(_OF_KNOWN) :] = loads[rows.origins == 0, _kind("origin")] = 0
         variance = own[:, 0] ** 2 + _OF_USUAL_DETAILS + np.einsum("ij,ij->i", loads, loads)
         trust = _TRUST * (log_odds - _USUALLY_KNOWN).clip(-_DOUBTED) * known
+        log_odds += swayed
         log_odds *= shrinkage(np.where(known, variance + trust**2, _FORESEEN * variance))
 
         of_list = np.zeros((len(rows), 4))
@@ -94,7 +101,9 @@ class Design:
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
         others = np.column_stack([_STANDING * rows.standing, trust, _SCORE * rows.scores])
-        dense = np.hstack([*sides, others, of_list], dtype=np.float32)
+        of_judges = [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]
+        dense = np.hstack([*sides, others, of_list, *of_judges * rows.has_judges], dtype=np.float32)
+        loads = np.hstack([loads, _JUDGE_IN_A_RELATION * rows.opinions], dtype=np.float32)
         return cls(log_odds, dense, _groups(rows), loads)
 
     @property
@@ -151,13 +160,16 @@ def _groups(rows: Appraisals) -> IntArray:
     }
     across = {"entity": subject, "value": object_}
     across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1], "origin": rows.origins}
-    groups, of_side = np.empty((len(rows), len(_SPREADS)), np.uint64), _mixed(1, rows.known)
+    kinds = len(_SPREADS) + rows.opinions.shape[1]
+    groups, of_side = np.empty((len(rows), kinds), np.uint64), _mixed(1, rows.known)
     of_relation = _mixed(of_side, relation)
     for at, kind in enumerate(_SPREADS):
         if kind in across:
             groups[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
         else:
             groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
+    for at in range(len(_SPREADS), kinds):  # A judge in a relation, for new and known facts alike.
+        groups[:, at] = _mixed(_mixed(_mixed(2, np.array([at])), relation), np.array(at))
     groups[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
     return (groups >> np.uint64(1)).view(np.int64)
 

@@ -16,6 +16,7 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.appraiser import Appraiser
+from kgvet.model.opinions import Opinions
 from kgvet.model.path_rules import bodies_between, links_of
 from kgvet.model.reasons import spelt_reasons
 from kgvet.model.studies import Studies
@@ -39,6 +40,8 @@ class Sources:
     traits: Callable[[], Traits]
     embedding: Callable[[], Vectors] | None = None
     embedding_name: str = ""
+    opinions: pl.DataFrame | None = None
+    """Facts, each with a `judge` and its `probability`."""
 
     @property
     def graph(self) -> Graph:
@@ -66,6 +69,7 @@ class FactModel:
         self.sources, self.graph, self._keep = sources, sources.graph, keep
         self._studies = studies or Studies.none(len(self.graph.relations))
         self._digests, self._lock = sources.digests(), threading.Lock()
+        self._judged: tuple[Appraisals, Appraisals] | None = None
         self._appraiser = Appraiser(
             sources.left_out, sources.further, sources.traits, sources.embedding
         )
@@ -74,12 +78,39 @@ class FactModel:
         """Another model, which keeps nothing."""
         return FactModel(replace(self.sources, further=further), self._studies)
 
-    def appraisals(self, relations: IntArray | None = None) -> Appraisals:
-        """Sorted studied facts and candidates: of all relations, or at least of these."""
-        return self._having(relations).appraisals
+    def appraisals(self, relations: IntArray | None = None, *, judged: bool = True) -> Appraisals:
+        """Sorted studied facts and candidates: of all relations, or at least of these.
 
-    def appraise(self, graph: Graph, facts: IntArray) -> Appraisals:
+        They are `judged` if the judges' opinions count.
+        """
+        opinions = self._opinions if judged else None
+        plain = self._having(relations).appraisals
+        if opinions is None:
+            return plain
+        if (last := self._judged) is None or last[0] is not plain:
+            last = self._judged = plain, opinions.added_to(plain)
+        return last[1]
+
+    def appraise(self, graph: Graph, facts: IntArray, *, judged: bool = True) -> Appraisals:
         """Any facts, in their order. `graph` is the model's, with numbers for any further terms."""
+        rows = self._appraise(graph, facts)
+        return self._opinions.added_to(rows) if judged and self._opinions else rows
+
+    @cached_property
+    def _opinions(self) -> Opinions | None:
+        """Those on facts in the graph's own terms."""
+        if (table := self.sources.opinions) is None:
+            return None
+        facts = self.graph.encode(table)
+        if not (usable := (facts >= 0).all(axis=1)).any():
+            return None
+        facts, rows = np.unique(facts[usable], axis=0, return_inverse=True)
+        judges = (table := table.filter(usable))["judge"].rank("dense").to_numpy() - 1
+        said = np.full((len(facts), judges.max() + 1), np.nan)
+        said[rows, judges] = table["probability"].to_numpy()
+        return Opinions(self._appraise(self.graph, facts), said)
+
+    def _appraise(self, graph: Graph, facts: IntArray) -> Appraisals:
         entities, relations = len(self.graph.entities), len(self.graph.relations)
         strange = (lacking := facts >= [entities, relations, entities]).any(axis=1)
         strange |= self.sources.left_out.covers(facts)

@@ -46,7 +46,7 @@ class Posterior:
         def by_group(each: FloatArray | BoolArray) -> FloatArray:
             return sums_by(members, each, len(self._groups) + 1)
 
-        claims = by_group((loads > 0) * np.where(np.arange(loads.shape[1]) < BROAD_KINDS, 2, 1))
+        claims = by_group((loads != 0) * np.where(np.arange(loads.shape[1]) < BROAD_KINDS, 2, 1))
         joint = np.argsort(-claims, kind="stable")[: min((claims > 1).sum(), _MOST_JOINT)]
         width = answered.dense.shape[1]
         self.places = np.full(len(claims), -1)
@@ -68,7 +68,7 @@ class Posterior:
         """That of each answer given the others, less its share of how far the weights had to move.
         Their product is about the probability of the answers together."""
         # One answer's pull already allows for the weights of its own groups giving way.
-        curvatures, counts = by_group(loads**2 * sites.precision[:, None]), by_group(loads > 0)
+        curvatures, counts = by_group(loads**2 * sites.precision[:, None]), by_group(loads != 0)
         of_others = curvatures * (1 - 1 / np.maximum(counts, 1))
         self._dense, self._weights = weights[:width], by_group(loads * sites.pull[:, None])
         self._weights /= 1 + of_others

@@ -19,6 +19,7 @@ from kgvet.graph.names import Names
 from kgvet.mining.why_none import lacks_patterns
 from kgvet.project import loading
 from kgvet.project.checks import Checks
+from kgvet.project.consulting import Consulted, Consulting, JudgeLike, Outlook
 from kgvet.project.curating import Curating
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.exports import Exports
@@ -40,6 +41,7 @@ from kgvet.rules.rule import Rule
 from kgvet.settings import (
     PRESETS,
     CertifySettings,
+    ConsultSettings,
     CurateSettings,
     EmbeddingSettings,
     ExportSettings,
@@ -78,7 +80,7 @@ class Project:
         self._mining = Mining(folder, contents, rules)
         self._rulebook = Rulebook(contents, rules)
         self._verdicts = Verdicts(folder, contents, rules)
-        models = Models(folder, contents, rules)
+        self._models = models = Models(folder, contents, rules)
         self._reviews = Reviews(folder, contents, rules, self._rulebook, models)
         curations = Curations(folder.database)
         self._repairs = Repairs(folder, contents, rules, models, curations)
@@ -86,6 +88,7 @@ class Project:
         self._listing = Listing(
             folder, contents, rules, self._rulebook, models, self._reviews, self._repairs
         )
+        self._consulting = Consulting(folder, contents, models)
         self._checks = Checks(folder, contents, rules, self._loader)
         self._exports = Exports(folder, contents, rules, self._embeddings, self._repairs)
 
@@ -388,10 +391,13 @@ class Project:
         persist: bool = True,
         *,
         reviewer: str | None = None,
+        repeats: float = 0,
     ) -> Review:
         """Review the graph's own facts, or one relation's. `estimate()` is their accuracy."""
         settings = {"reviewer_error": reviewer_error, "seed": seed, "reviewer": reviewer}
-        return self._reviews.audit(relation, ReviewSettings.of(settings), persist)
+        return self._reviews.audit(
+            relation, ReviewSettings.of(settings, {"repeats": repeats}), persist
+        )
 
     def accuracy(self, seed: int = 0) -> Estimate:
         """What `audit().estimate()` gives, without preparing the search for errors."""
@@ -409,6 +415,36 @@ class Project:
     def reasons(self, subject: str, relation: str, object: str) -> list[Reason]:
         """Only the stored rules of `explain`, which need no model."""
         return self._reviews.reasons((str(subject), str(relation), str(object)))
+
+    # Judges
+
+    def consult(
+        self, judge: JudgeLike, *, name: str, budget: int, about: str = "both"
+    ) -> Consulted:
+        """Put `budget` facts to a judge, and store its opinions as evidence under its `name`.
+
+        A judge is a function from a `Question` to a probability or None, a `ChatJudge`, or a table
+        of probabilities. `about` is "changes", "graph" or "both". The same call goes on with an
+        unspent budget, and else begins another. No fact is put to a judge twice.
+        """
+        settings = ConsultSettings(name, budget, about)
+        return self._consulting.consult(self._consulting.as_judge(judge), settings)
+
+    def consultation(
+        self, judge: JudgeLike, *, name: str, budget: int, about: str = "both"
+    ) -> Outlook:
+        """How many `facts` the same call of `consult` would ask about, and the `first` of them."""
+        settings = ConsultSettings(name, budget, about)
+        return self._consulting.outlook(self._consulting.as_judge(judge), settings)
+
+    def opinions(self) -> pl.DataFrame:
+        """Each fact that a `judge` gave a `probability`."""
+        return self._models.opinions()
+
+    def forget_judge(self, name: str) -> None:
+        """Delete a judge's opinions."""
+        if not self._folder.opinions.forget(name):
+            raise KgvetError(f"no judge has the name {name}.")
 
     # Verdicts
 
@@ -454,6 +490,7 @@ class Project:
         rules: RuleLike | Iterable[RuleLike] | None = None,
         reviewer: str | None = None,
         reviewer_error: float = 0,
+        repeats: float = 0,
     ) -> Curation:
         """Spend `budget` answers for the most right changes, certified at `precision`.
 
@@ -461,7 +498,7 @@ class Project:
         limit it to some relations, and to the changes that some rules call for.
         """
         claim = {"budget": budget, "precision": precision, "level": level, "seed": seed}
-        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
+        asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error, repeats=repeats)
         relations, meant = self._rulebook.limits(heads, rules)
         return self._curating.curation(
             CurateSettings.of(claim, {"heads": relations}), meant, asking

@@ -158,7 +158,12 @@ class Loader:
     def _holds_work(self) -> bool:
         """Whether the project has more than a graph and its names."""
         derived = self._folder.parts().keys() - {"graph", "names", "givennames", *CACHES}
-        return bool(derived or self._folder.log.since(0) or self._rules.own_rules())
+        return bool(
+            derived
+            or self._folder.log.since(0)
+            or self._rules.own_rules()
+            or self._folder.opinions.revision()[1]
+        )
 
     def _new_labels(self, old: Dump | None, new: Dump) -> dict[str, str]:
         """For every blank node of the old dump, and any other label that the project has used."""

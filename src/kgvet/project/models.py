@@ -10,6 +10,7 @@ import polars as pl
 
 from kgvet.compute import source_digest
 from kgvet.errors import KgvetError
+from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import counted
 from kgvet.mining.thresholds import left_out
@@ -26,6 +27,7 @@ from kgvet.store.log import DumpLog, SqliteLog
 from kgvet.store.rules import RuleStore
 from kgvet.validation.belief import Belief
 
+_OPINIONS = pl.Schema(dict.fromkeys((*FACT, "judge"), pl.String) | {"probability": pl.Float64})
 _GIVEN = pl.Schema({"rule": pl.String, "negative": pl.Boolean, "origin": pl.String})
 
 
@@ -59,13 +61,16 @@ class Models:
             return shared
         return Belief(model, shared.log if persist else self.log(persist=False))
 
+    def opinions(self) -> pl.DataFrame:
+        return pl.DataFrame(self._folder.opinions.rows(), _OPINIONS, orient="row").drop_nulls()
+
     def _shared(self) -> Belief:
         with self._lock:
             edits, graph = self._rules.revision(), (log := self.log()).dump.graph
             embeddings = [
                 part.path.name for part in self._folder.embeddings(graph.fingerprint).values()
             ]
-            revision = edits, embeddings
+            revision = edits, embeddings, self._folder.opinions.revision()
             if self._last is None or self._last[0] != revision:
                 self._last = revision, Belief(self._model(graph, "".join(embeddings[-1:])), log)
             return self._last[1]
@@ -91,7 +96,7 @@ class Models:
             cache(partial(self._contents.latest_embedding, graph)) if embedding_name else None
         )
         further = further_rules(self._rules.active(tried=True))
-        sources = Sources(omitted, further, traits, embedding, embedding_name)
+        sources = Sources(omitted, further, traits, embedding, embedding_name, self.opinions())
         arrays = self._read("model", graph, source)
         return FactModel(sources, Studies(arrays) if arrays else None, keep)
 

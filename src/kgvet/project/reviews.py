@@ -58,7 +58,7 @@ class Reviews:
             for name, part in parts.items()
             if not name.startswith("certificate") and name not in CACHES
         ]
-        return derived, self._rules.revision()
+        return derived, self._rules.revision(), self._folder.opinions.revision()
 
     def of_facts(self, facts: pl.DataFrame, settings: ReviewSettings, persist: bool) -> Review:
         task = Task.of_facts(self._contents.graph(), facts, listed=True)
@@ -130,6 +130,7 @@ class Reviews:
         fact, belief = self._fact(typed), self._models.belief()
         certified = certified_rows(changes, lambda: belief, fact_table([fact]))
         found = explain(fact, belief, self._rules.active(tried=True), changes.rules_off, certified)
+        found = replace(found, opinions=self._folder.opinions.about(fact))
         if not (found.verdicts or found.rules_for or found.rules_against or len(certified)):
             for kind, term in zip(_KINDS, fact, strict=True):
                 self._contents.lexicon().term(kind, term)

@@ -18,8 +18,9 @@ from kgvet.rules.checking import graph_for
 from kgvet.rules.rule import Rule
 from kgvet.validation.betting import Outcome
 from kgvet.validation.certificate import Certificate
+from kgvet.validation.reliability import Reliability, chance_of_error, reliability
 from kgvet.validation.resolution import Concerns
-from kgvet.validation.verdicts import Answer, agreed, chance_of_error
+from kgvet.validation.verdicts import Answer, agreed
 
 NEGATED, DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
     "negated in the graph",
@@ -75,6 +76,10 @@ class Changes:
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
         for answer in answers:
             self.said[answer.fact].append(answer)
+
+    @cached_property
+    def reviewers(self) -> dict[str, Reliability]:
+        return reliability(answer for said in self.said.values() for answer in said)
 
     @cached_property
     def confirmed(self) -> pl.DataFrame:
@@ -327,7 +332,7 @@ class Changes:
             next((answer.rule for answer in reversed(backing) if answer.rule), None),
             "; ".join(dict.fromkeys(a.context.note for a in backing if a.context.note)) or None,
             " ".join(dict.fromkeys(a.context.source for a in backing if a.context.source)) or None,
-            chance_of_error(backing),
+            chance_of_error(backing, true, self.reviewers),
             latest.load,
             any(answer.context.new_terms for answer in backing),
             true != bool(as_change),

@@ -116,6 +116,8 @@ class Curation(Review):
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """The next question, the same until it is answered. None when the budget is spent."""
         while self.answered < self._claim.budget:
+            if repeated := self._repeated(avoid):
+                return repeated
             if waiting := self._waiting(record := self._record):
                 fact = next((each for each in waiting if each not in avoid), waiting[0])
                 if self._question is None or self._question.fact != fact:

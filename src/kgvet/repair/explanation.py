@@ -1,7 +1,7 @@
 """All that the project knows about one fact."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
@@ -48,6 +48,8 @@ class Explanation:
     verdicts: tuple[Answer, ...]
     reason: Reason | None
     """The model's best rule for a new fact, or against a known one, whether it is stored or not."""
+    opinions: Mapping[str, float] = field(default_factory=dict)
+    """The probability that each judge gave it."""
 
     def in_words(self) -> str:
         where = "The graph has this fact" if self.known else "The graph lacks this fact"
@@ -57,7 +59,8 @@ class Explanation:
         if self.basis == "certificate":
             change = "removal" if self.known else "addition"
             return f"{where}. Its {change} is certified, and {chance}."
-        words = f"{where}. By the rules and the answers, {chance}."
+        grounds = "the rules, the opinions" if self.opinions else "the rules"
+        words = f"{where}. By {grounds} and the answers, {chance}."
         if self.known and self.probability < 0.5 and not self.rules_against:
             words += " No rule denies it, but it is unlike the relation's other facts."
         return words
@@ -72,8 +75,9 @@ class Explanation:
         said = [
             {"verdict": a.verdict, "reviewer": a.reviewer, "time": a.time} for a in self.verdicts
         ]
+        heard = {"verdicts": said, "opinions": dict(self.opinions)}
         belief = {"known": self.known, "probability": self.probability, "basis": self.basis}
-        return dict(zip(FACT, self.fact, strict=True)) | belief | reasons | {"verdicts": said}
+        return dict(zip(FACT, self.fact, strict=True)) | belief | reasons | heard
 
 
 def reasons_for(fact: Triple, graph: Graph, stored: pl.DataFrame) -> list[Reason]:

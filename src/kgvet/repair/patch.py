@@ -14,6 +14,7 @@ from kgvet.repair.placing import graphs_of
 from kgvet.repair.witnesses import witnesses_of
 from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import expected_share
+from kgvet.validation.reliability import mean_error_rates
 from kgvet.validation.verdicts import Answer
 
 SCHEMA = pl.Schema(
@@ -124,8 +125,9 @@ def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
     share = 1 - expected_share(confirmed, drawn)
     errors = share * len(undrawn) - len(undrawn.join(denied, FACT, "semi"))
     doubt = min(max(errors / len(rows), share), 1)
-    error = sum(answer.context.reviewer_error for answer in answers) / max(len(answers), 1)
-    return rows.with_columns(risk=error + (1 - 2 * error) * doubt)
+    # A reviewer may confirm a wrong change, or deny a right one.
+    lenient, harsh = mean_error_rates(answers, changes.reviewers)[:: -1 if removals else 1]
+    return rows.with_columns(risk=lenient + (1 - lenient - harsh) * doubt)
 
 
 def _curated(changes: Changes, curated: Curated) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kgvet.errors import KgvetError
 
-FORMAT = 3
+FORMAT = 4
 
 CONTEXT_COLUMNS = (
     *(f"{name} INTEGER NOT NULL DEFAULT 0" for name in ("load", "known", "new_terms")),
@@ -56,10 +56,22 @@ SINCE_FORMAT_3 = (
     "ALTER TABLE answers ADD COLUMN weight REAL",
     "ALTER TABLE rules ADD COLUMN entails INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE rules ADD COLUMN file TEXT",
-    f"PRAGMA user_version = {FORMAT}",
+    "PRAGMA user_version = 3",
 )
 """An accepted rule `entails` its facts, unless it was accepted when that did not add any. The
 `file` is the ontology or the shapes that last declared it."""
+
+SINCE_FORMAT_4 = (
+    """CREATE TABLE opinions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, relation TEXT NOT NULL,
+        object TEXT NOT NULL, judge TEXT NOT NULL, probability REAL,
+        UNIQUE (subject, relation, object, judge))""",
+    """CREATE TABLE consultations (
+        judge TEXT PRIMARY KEY, budget INTEGER NOT NULL, about TEXT NOT NULL,
+        start INTEGER NOT NULL)""",
+    f"PRAGMA user_version = {FORMAT}",
+)
+"""A judge's last budget counts its opinions with an id above `start`."""
 
 _SCHEMA = (
     """CREATE TABLE parts (
@@ -70,6 +82,7 @@ _SCHEMA = (
         undoes INTEGER REFERENCES answers, {", ".join(CONTEXT_COLUMNS)})""",
     *SINCE_FORMAT_2,
     *SINCE_FORMAT_3,
+    *SINCE_FORMAT_4,
 )
 
 

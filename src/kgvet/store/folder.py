@@ -22,10 +22,15 @@ from kgvet.needs import forecast
 from kgvet.store.database import FORMAT, Database, create_schema
 from kgvet.store.log import SqliteLog
 from kgvet.store.memory import Memory
-from kgvet.validation.verdicts import current
+from kgvet.store.opinions import OpinionStore
+from kgvet.validation.reliability import reliability
+from kgvet.validation.verdicts import current, settled
 
 _DATABASE = "project.sqlite"
 _PART_FOLDER = re.compile(r"[a-z][a-z0-9]*-[0-9a-f]{32}")
+_OF_ONE_GRAPH = (
+    *("answers", "rules", "loads", "settings", "curations", "rounds", "opinions", "consultations"),
+)
 _ABANDONED_AFTER = 24 * 60 * 60
 
 CACHES = ("model", "modeltraits", "counts", "listing")
@@ -57,6 +62,7 @@ class Folder:
         self.path = path.absolute()
         self.database = Database(self.path / _DATABASE)
         self.log, self.memory = SqliteLog(self.database), Memory(self.database)
+        self.opinions = OpinionStore(self.database)
 
     @staticmethod
     def exists(path: Path) -> bool:
@@ -175,7 +181,7 @@ class Folder:
                 for path in (*archive.rglob("*"), archive, self.path):
                     flush(path)
             connection.execute("PRAGMA secure_delete = ON")
-            for table in ("answers", "rules", "loads", "settings", "curations", "rounds"):
+            for table in _OF_ONE_GRAPH:
                 connection.execute(f"DELETE FROM {table}")
             also(connection)
 
@@ -189,7 +195,8 @@ class Folder:
 
     def status(self) -> dict[str, Any]:
         """What the project holds. Reads the database only, so it is quick for any graph."""
-        parts, verdicts = self.parts(), [answer.verdict for answer in current(self.log.since(0))]
+        parts, answers = self.parts(), current(self.log.since(0))
+        verdicts = [answer.verdict for answer in answers]
         status: dict[str, Any] = {"path": str(self.path), "format": self.database.format()}
         models = self.embeddings(parts["graph"].graph)
         if embeddings := list((models or self.embeddings()).values()):
@@ -209,6 +216,8 @@ class Folder:
         status["remembered"] = reading | self.memory.settings()
         status["certificates"] = sum(name.startswith("certificate") for name in parts)
         status["needs"] = forecast(status["graph"]["facts"], status["graph"]["entities"])
+        status["judges"] = self.opinions.agreement(settled(answers))
+        status["reviewers"] = {name: each._asdict() for name, each in reliability(answers).items()}
         words = {"yes": True, "no": False, "unsure": None}
         return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
 

@@ -28,7 +28,7 @@ from kgvet.rules.spelling import by_shape
 from kgvet.settings import CertifySettings, Origin
 from kgvet.store import files
 from kgvet.store.contents import certificate_parts, names_part
-from kgvet.store.database import CONTEXT_COLUMNS, FORMAT, SINCE_FORMAT_2
+from kgvet.store.database import CONTEXT_COLUMNS, FORMAT, SINCE_FORMAT_2, SINCE_FORMAT_4
 from kgvet.store.folder import Folder, NewPart, Part, update_details
 from kgvet.store.format_3 import to_format_3
 from kgvet.store.memory import Load, save_load
@@ -46,13 +46,24 @@ class _OvertakenError(Exception):
 
 def migrate(folder: Folder) -> None:
     try:
-        (_from_format_1 if folder.database.format() == 1 else _from_format_2)(folder)
+        {1: _from_format_1, 2: _from_format_2}.get(folder.database.format(), _from_format_3)(folder)
     except (_OvertakenError, KgvetError) as error:
         if folder.database.format() != FORMAT:
             raise KgvetError(
                 f"{error}\nThe project is from an earlier kgvet, and has to be upgraded once. "
                 "It needs a folder that you can write to."
             ) from None
+
+
+def _from_format_3(folder: Folder) -> None:
+    with folder.database.transaction(write=True) as connection:
+        _require_format(connection, 3)
+        _to_format_4(connection)
+
+
+def _to_format_4(connection: sqlite3.Connection) -> None:
+    for statement in SINCE_FORMAT_4:
+        connection.execute(statement)
 
 
 def _from_format_2(folder: Folder) -> None:
@@ -62,6 +73,7 @@ def _from_format_2(folder: Folder) -> None:
     with folder.database.transaction(write=True) as connection:
         _require_format(connection, 2)
         to_format_3(connection, graph)
+        _to_format_4(connection)
 
 
 def _require_format(connection: sqlite3.Connection, format: int) -> None:
@@ -91,6 +103,7 @@ def _from_format_1(folder: Folder) -> None:
         save_load(connection, Load(1, _BEFORE_ANY_VERDICT, dump.blanks if dump else None, [], {}))
         update_details(connection, "graph", _graph_details(dump))
         to_format_3(connection, dump.graph if dump else None)
+        _to_format_4(connection)
 
     verdicts = _verdicts(folder)
     tries = (item for item in old.items() if item[0].startswith("certificate"))

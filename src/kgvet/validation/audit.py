@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import chain
+from statistics import fmean
 from typing import cast
 
 import numpy as np
@@ -18,6 +19,7 @@ from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.validation.accuracy import Accuracy
 from kgvet.validation.error_search import Search
+from kgvet.validation.reliability import mean_error_rates
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate, Validator
@@ -106,9 +108,10 @@ class Audit(Review):
         return settled(answers)
 
     def _estimate_by(self, validator: Validator) -> Estimate:
-        """If a share e of the answers is wrong, an accuracy a shows as e + a (1 - 2e).
+        """If answers are wrong at the rates y for a false fact and n for a true one, an accuracy a
+        shows as y + a (1 - y - n).
 
-        This undoes that (Rogan and Gladen, 1978), with the e that the answers were given under.
+        This undoes that (Rogan and Gladen, 1978), with the rates of those who gave the answers.
         """
         name = cast(AuditedFacts, self._task).name
         cast(Accuracy, validator).weights = {
@@ -118,13 +121,19 @@ class Audit(Review):
             if line.context.weight and line.context.drawn_from == name
         }
         shown, said = validator.estimate(), standing(chain(*self._lines.values()))
-        stated = [answer.context.reviewer_error for answer in said if answer.verdict is not None]
-        if not (error := self._settings.reviewer_error or sum(stated) / max(len(stated), 1)):
+        rates = mean_error_rates(said, learnt := self._reviewers())
+        false_yes, false_no = (max(each, self._settings.reviewer_error) for each in rates)
+        if not (error := max(false_yes, false_no)):
             return shown
-        shown = shown.widened(2 * math.sqrt(error * (1 - error) / self.size))
+        # A rate that is learnt is itself known only as well as its few shared facts allow.
+        compared = [learnt[each.reviewer].compared for each in said if each.reviewer in learnt]
+        facts = min(self.size, round(fmean(compared))) if compared else self.size
+        shown = shown.widened(2 * math.sqrt(error * (1 - error) / facts))
         return Estimate(
             *(
-                None if share is None else min(max((share - error) / (1 - 2 * error), 0.0), 1.0)
+                None
+                if share is None
+                else min(max((share - false_yes) / (1 - false_yes - false_no), 0.0), 1.0)
                 for share in astuple(shown)
             )
         )

@@ -1,6 +1,7 @@
 """The one probability of each fact: the model, given the verdicts in the log."""
 
 import threading
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from kgvet.model.appraisals import Appraisals
 from kgvet.model.design import Design
 from kgvet.model.fact_model import FactModel
 from kgvet.model.posterior import Posterior
+from kgvet.validation.reliability import chance_of_error, reliability
 from kgvet.validation.task import Task
 from kgvet.validation.verdicts import LISTED, Answer, VerdictLog, current, settled
 
@@ -66,7 +68,7 @@ class Belief:
         self.model, self.log, self._lock = model, log, threading.Lock()
         self._lines: list[Answer] = []
         self._rows: dict[Triple, int] = {}
-        self._appraised = Appraisals.blank(0)
+        self._appraised: Appraisals | None = None
         """Has those rows, for the facts that were ever answered."""
         self._heard: Heard | None = None
 
@@ -106,17 +108,20 @@ class Belief:
 
     def _hear(self) -> Heard:
         """A right value is left out: it was given because it is true, and so teaches nothing."""
-        said = settled(answers := current(self._lines))
-        answers = [a for a in answers if a.verdict is not None and a.verdict == said[a.fact]]
+        said = settled(every := current(self._lines))
+        answers = [a for a in every if a.verdict is not None and a.verdict == said[a.fact]]
         answers = [answer for answer in answers if not answer.context.corrects]
         verdicts = sorted({(answer.fact, answer.verdict) for answer in answers})
+        if self._appraised is None:
+            self._appraised = self.model.appraise_table(fact_table([]))
         if news := [fact for fact, _ in verdicts if fact not in self._rows]:
             appraised = self.model.appraise_table(fact_table(news))
             self._appraised = Appraisals.joined([self._appraised, appraised])
             self._rows |= {fact: row for row, fact in enumerate(news, len(self._rows))}
-        flips: dict[Triple, float] = {}
-        for answer in answers:
-            flips[answer.fact] = min(flips.get(answer.fact, 1), answer.context.reviewer_error)
+        learnt, on_fact = reliability(every), defaultdict[Triple, list[Answer]](list)
+        for answer in every:
+            on_fact[answer.fact].append(answer)
+        flips = [min(chance_of_error(on_fact[fact], bool(t), learnt), 0.5) for fact, t in verdicts]
         on_a_list = {answer.fact for answer in answers if answer.rule == LISTED}
         facts = [fact for fact, _ in verdicts]
         return Heard(
@@ -124,7 +129,7 @@ class Belief:
             self._appraised[np.array([self._rows[fact] for fact in facts], np.int64)],
             np.outer([fact in on_a_list for fact in facts], [1.0, 0, 0]),
             np.array([true for _, true in verdicts], np.bool_),
-            np.array([flips[fact] for fact in facts]),
+            np.array(flips),
         )
 
 

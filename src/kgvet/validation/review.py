@@ -16,8 +16,10 @@ from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import fact_table
 from kgvet.rules.rule import Rule
+from kgvet.rules.sampling import tickets
 from kgvet.settings import ReviewSettings
 from kgvet.validation.belief import Belief
+from kgvet.validation.reliability import Reliability, reliability
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Believing, Estimate, Validator
 from kgvet.validation.verdicts import (
@@ -106,6 +108,8 @@ class Review:
 
     def _start(self) -> None:
         self._last_line = 0
+        self._every_line: list[Answer] = []
+        self._reliability: dict[str, Reliability] | None = None
         self._history: dict[int, Estimate] = {}
         self._lines: dict[int, list[Answer]] = {}
         self._verdicts: dict[int, bool | None] = {}
@@ -152,6 +156,8 @@ class Review:
 
         The facts in `avoid`, such as those that others are looking at, are asked only if need be.
         """
+        if repeated := self._repeated(avoid):
+            return repeated
         if self.answered == self.size:
             return None
         if self._question is None or self._question.fact in avoid:
@@ -298,6 +304,34 @@ class Review:
             verdict=pl.Series(verdicts, nan_to_null=True).cast(pl.Boolean),
         )
 
+    def _repeated(self, avoid: Collection[Triple]) -> Question | None:
+        """A fact that another reviewer has settled, if this one is behind with those.
+
+        It is drawn by chance, and looks like any other question.
+        """
+        if not (share := self._settings.repeats):
+            return None
+        self._catch_up()
+        own = repeated = 0
+        others = []
+        for position, lines in self._lines.items():
+            said = [answer for answer in current(lines) if not answer.context.corrects]
+            if self._reviewer in (reviewers := [answer.reviewer for answer in said]):
+                own, repeated = own + 1, repeated + (reviewers[0] != self._reviewer)
+            elif any(answer.verdict is not None and answer.fact not in avoid for answer in said):
+                others.append(position)
+        if not others or repeated + 1 > share * (own + 1) + 1e-9:
+            return None
+        drawn = tickets(self._task.facts[others], self._settings.seed).argmin()
+        return self._question_about(others[drawn])
+
+    def _reviewers(self) -> dict[str, Reliability]:
+        """From the answers on all facts, and not only on this review's."""
+        self._catch_up()
+        if self._reliability is None:
+            self._reliability = reliability(current(self._every_line))
+        return self._reliability
+
     def _unasked(self) -> BoolArray:
         self._catch_up()
         unasked = np.ones(self.size, np.bool_)
@@ -326,7 +360,8 @@ class Review:
     def _catch_up(self) -> None:
         if not (lines := self._log.since(self._last_line)):
             return
-        self._last_line = lines[-1].id
+        self._last_line, self._reliability = lines[-1].id, None
+        self._every_line += lines
         positions = self._task.positions(fact_table(line.fact for line in lines))
         seen, relearn = len(self._verdicts), False
         for line, position in zip(lines, positions.tolist(), strict=True):

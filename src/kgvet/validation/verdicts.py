@@ -116,15 +116,6 @@ def latest_moment(time: str) -> str:
     return timestamp(moment + timedelta(seconds=seconds, milliseconds=-1))
 
 
-def chance_of_error(backing: Iterable[Answer]) -> float:
-    """That reviewers who agree are all wrong, if each errs on their own, at their stated rate."""
-    wrong = right = 1.0
-    for answer in backing:
-        error = answer.context.reviewer_error
-        wrong, right = wrong * error, right * (1 - error)
-    return wrong / (wrong + right)
-
-
 def default_reviewer() -> str:
     try:
         return os.environ.get("KGVET_REVIEWER") or getpass.getuser()

@@ -1,0 +1,1 @@
+"""Judges, whose opinions on facts are evidence and never verdicts."""
