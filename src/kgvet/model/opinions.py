@@ -90,7 +90,7 @@ class Opinions:
     @cached_property
     def _ratios(self) -> FloatArray:
         rows, relations = self.rows, np.unique(self.rows.facts[:, 1], return_inverse=True)[1]
-        sure: FloatArray = (rows.log_odds > SURE) * np.where(rows.known, 1, _OF_A_NEW_FACT)
+        sure = np.where(rows.known, 1.0, _OF_A_NEW_FACT) * (rows.log_odds > SURE)
         unlikely = ((rows.log_odds < UNLIKELY) & ~rows.known).astype(float)
         ratios = []
         for said in self.said.T:
