@@ -300,10 +300,15 @@ class CurateSettings(Settings):
     heads: Sequence[str] = _setting((), "Change only these relations.")
 
 
+MOST_OPINIONS = 1_000_000
+
+
 @dataclass(frozen=True)
 class ConsultSettings(Settings):
     name: str = _setting("", "What the opinions are stored under. Default: the model or the file.")
-    budget: int = _setting(1000, "How many facts to put to the judge.", between=(0, 1_000_000))
+    budget: int = _setting(
+        1000, "How many facts to ask about. Of a table, all by default.", between=(0, MOST_OPINIONS)
+    )
     about: str = _setting(
         "both", "New facts, known ones, or both.", choices=("changes", "graph", "both")
     )

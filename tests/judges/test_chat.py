@@ -217,3 +217,29 @@ def test_the_command_says_what_goes_where_and_goes_on_after_ctrl_c(project, serv
     assert CliRunner().invoke(app, options).exit_code == 0
     assert said(project) == ALL
     assert len(server.requests) == 20
+
+
+def test_a_server_that_turns_bad_uses_up_no_facts_and_loses_no_opinion(project, server):
+    server.fault = lambda turn, *_: (200, '{"error": "overloaded"}') if turn > 1 else None
+    with pytest.raises(kgvet.KgvetError, match="no usable reply"):
+        consult(project, server, concurrency=1)
+    server.requests.clear()
+    server.fault = lambda turn, *_: reply("Hm.") if turn == 1 else (404, "") if turn > 4 else None
+    with pytest.raises(kgvet.KgvetError, match="404"):
+        consult(project, server, concurrency=1)
+    assert len(project.opinions()) == 13
+    server.fault = lambda *_: None
+    consult(project, server)
+    assert said(project) == ALL
+
+
+def test_one_refused_fact_stops_nothing_and_a_local_server_needs_no_proxy(
+    project, server, monkeypatch
+):
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    server.fault = lambda turn, _, s: (
+        (400, "{}") if any(chance(e) == 0.39 for e in s.values()) else None
+    )
+    consult(project, server, concurrency=1, batch=2)
+    assert said(project) == {subject: each for subject, each in ALL.items() if subject != "a39"}

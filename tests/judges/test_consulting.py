@@ -164,3 +164,24 @@ def test_a_table_as_people_save_it_and_its_opinions_outlive_a_dump(project, town
     file.write_text(text.replace("35 %", "35"))
     with pytest.raises(kgvet.KgvetError, match="line 3: '35' is no probability"):
         project.consult(file, name="table", budget=10)
+
+
+def test_a_guessing_judge_makes_the_model_no_surer(unasked, shops):
+    def mean():
+        return (
+            unasked.review("orders(a, b) => stocks(a, b)")
+            .predictions()
+            .filter(known=False)["probability"]
+            .mean()
+        )
+
+    before = mean()
+    unasked.consult(shops.judge(0.5), name="coin", budget=2000)
+    assert mean() == pytest.approx(before, abs=0.05)
+
+
+def test_no_opinion_puts_a_change_over_the_patchs_threshold(unasked, shops):
+    before = unasked.patch(0.9)
+    unasked.consult(shops.judge(0.95), name="judge", budget=2000)
+    assert len(unasked.changes(0.9)) > len(before)
+    assert unasked.patch(0.9).equals(before)

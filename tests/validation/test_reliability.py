@@ -61,3 +61,27 @@ def test_a_share_of_the_questions_is_repeated_from_another_reviewer(project, tow
     town.answer(getattr(project, kind)(reviewer="bob", repeats=0.25), 20)
     assert project.status()["reviewers"]["bob"]["compared"] == 5
     assert len(project.verdicts()) == 32
+
+
+def test_a_majority_errs_less_than_its_voters_and_one_dissent_teaches_nothing(tmp_path):
+    rng = random.Random(0)
+    facts = {(f"a{at}", "r", f"b{at % 50}"): rng.random() < 0.85 for at in range(2000)}
+    project = kgvet.Project.create(tmp_path, list(facts))
+    project.import_verdicts(
+        [(*fact, true != (rng.random() < 0.15)) for fact, true in facts.items()], "ann"
+    )
+    first, alone = project.verdicts().row(0), project.accuracy()
+    project.import_verdicts([(*first[:3], not first[3])], "dee")
+    assert project.accuracy().low == pytest.approx(alone.low, abs=0.001)
+    for name in ("bob", "cy"):
+        project.import_verdicts(
+            [(*f, true != (rng.random() < 0.15)) for f, true in facts.items()], name
+        )
+    assert project.accuracy().low <= sum(facts.values()) / 2000 <= project.accuracy().high
+
+
+def test_repeats_come_on_top_of_a_curations_budget(project, town):
+    town.answer(project.curate(10, reviewer="ann"), 99)
+    town.answer(project.curate(10, reviewer="bob", repeats=0.5), 99)
+    assert len(project.verdicts().unique(["subject", "relation", "object"])) == 20
+    assert len(project.verdicts()) > 25

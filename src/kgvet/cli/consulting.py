@@ -8,7 +8,7 @@ import typer
 from kgvet.cli.console import counted, interactive, out, printable, remarks
 from kgvet.cli.options import Given, ProjectPath, open_project, with_settings
 from kgvet.errors import KgvetError
-from kgvet.settings import ChatSettings, ConsultSettings
+from kgvet.settings import MOST_OPINIONS, ChatSettings, ConsultSettings
 
 if TYPE_CHECKING:
     from kgvet.judges.chat import ChatJudge
@@ -49,14 +49,16 @@ def consult(
         return
     judge: ChatJudge | Path
     if answers and not (url or model):
-        judge, name = answers, answers.name.partition(".")[0]
+        from kgvet.formats.opening import plain_name
+
+        judge, defaults = answers, {"name": Path(plain_name(answers)).stem, "budget": MOST_OPINIONS}
     elif url and model and not answers:
         from kgvet.judges.chat import ChatJudge
 
-        judge, name = ChatJudge(url, model, **server), model
+        judge, defaults = ChatJudge(url, model, **server), {"name": model}
     else:
         raise KgvetError("name a server with --url and --model, or a table with --answers.")
-    settings = vars(ConsultSettings.of({"name": name}, consulting))
+    settings = vars(ConsultSettings.of(defaults, consulting))
     if (dry_run or not isinstance(judge, Path)) and not _announce(opened, judge, settings, dry_run):
         return
     if url and not yes and interactive() and not typer.confirm("Send them?"):

@@ -9,6 +9,7 @@ from rich.text import Text
 from kgvet.cli.console import counted, printable, remarks
 from kgvet.needs import cores, gigabytes, machine_memory
 from kgvet.settings import BROUGHT, as_options
+from kgvet.validation.reliability import FEWEST_COMPARED
 
 if TYPE_CHECKING:
     import polars as pl
@@ -88,10 +89,12 @@ def judge(name: str, own: Details) -> str:
 
 
 def reviewer(name: str, own: Details) -> str:
+    words = f"{printable(name)}: agreed with the others on {own['agreed']:,} of {own['compared']:,}"
+    if own["compared"] < FEWEST_COMPARED:
+        return f"{words}, which is too few to learn from"
     return (
-        f"{printable(name)}: agreed with the others on {own['agreed']:,} of {own['compared']:,}; "
-        f"says yes to about {own['false_yes']:.0%} of false facts, and no to {own['false_no']:.0%} "
-        "of true ones"
+        f"{words}; says yes to about {own['false_yes']:.0%} of false facts, and no to "
+        f"{own['false_no']:.0%} of true ones"
     )
 
 

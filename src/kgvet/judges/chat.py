@@ -16,6 +16,7 @@ from kgvet.graph.fact import Triple
 from kgvet.graph.names import Names
 from kgvet.judges import prompts
 from kgvet.judges.judge import Judge, Keep
+from kgvet.network import is_on_this_machine
 from kgvet.settings import ChatSettings
 from kgvet.validation.review import Question
 
@@ -24,7 +25,7 @@ _RETRIES, _MOST_IN_VAIN, _SAMPLE = 5, 20, 200
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 _NOT_UNDERSTOOD = openai.BadRequestError, openai.UnprocessableEntityError
 
-type _Opinions = list[tuple[Triple, float | None]]
+_Opinions = list[tuple[Triple, float | None]]
 
 
 class ChatJudge(Judge):
@@ -48,46 +49,56 @@ class ChatJudge(Judge):
         return round(facts * prompts.tokens_a_fact(such_as[:_SAMPLE], names, self._settings.batch))
 
     def ask(self, questions: Sequence[Question], names: Names, keep: Keep) -> None:
-        """Facts with no usable reply are kept as asked only once the model has given one."""
-        stop, in_vain = threading.Event(), list[tuple[Triple, float | None]]()
+        """Facts with no usable reply count as asked only if the model still gives usable ones."""
+        stop, unanswered = threading.Event(), _Opinions()
 
-        def take(done: Future[_Opinions]) -> None:
-            in_vain.extend(done.result())
-            self._has_replied |= any(said is not None for _, said in in_vain)
-            if self._has_replied:
-                keep(in_vain)
-                in_vain.clear()
-            waiting.discard(done)
+        def take(done: Future[None]) -> None:
+            unanswered.extend(found := waiting.pop(done))
+            if any(said is not None for _, said in found):
+                self._has_replied = True
+                keep(unanswered)
+                unanswered.clear()
 
         with self._client() as client, ThreadPoolExecutor(self._settings.concurrency) as pool:
-            batches = batched(questions, self._settings.batch, strict=False)
-            waiting = {pool.submit(self._opinions, client, each, names, stop) for each in batches}
+            waiting: dict[Future[None], _Opinions] = {}
             try:
+                for batch in batched(questions, self._settings.batch, strict=False):
+                    into = _Opinions()
+                    waiting[pool.submit(self._ask, client, batch, names, stop, into)] = into
                 for done in as_completed(waiting):
                     take(done)
-                    if len(in_vain) >= _MOST_IN_VAIN:
+                    done.result()
+                    if len(unanswered) >= _MOST_IN_VAIN:
                         break
             finally:
                 stop.set()
-                for under_way in list(waiting):
-                    if not under_way.cancel() and not under_way.exception():
-                        take(under_way)
-        if in_vain:
+                pool.shutdown(cancel_futures=True)
+                for each in list(waiting):
+                    take(each)
+        if len(unanswered) >= (_MOST_IN_VAIN if self._has_replied else 1):
             raise KgvetError(
-                f"{self.model} gave no usable reply on {len(in_vain):,} facts. None is kept.\n"
+                f"{self.model} gave no usable reply on many facts in a row. They stay unasked.\n"
                 "Try a larger model, a smaller --batch, or for one that reasons, more --max-tokens."
             )
+        keep(unanswered)
 
-    def _opinions(
-        self, client: openai.OpenAI, batch: Sequence[Question], names: Names, stop: threading.Event
-    ) -> _Opinions:
+    def _ask(
+        self,
+        client: openai.OpenAI,
+        batch: Sequence[Question],
+        names: Names,
+        stop: threading.Event,
+        into: _Opinions,
+    ) -> None:
         """After a reply that is cut off or is nonsense, each fact is asked once more, alone."""
         if not self._await_turn(stop):
-            return []
-        reply = self._reply(client, batch, names)
-        if (said := prompts.probabilities(reply, len(batch))) is None and len(batch) > 1:
-            return [each for one in batch for each in self._opinions(client, [one], names, stop)]
-        return list(zip((each.fact for each in batch), said or [None], strict=True))
+            return
+        said = prompts.probabilities(self._reply(client, batch, names), len(batch))
+        if said is None and len(batch) > 1:
+            for question in batch:
+                self._ask(client, [question], names, stop, into)
+        else:
+            into += zip((each.fact for each in batch), said or [None], strict=True)
 
     def _await_turn(self, stop: threading.Event) -> bool:
         with self._lock:
@@ -118,6 +129,8 @@ class ChatJudge(Judge):
         except AttributeError, LookupError, TypeError, ValueError:
             return ""
         except openai.APIError as error:
+            if isinstance(error, _NOT_UNDERSTOOD) and self._has_replied:
+                return ""  # Such as a filter's refusal of one fact.
             if is_plain or not isinstance(error, _NOT_UNDERSTOOD):
                 raise self._refusal(error) from None
         self._is_plain = True
@@ -152,7 +165,9 @@ class ChatJudge(Judge):
             timeout=self._settings.timeout,
             max_retries=_RETRIES,
             http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, event_hooks={"request": [tidy]}
+                follow_redirects=False,
+                trust_env=not is_on_this_machine(self.url),
+                event_hooks={"request": [tidy]},
             ),
         )
 

@@ -40,7 +40,7 @@ def messages(questions: Sequence[Question], names: Names) -> list[dict[str, str]
 
 
 def statements(questions: Sequence[Question], names: Names) -> str:
-    """They do not say which facts the graph holds, since that would sway the model."""
+    """They leave out whether the graph holds a fact, since that would sway the model."""
     numbered = {str(at): _statement(each, names) for at, each in enumerate(questions, 1)}
     return json.dumps(numbered, ensure_ascii=False)
 

@@ -87,10 +87,6 @@ class Appraisals:
         return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
 
     @property
-    def has_judges(self) -> bool:
-        return bool(self.opinions.shape[1])
-
-    @property
     def for_change(self) -> FloatArray:
         """The log odds that adding a new fact, or removing a known one, is right."""
         return np.where(self.known, -self.log_odds, self.log_odds)

@@ -101,8 +101,10 @@ class Design:
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
         others = np.column_stack([_STANDING * rows.standing, trust, _SCORE * rows.scores])
-        of_judges = [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]
-        dense = np.hstack([*sides, others, of_list, *of_judges * rows.has_judges], dtype=np.float32)
+        columns = [*sides, others, of_list]
+        if rows.opinions.shape[1]:
+            columns += [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]
+        dense = np.hstack(columns, dtype=np.float32)
         loads = np.hstack([loads, _JUDGE_IN_A_RELATION * rows.opinions], dtype=np.float32)
         return cls(log_odds, dense, _groups(rows), loads)
 

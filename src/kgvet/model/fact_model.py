@@ -78,6 +78,11 @@ class FactModel:
         """Another model, which keeps nothing."""
         return FactModel(replace(self.sources, further=further), self._studies)
 
+    def without_opinions(self) -> FactModel:
+        if self._opinions is None:
+            return self
+        return FactModel(replace(self.sources, opinions=None), self._studies, self._keep)
+
     def appraisals(self, relations: IntArray | None = None, *, judged: bool = True) -> Appraisals:
         """Sorted studied facts and candidates: of all relations, or at least of these.
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from kgvet.arrays import rows_among
-from kgvet.compute import FloatArray, IntArray
+from kgvet.compute import BoolArray, FloatArray
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.design import Design
 from kgvet.model.posterior import Posterior
@@ -25,6 +25,9 @@ _GRADES = [0.2, 0.45, 0.551, 0.9]
 
 _AT_FIRST = np.array([[0.05, 0.05, 0.05, 0.15, 0.7], [0.4, 0.2, 0.1, 0.15, 0.15]])
 """The shares of the grades that are assumed of an untested judge, on true and on false facts."""
+
+_UNDECIDED, _DECIDED = 0.2, 0.7
+"""Bounds on how far the share of a judge's yeses on true facts lies from that of its nos."""
 
 _MOST_FOR, _MOST_AGAINST = 1.8, 3.5
 """No opinion counts for more in log odds at first, since the test's facts are the easy ones."""
@@ -89,27 +92,41 @@ class Opinions:
 
     @cached_property
     def _ratios(self) -> FloatArray:
+        """For each fact and each judge."""
         rows, relations = self.rows, np.unique(self.rows.facts[:, 1], return_inverse=True)[1]
-        sure = np.where(rows.known, 1.0, _OF_A_NEW_FACT) * (rows.log_odds > SURE)
+        sure = np.where(rows.known, 1.0, _OF_A_NEW_FACT) * (rows.log_odds > SURE).astype(float)
         unlikely = ((rows.log_odds < UNLIKELY) & ~rows.known).astype(float)
-        ratios = []
-        for said in self.said.T:
-            grades, has_said = np.digitize(np.nan_to_num(said), _GRADES), ~np.isnan(said)
-            is_used = np.bincount(grades[has_said], minlength=len(_GRADES) + 1) > 0
-            if_true, if_false = (
-                _shares(grades, weights * has_said, relations, assumed * (is_used + 1e-6))
-                for weights, assumed in zip((sure, unlikely), _AT_FIRST, strict=True)
-            )
-            ratios.append(np.log(if_true / if_false) * has_said)
-        return np.column_stack(ratios).clip(-_MOST_AGAINST, _MOST_FOR)
+        ratios = np.zeros(self.said.shape)
+        for judge, said in enumerate(self.said.T):
+            at = np.flatnonzero(~np.isnan(said))
+            cells = relations[at], np.digitize(said[at], _GRADES)
+            counts = np.zeros((2, relations.max() + 1, len(_GRADES) + 1))
+            np.add.at(counts[0], cells, sure[at])
+            np.add.at(counts[1], cells, unlikely[at])
+            is_used = np.bincount(cells[1], minlength=len(_GRADES) + 1) > 0
+            ratios[at, judge] = _log_ratios(counts[0], counts[1], is_used)[cells]
+        return ratios.clip(-_MOST_AGAINST, _MOST_FOR)
 
 
-def _shares(
-    grades: IntArray, weights: FloatArray, relations: IntArray, assumed: FloatArray
-) -> FloatArray:
-    """For each fact, the weighted share of its grade in its relation, drawn towards that in all."""
-    counts = np.zeros((relations.max() + 1, len(assumed)))
-    np.add.at(counts, (relations, grades), weights)
-    overall = counts.sum(axis=0) + _FOR_THE_ASSUMED * assumed / assumed.sum()
-    counts += _FOR_THE_OTHER_RELATIONS * overall / overall.sum()
-    return np.asarray((counts / counts.sum(axis=1, keepdims=True))[relations, grades])
+def _log_ratios(on_true: FloatArray, on_false: FloatArray, is_used: BoolArray) -> FloatArray:
+    """For each relation and grade, from a judge's counts in the test and the grades that it uses.
+
+    As far as it is undecided on true facts, it is assumed to say the same of false ones.
+    """
+    fair_if_true, fair_if_false = _AT_FIRST
+    if_true = _shares(on_true, _normalised(fair_if_true * is_used + 1e-6))
+    lead = (if_true[:, -2:] - if_true[:, :2]).sum(axis=1, keepdims=True)
+    opposite = _normalised(np.where(lead > 0, fair_if_false, fair_if_false[::-1]) * is_used + 1e-6)
+    decided = ((np.abs(lead) - _UNDECIDED) / (_DECIDED - _UNDECIDED)).clip(0, 1)
+    if_false = _shares(on_false, decided * opposite + (1 - decided) * if_true)
+    return np.asarray(np.log(if_true / if_false))
+
+
+def _shares(counts: FloatArray, assumed: FloatArray) -> FloatArray:
+    """Of the grades in each relation, drawn towards those in all relations and the `assumed`."""
+    overall = _normalised(counts.sum(axis=0) + _FOR_THE_ASSUMED * assumed)
+    return _normalised(counts + _FOR_THE_OTHER_RELATIONS * overall)
+
+
+def _normalised(counts: FloatArray) -> FloatArray:
+    return np.asarray(counts / counts.sum(axis=-1, keepdims=True))

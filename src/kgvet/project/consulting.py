@@ -1,5 +1,6 @@
 """Puts facts to a judge, in rounds that each build on the opinions before them."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,7 @@ from kgvet.validation.review import Question
 
 type JudgeLike = Judge | Callable[[Question], float | None] | Source
 
+_log = logging.getLogger("kgvet")
 _ROUNDS, _SMALLEST_ROUND = 5, 200
 
 
@@ -56,8 +58,13 @@ class Consulting:
             return FunctionJudge(judge)
         table, graph = read_opinions(judge), self._contents.graph()
         table = table.with_columns(self._contents.lexicon().respelt(table.select(FACT)))
-        if not (graph.encode(table) >= 0).all(axis=1).any():
+        if len(unknown := table.filter((graph.encode(table) < 0).any(axis=1))) == len(table):
             raise KgvetError("none of the table's facts is in the graph's own terms.")
+        if len(unknown):
+            _log.warning(
+                f"{len(unknown):,} of the table's facts have a term that the graph lacks, and are "
+                f"left out. The first: {' '.join(unknown.row(0)[:3])}"
+            )
         return TableJudge(table)
 
     def outlook(self, judge: Judge, settings: ConsultSettings) -> Outlook:

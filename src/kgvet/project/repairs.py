@@ -44,16 +44,26 @@ class Repairs:
     def changes(self) -> Changes:
         return self.following(self._folder.log)()
 
-    def proposals(self, threshold: float, *, removals: bool, review: Review | None) -> pl.DataFrame:
-        """The model's changes, less the facts that a dump has dropped or negates."""
+    def proposals(
+        self, threshold: float, *, removals: bool, review: Review | None, judged: bool = True
+    ) -> pl.DataFrame:
+        """The model's changes, less the facts that a dump has dropped or negates.
+
+        Unless they are `judged`, no judge's opinion counts.
+        """
         ExportSettings(threshold=threshold or 0)  # Refuses what is no threshold.
-        found = proposals(self._belief(review), threshold, self.rules_off(), removals=removals)
+        belief = self._belief(review)
+        if not judged and (model := belief.model.without_opinions()) is not belief.model:
+            belief = Belief(model, belief.log)
+        found = proposals(belief, threshold, self.rules_off(), removals=removals)
         found = found.filter(~self._contents.dump().bars(found))
         return found.sort("probability", descending=not removals, maintain_order=True)
 
     def patch(self, changes: Changes, threshold: float | None, into: str | None) -> pl.DataFrame:
         inferred = [
-            changes.unsettled(self.proposals(threshold, removals=r, review=None), removals=r)
+            changes.unsettled(
+                self.proposals(threshold, removals=r, review=None, judged=False), removals=r
+            )
             for r in (False, True)
             if threshold is not None
         ]

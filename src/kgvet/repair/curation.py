@@ -115,9 +115,11 @@ class Curation(Review):
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """The next question, the same until it is answered. None when the budget is spent."""
+        planned = self._planned(avoid)
+        return planned and (self._repeated(avoid) or planned)
+
+    def _planned(self, avoid: Collection[Triple] = ()) -> Question | None:
         while self.answered < self._claim.budget:
-            if repeated := self._repeated(avoid):
-                return repeated
             if waiting := self._waiting(record := self._record):
                 fact = next((each for each in waiting if each not in avoid), waiting[0])
                 if self._question is None or self._question.fact != fact:
@@ -135,7 +137,7 @@ class Curation(Review):
         allowed = self._allowed
         self._allowed = allowed & answered_among(self._candidates.table, table)[0]
         try:
-            while (question := self.ask()) and question.fact in table:
+            while (question := self._planned()) and question.fact in table:
                 self.answer(question, table[question.fact])
                 yield question, table[question.fact]
         finally:

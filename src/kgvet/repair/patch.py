@@ -126,7 +126,9 @@ def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
     errors = share * len(undrawn) - len(undrawn.join(denied, FACT, "semi"))
     doubt = min(max(errors / len(rows), share), 1)
     # A reviewer may confirm a wrong change, or deny a right one.
-    lenient, harsh = mean_error_rates(answers, changes.reviewers)[:: -1 if removals else 1]
+    lenient, harsh = mean_error_rates(answers, changes.reviewers)
+    if removals:
+        lenient, harsh = harsh, lenient
     return rows.with_columns(risk=lenient + (1 - lenient - harsh) * doubt)
 
 

@@ -142,7 +142,7 @@ def _candidates(
 
 def _chances(graph: Graph, facts: IntArray, model: FactModel) -> FloatArray:
     """That adding each new fact, or removing each known one, is right, before any answer."""
-    design = Design.of(rows := model.appraise(graph, facts))
+    design = Design.of(rows := model.appraise(graph, facts, judged=False))
     true = Posterior(design[:0], rows.known[:0], np.zeros(0)).scores(design).probabilities()
     return np.where(rows.known, 1 - true, true).clip(1e-6)
 

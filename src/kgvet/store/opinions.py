@@ -39,13 +39,13 @@ class OpinionStore:
     def left_of(self, judge: str, budget: int, about: str) -> int:
         """What is unspent of the judge's last budget, if that was the same; or else all of it."""
         with self._database.transaction() as connection:
-            return budget - _spent(connection, judge, budget, about) % max(budget, 1)
+            return budget - _spent(connection, judge, budget, about)
 
     def begin(self, judge: str, budget: int, about: str) -> None:
         """Note a new budget, unless it goes on with the last."""
         start = "SELECT coalesce(max(id), 0) FROM opinions"
         with self._database.transaction(write=True) as connection:
-            if not 0 < _spent(connection, judge, budget, about) < budget:
+            if not _spent(connection, judge, budget, about):
                 row = judge, budget, about
                 connection.execute(f"REPLACE INTO consultations VALUES (?, ?, ?, ({start}))", row)
 
@@ -63,7 +63,7 @@ class OpinionStore:
             own = judges.setdefault(judge, {"opinions": 0, "answered": 0, "agreed": 0, "true": 0})
             own["opinions"] += said is not None
             if (
-                said is not None
+                said not in (None, 0.5)
                 and (true := verdicts.get((subject, relation, object_))) is not None
             ):
                 own["answered"] += 1
@@ -73,6 +73,8 @@ class OpinionStore:
 
 
 def _spent(connection: sqlite3.Connection, judge: str, budget: int, about: str) -> int:
+    """Of such a budget that is under way; 0 if none is."""
     query = """SELECT count(*) FROM opinions JOIN consultations USING (judge)
         WHERE (judge, budget, about) = (?, ?, ?) AND id > start"""
-    return min(int(connection.execute(query, (judge, budget, about)).fetchone()[0]), budget)
+    (spent,) = connection.execute(query, (judge, budget, about)).fetchone()
+    return int(spent) if spent < budget else 0

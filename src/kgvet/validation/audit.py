@@ -121,12 +121,12 @@ class Audit(Review):
             if line.context.weight and line.context.drawn_from == name
         }
         shown, said = validator.estimate(), standing(chain(*self._lines.values()))
-        rates = mean_error_rates(said, learnt := self._reviewers())
+        rates = mean_error_rates(current(said), learnt := self._reviewers())
         false_yes, false_no = (max(each, self._settings.reviewer_error) for each in rates)
         if not (error := max(false_yes, false_no)):
             return shown
         # A rate that is learnt is itself known only as well as its few shared facts allow.
-        compared = [learnt[each.reviewer].compared for each in said if each.reviewer in learnt]
+        compared = [own.compared for a in said if (own := learnt.get(a.reviewer)) and own.false_yes]
         facts = min(self.size, round(fmean(compared))) if compared else self.size
         shown = shown.widened(2 * math.sqrt(error * (1 - error) / facts))
         return Estimate(

@@ -9,6 +9,9 @@ from typing import NamedTuple
 from kgvet.graph.fact import Triple
 from kgvet.validation.verdicts import Answer
 
+FEWEST_COMPARED = 20
+"""From fewer shared facts, no rate is learnt."""
+
 _STEPS, _SETTLED = 200, 1e-4
 _FOR_THE_OTHER_RATE, _FOR_NO_ERRORS = 10.0, 3.0
 """As so many answers: a rate starts from the reviewer's overall one, and that from no errors."""
@@ -44,7 +47,10 @@ def reliability(answers: Iterable[Answer]) -> dict[str, Reliability]:
         found = _rates(patterns, truths)
         if max(abs(truths[votes] - earlier[votes]) for votes in patterns) < _SETTLED:
             break
-    return found
+    return {
+        who: own if own.compared >= FEWEST_COMPARED else own._replace(false_yes=0, false_no=0)
+        for who, own in found.items()
+    }
 
 
 def error_rates(answer: Answer, learnt: Mapping[str, Reliability]) -> tuple[float, float]:
@@ -56,8 +62,27 @@ def error_rates(answer: Answer, learnt: Mapping[str, Reliability]) -> tuple[floa
 def mean_error_rates(
     answers: Iterable[Answer], learnt: Mapping[str, Reliability]
 ) -> tuple[float, float]:
-    rates = [error_rates(each, learnt) for each in answers if each.verdict is not None] or [(0, 0)]
-    return fmean(rate for rate, _ in rates), fmean(rate for _, rate in rates)
+    """The chances that the majority of these answers on a fact is a false yes, and a false no."""
+    voters: dict[Triple, list[tuple[float, float]]] = defaultdict(list)
+    for answer in answers:
+        if answer.verdict is not None:
+            voters[answer.fact].append(error_rates(answer, learnt))
+    false_yes, false_no = (
+        fmean([_of_majority(each[side] for each in rates) for rates in voters.values()] or [0])
+        for side in (0, 1)
+    )
+    return false_yes, false_no
+
+
+def _of_majority(errors: Iterable[float]) -> float:
+    """The chance that most voters are wrong, given that they do not tie."""
+    leads = {0: 1.0}
+    for error in errors:
+        earlier, leads = leads, defaultdict(float)
+        for lead, chance in earlier.items():
+            leads[lead + 1] += chance * error
+            leads[lead - 1] += chance * (1 - error)
+    return sum(chance for lead, chance in leads.items() if lead > 0) / (1 - leads.get(0, 0))
 
 
 def chance_of_error(

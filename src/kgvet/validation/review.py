@@ -211,7 +211,13 @@ class Review:
         before = next((a.context for a in earlier if a.verdict == verdict), Context(load=-1))
         remarks = checked_remarks(note or before.note, source or before.source)
         remarks["reviewer_error"] = self._settings.reviewer_error
-        context = self._log.context(question.fact)._replace(**remarks, **self._marks)
+        said = current(self._lines.get(position, ()))[:1]
+        is_repeat = self._settings.repeats and any(
+            a.reviewer != self._reviewer and a.verdict is not None for a in said
+        )
+        context = self._log.context(question.fact)._replace(
+            **remarks, **({} if is_repeat else self._marks)
+        )
         grounding = self._task.grounding_of(position)
         rule = str(grounding.rule) if grounding else LISTED if self._task.listed else None
         lines = [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
@@ -315,7 +321,7 @@ class Review:
         own = repeated = 0
         others = []
         for position, lines in self._lines.items():
-            said = [answer for answer in current(lines) if not answer.context.corrects]
+            said = current(lines)
             if self._reviewer in (reviewers := [answer.reviewer for answer in said]):
                 own, repeated = own + 1, repeated + (reviewers[0] != self._reviewer)
             elif any(answer.verdict is not None and answer.fact not in avoid for answer in said):

@@ -13,6 +13,7 @@ import msgspec
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt
 
 from kgvet.errors import KgvetError
+from kgvet.network import is_on_this_machine
 
 JSON, TSV, CSV = "application/sparql-results+json", "text/tab-separated-values", "text/csv"
 USER, PASSWORD, TOKEN = (f"KGVET_SPARQL_{name}" for name in ("USER", "PASSWORD", "TOKEN"))
@@ -158,7 +159,9 @@ def connected(url: str) -> Iterator[Endpoint]:
         if not re.fullmatch("[!-~]+", token):
             raise KgvetError(f"{TOKEN} has a space, a line break or a sign that no token has.")
         headers["Authorization"] = f"Bearer {token}"
-    with httpx2.Client(headers=headers, timeout=_TIMEOUT) as client:
+    with httpx2.Client(
+        headers=headers, timeout=_TIMEOUT, trust_env=not is_on_this_machine(url)
+    ) as client:
         if not token and (user := os.environ.get(USER)):
             client.auth = _login(client, url, user, os.environ.get(PASSWORD, ""))
         yield Endpoint(url, client)
