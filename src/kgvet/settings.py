@@ -321,6 +321,7 @@ class ConsultSettings(Settings):
 
 @dataclass(frozen=True)
 class ChatSettings(Settings):
+    advice: str | None = _setting(None, "What else to tell the model, such as what counts as true.")
     batch: int = _setting(10, "Facts in one request.", between=(1, 100))
     concurrency: int = _setting(4, "Requests at one time.", between=(1, 256))
     requests_per_minute: float | None = _setting(

@@ -85,3 +85,19 @@ def test_repeats_come_on_top_of_a_curations_budget(project, town):
     town.answer(project.curate(10, reviewer="bob", repeats=0.5), 99)
     assert len(project.verdicts().unique(["subject", "relation", "object"])) == 20
     assert len(project.verdicts()) > 25
+
+
+def test_a_colleagues_repeats_leave_the_certificate_to_its_reviewer(tmp_path, make_town):
+    town = make_town(couples=700, together=1)
+    project = kgvet.Project.create(tmp_path, town.shown)
+    town.answer(work := project.curate(80, reviewer="ann"), 99)
+    assert (certified := work.progress().certified) > 50
+    review, first = (
+        project.curate(40, reviewer="bob", repeats=0.5),
+        set(project.verdicts()[:, :3].rows()),
+    )
+    for _ in range(30):
+        question = review.ask()
+        review.answer(question, (question.fact in town.true) != (question.fact in first))
+    assert project.status()["disputed"] == 15
+    assert len(project.patch().filter(basis="certified")) >= certified - 15

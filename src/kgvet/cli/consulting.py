@@ -31,7 +31,9 @@ def consult(
     answers: Annotated[
         Path | None, typer.Option(help="A table of facts and probabilities, in place of a server.")
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before sending.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask in a terminal before sending.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what would be sent, with an example.")
     ] = False,
@@ -56,6 +58,8 @@ def consult(
         from kgvet.judges.chat import ChatJudge
 
         judge, defaults = ChatJudge(url, model, **server), {"name": model}
+    elif url and not answers:
+        raise KgvetError("name the server's model with --model.")
     else:
         raise KgvetError("name a server with --url and --model, or a table with --answers.")
     settings = vars(ConsultSettings.of(defaults, consulting))
@@ -64,13 +68,19 @@ def consult(
     if url and not yes and interactive() and not typer.confirm("Send them?"):
         remarks.print("Nothing was sent.")
         return
-    done = opened.consult(judge, **settings)
+    try:
+        done = opened.consult(judge, **settings)
+    except KeyboardInterrupt:
+        remarks.print("The opinions so far are kept. Run the same command to go on.")
+        raise
     silent = f", and none on {done.asked - done.opinions:,}" * (done.asked > done.opinions)
     out.print(
         printable(
             f"{settings['name']} gave an opinion on {counted(done.opinions, 'fact')}{silent}."
         )
     )
+    if not done.asked and settings["budget"]:
+        remarks.print("No fact is asked twice. To replace a judge's opinions, --forget it first.")
     if done.opinions:
         remarks.print(
             "They change nothing by themselves. `kgvet curate` and `kgvet audit` learn from your "
@@ -85,7 +95,7 @@ def _announce(project: Project, judge: ChatJudge | Path, settings: Given, dry_ru
     outlook, names = project.consultation(judge, **settings), project.names()
     facts = counted(outlook.facts, "fact")
     if not outlook.facts:
-        out.print(printable(f"No fact is left to put to {settings['name']}."))
+        out.print("No fact is left to ask about." if settings["budget"] else "The budget is 0.")
     elif isinstance(judge, Path):
         out.print(printable(f"{facts} would be looked up in {judge}."))
     else:

@@ -124,6 +124,10 @@ def status_table(status: Details) -> Table:
     rows["verdicts"] = f"{sum(status['verdicts'].values()):,}: " + ", ".join(
         f"{count:,} {word}" for word, count in status["verdicts"].items()
     )
+    if disputed := status["disputed"]:
+        rows["verdicts"] += (
+            f"; {counted(disputed, 'fact')} disputed: `kgvet verdicts --disagreements`"
+        )
     if judges := status["judges"]:
         rows["judges"] = "\n".join(judge(name, own) for name, own in judges.items())
     if reviewers := status["reviewers"]:

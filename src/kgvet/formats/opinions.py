@@ -45,7 +45,10 @@ def read_opinions(source: Source) -> pl.DataFrame:
     number = text.str.replace(",", ".").str.strip_chars_end("% ").cast(pl.Float64, strict=False)
     share = pl.when(text.str.ends_with("%")).then((number / 100).round(9)).otherwise(number)
     word = text.replace_strict(VERDICTS, default=None, return_dtype=pl.Boolean).cast(pl.Float64)
-    table = table.filter(~text.is_in([each for each, true in VERDICTS.items() if true is None]))
+    unsure = (word for word, true in VERDICTS.items() if true is None)
+    table = table.filter(~text.is_in([*unsure, "nan", "na", "n/a"]))
+    if table.is_empty():
+        raise KgvetError("the table has no probabilities. They go in a fourth column.")
     table = table.with_columns(said=pl.coalesce(share, word))
     if len(bad := table.filter(~pl.col("said").is_between(0, 1).fill_null(False))):
         line, typed = bad.select("line", "probability").row(0)

@@ -41,12 +41,12 @@ class ChatJudge(Judge):
             raise KgvetError(f"{KEY} has a space, a line break or a sign that no key has.")
         self._is_plain = False
         """Whether the server has refused a request that prescribes the reply's form."""
-        self._has_replied = False
+        self._has_replied, self._last_failure = False, ""
         self._lock, self._next_request = threading.Lock(), 0.0
 
     def tokens(self, facts: int, such_as: Sequence[Question], names: Names) -> int:
         """About how many it takes, without any that the model spends on reasoning."""
-        return round(facts * prompts.tokens_a_fact(such_as[:_SAMPLE], names, self._settings.batch))
+        return round(facts * prompts.tokens_a_fact(such_as[:_SAMPLE], names, self._settings))
 
     def ask(self, questions: Sequence[Question], names: Names, keep: Keep) -> None:
         """Facts with no usable reply count as asked only if the model still gives usable ones."""
@@ -78,6 +78,7 @@ class ChatJudge(Judge):
         if len(unanswered) >= (_MOST_IN_VAIN if self._has_replied else 1):
             raise KgvetError(
                 f"{self.model} gave no usable reply on many facts in a row. They stay unasked.\n"
+                f"The last was: {self._last_failure!r}\n"
                 "Try a larger model, a smaller --batch, or for one that reasons, more --max-tokens."
             )
         keep(unanswered)
@@ -93,7 +94,10 @@ class ChatJudge(Judge):
         """After a reply that is cut off or is nonsense, each fact is asked once more, alone."""
         if not self._await_turn(stop):
             return
-        said = prompts.probabilities(self._reply(client, batch, names), len(batch))
+        if (
+            said := prompts.probabilities(reply := self._reply(client, batch, names), len(batch))
+        ) is None:
+            self._last_failure = self._masked(reply)[:200]
         if said is None and len(batch) > 1:
             for question in batch:
                 self._ask(client, [question], names, stop, into)
@@ -112,7 +116,7 @@ class ChatJudge(Judge):
             "model": self.model,
             "max_completion_tokens": self._settings.max_tokens,
         }
-        request["messages"] = prompts.messages(batch, names)
+        request["messages"] = prompts.messages(batch, names, self._settings.advice)
         if not (is_plain := self._is_plain):
             schema = {
                 "name": "opinions",
@@ -139,7 +143,7 @@ class ChatJudge(Judge):
     def _refusal(self, error: openai.APIError) -> KgvetError:
         if isinstance(error, openai.APIStatusError):
             text = " ".join(error.response.text.split())
-            text = "" if text.startswith("<") else text.replace(self._key or "\0", "…")[:300]
+            text = "" if text.startswith("<") else self._masked(text)[:300]
             if error.status_code in (401, 403):  # The text may quote part of the key.
                 text = f"Set {KEY} to a key that it takes"
             cause = f"{self.url} answered {error.status_code}. {text}".rstrip(". ")
@@ -147,7 +151,10 @@ class ChatJudge(Judge):
             cause = f"{self.url} did not reply within --timeout {self._settings.timeout:g} s"
         else:
             cause = f"cannot reach {self.url}"
-        return KgvetError(f"{cause}.\nThe opinions so far are kept, and the same call goes on.")
+        return KgvetError(f"{cause}.\nAny opinions so far are kept. Consult it again to go on.")
+
+    def _masked(self, text: str) -> str:
+        return text.replace(self._key, "…") if self._key else text
 
     def _client(self) -> openai.OpenAI:
         """It waits and retries as the server asks. It follows no redirect, and sends none of the

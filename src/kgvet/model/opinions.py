@@ -105,7 +105,12 @@ class Opinions:
             np.add.at(counts[1], cells, unlikely[at])
             is_used = np.bincount(cells[1], minlength=len(_GRADES) + 1) > 0
             ratios[at, judge] = _log_ratios(counts[0], counts[1], is_used)[cells]
-        return ratios.clip(-_MOST_AGAINST, _MOST_FOR)
+            ratios[at, judge] = ratios[at, judge].clip(-_MOST_AGAINST, _MOST_FOR)
+            # A judge that denies most of the likely new facts may only never have heard of them.
+            new = at[~rows.known[at]]
+            if len(likely := new[rows.log_odds[new] > 0]):
+                ratios[new, judge] -= min(ratios[likely, judge].mean(), 0)
+        return ratios.clip(None, _MOST_FOR)
 
 
 def _log_ratios(on_true: FloatArray, on_false: FloatArray, is_used: BoolArray) -> FloatArray:

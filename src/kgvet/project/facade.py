@@ -444,7 +444,8 @@ class Project:
     def forget_judge(self, name: str) -> None:
         """Delete a judge's opinions."""
         if not self._folder.opinions.forget(name):
-            raise KgvetError(f"no judge has the name {name}.")
+            judges = ", ".join(self.status()["judges"]) or "none"
+            raise KgvetError(f"no judge has the name {name}. The project has: {judges}.")
 
     # Verdicts
 

@@ -20,7 +20,7 @@ from kgvet.validation.betting import Outcome
 from kgvet.validation.certificate import Certificate
 from kgvet.validation.reliability import Reliability, chance_of_error, reliability
 from kgvet.validation.resolution import Concerns
-from kgvet.validation.verdicts import Answer, agreed
+from kgvet.validation.verdicts import Answer, agreed, of_samples
 
 NEGATED, DROPPED, UNKNOWN, LOST_NODE, CONFLICT = REASONS = (
     "negated in the graph",
@@ -72,7 +72,7 @@ class Changes:
         self._curations = curations
         self._standing_of: dict[CurationRecord, Curated] = {}
         self.dump, self.certificates, self._constraints = dump, certificates, constraints
-        self.verdicts = agreed(answers)
+        self.verdicts, self.of_samples = agreed(answers), of_samples(answers)
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
         for answer in answers:
             self.said[answer.fact].append(answer)
@@ -241,7 +241,7 @@ class Changes:
         """The stricter certificates take their rows first, and then the older ones."""
         holding: list[Standing] = []
         for each in sorted(self.certificates, key=lambda each: -each.settings.precision):
-            if each.was_shown(self.verdicts) and (own := self._standing(each, holding)).in_patch:
+            if each.was_shown(self.of_samples) and (own := self._standing(each, holding)).in_patch:
                 holding.append(own)
         return holding
 
@@ -256,15 +256,17 @@ class Changes:
         ]
         facts = self._without_rules_off(certificate.facts)
         left = self._left(facts, settings.removals, taken, certificate.load, certificate.new_terms)
-        outcome = certificate.outcome(self.verdicts, left.__len__)
-        lapsed = outcome.status == "open" and certificate.was_shown(self.verdicts) and not followed
+        outcome = certificate.outcome(self.of_samples, left.__len__)
+        lapsed = (
+            outcome.status == "open" and certificate.was_shown(self.of_samples) and not followed
+        )
         return Standing(certificate, outcome, left, lapsed)
 
     def _without_rules_off(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
 
     def _curated(self, record: CurationRecord, taken: Sequence[Standing | Curated]) -> Curated:
-        return Curated.of(record, self.verdicts, lambda c: self._admitted(c, taken, record.load))
+        return Curated.of(record, self.of_samples, lambda c: self._admitted(c, taken, record.load))
 
     def _admitted(
         self, changes: pl.DataFrame, taken: Sequence[Standing | Curated], since: int

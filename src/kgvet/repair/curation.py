@@ -154,7 +154,7 @@ class Curation(Review):
         left = max(self._claim.budget - answered, 0)
         if not (stock := self._stock) or stock.of != (len(record.rounds), record.start) or not left:
             stock = self._stock = self._take_stock(record, self._planner(record, left))
-        ledger = record.ledger(changes.verdicts)
+        ledger = record.ledger(changes.of_samples)
         said = ledger.answered
         eligible = np.r_[stock.eligible, np.ones(len(said) - len(stock.eligible), np.bool_)] & ~said
         own = len(ledger.certified(eligible, self._claim.precision)[0])

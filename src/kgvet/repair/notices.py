@@ -52,7 +52,7 @@ def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[
     for standing in changes.standings:
         if notice := _of_certificate(standing, changes):
             yield notice
-        if standing.certificate.was_shown(changes.verdicts) and len(
+        if standing.certificate.was_shown(changes.of_samples) and len(
             gone := changes.dropped_since(standing.certificate)
         ):
             yield f"Left out: {_facts(len(gone))} certified, but dropped upstream: {examples(gone)}"
@@ -75,7 +75,7 @@ def _of_certificate(standing: Standing, changes: Changes) -> str | None:
         return f"Certificate {certificate.id} is kept: it still holds for the {left} left of it."
     if standing.in_patch or standing.left.is_empty():
         return None
-    if standing.outcome.status == "rejected" and certificate.was_shown(changes.verdicts):
+    if standing.outcome.status == "rejected" and certificate.was_shown(changes.of_samples):
         return (
             f"Certificate {certificate.id} no longer holds: later answers speak against it, so "
             f"the {left} left of it are out of the patch."

@@ -30,7 +30,7 @@ def tries_table(changes: Changes) -> pl.DataFrame:
         claim = "remove" if settings.removals else "add", settings.precision, settings.level
         counts = len(each.facts), each.attempt, drawn, confirmed
         use = each.graph != changes.dump.graph.fingerprint, standing.in_patch
-        rest = left, each.bound(changes.verdicts, left) if left else None, standing.lapsed
+        rest = left, each.bound(changes.of_samples, left) if left else None, standing.lapsed
         rows.append((each.id, status, *claim, *counts, *use, *rest))
     return pl.DataFrame(
         rows + [_of_curation(c, changes) for c in changes.curated], _TRIES, orient="row"
@@ -139,7 +139,7 @@ def _at_this_claim(
     for each in reversed(changes.certificates):
         same = replace(each.settings, budget=settings.budget) == settings
         if same and each.listed == listed and each.id not in followed:
-            budget = max(settings.budget, each.settings.budget * each.was_shown(changes.verdicts))
+            budget = max(settings.budget, each.settings.budget * each.was_shown(changes.of_samples))
             each = replace(each, settings=replace(settings, budget=budget))
             standings.append(changes.standing(each))
     return standings

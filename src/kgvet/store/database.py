@@ -56,12 +56,12 @@ SINCE_FORMAT_3 = (
     "ALTER TABLE answers ADD COLUMN weight REAL",
     "ALTER TABLE rules ADD COLUMN entails INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE rules ADD COLUMN file TEXT",
-    "PRAGMA user_version = 3",
 )
 """An accepted rule `entails` its facts, unless it was accepted when that did not add any. The
 `file` is the ontology or the shapes that last declared it."""
 
 SINCE_FORMAT_4 = (
+    "ALTER TABLE answers ADD COLUMN repeated INTEGER NOT NULL DEFAULT 0",
     """CREATE TABLE opinions (
         id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, relation TEXT NOT NULL,
         object TEXT NOT NULL, judge TEXT NOT NULL, probability REAL,

@@ -218,6 +218,8 @@ class Folder:
         status["needs"] = forecast(status["graph"]["facts"], status["graph"]["entities"])
         status["judges"] = self.opinions.agreement(settled(answers))
         status["reviewers"] = {name: each._asdict() for name, each in reliability(answers).items()}
+        said = {(answer.fact, answer.verdict) for answer in answers}
+        status["disputed"] = sum((fact, False) in said for fact, true in said if true)
         words = {"yes": True, "no": False, "unsure": None}
         return status | {"verdicts": {word: verdicts.count(v) for word, v in words.items()}}
 

@@ -1,4 +1,4 @@
-"""Brings a database of format 2 to format 3, which keeps each draw of an audit with its weight."""
+"""Since format 3, each draw of an audit is kept with its weight."""
 
 import sqlite3
 
@@ -7,16 +7,13 @@ import numpy as np
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.graph.schema import Selection
-from kgvet.store.database import SINCE_FORMAT_3
 from kgvet.store.log import lines_since
 from kgvet.validation.audit import AuditedFacts
 from kgvet.validation.verdicts import current, settled
 
 
-def to_format_3(connection: sqlite3.Connection, graph: Graph | None) -> None:
+def mark_draws(connection: sqlite3.Connection, graph: Graph | None) -> None:
     """Format 2 told an audit's draws by a seeded order. Those of the seed 0 are marked as such."""
-    for statement in SINCE_FORMAT_3:
-        connection.execute(statement)
     verdicts = settled(current(lines_since(connection, 0)))
     if graph is None or not verdicts:
         return

@@ -95,12 +95,9 @@ def lines_since(connection: sqlite3.Connection, after: int) -> list[Answer]:
 def _answer(
     id: int, subject: str, relation: str, object_: str, true: int | None, *rest: Any
 ) -> Answer:
-    reviewer, time, rule, undoes, load, known, new, error, rechecked, curation, corrects, *more = (
-        rest
-    )
-    context = Context(
-        load, bool(known), bool(new), error, bool(rechecked), curation, bool(corrects), *more
-    )
+    reviewer, time, rule, undoes, *stored = rest
+    kinds = map(type, Context())  # SQLite has no truth values.
+    context = Context._make(bool(v) if k is bool else v for k, v in zip(kinds, stored, strict=True))
     verdict = None if true is None else bool(true)
     return Answer(id, (subject, relation, object_), verdict, reviewer, time, rule, undoes, context)
 

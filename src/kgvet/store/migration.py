@@ -28,9 +28,15 @@ from kgvet.rules.spelling import by_shape
 from kgvet.settings import CertifySettings, Origin
 from kgvet.store import files
 from kgvet.store.contents import certificate_parts, names_part
-from kgvet.store.database import CONTEXT_COLUMNS, FORMAT, SINCE_FORMAT_2, SINCE_FORMAT_4
+from kgvet.store.database import (
+    CONTEXT_COLUMNS,
+    FORMAT,
+    SINCE_FORMAT_2,
+    SINCE_FORMAT_3,
+    SINCE_FORMAT_4,
+)
 from kgvet.store.folder import Folder, NewPart, Part, update_details
-from kgvet.store.format_3 import to_format_3
+from kgvet.store.format_3 import mark_draws
 from kgvet.store.memory import Load, save_load
 from kgvet.store.rules import add_records, mined_part, undeclared
 from kgvet.validation.betting import SPARE
@@ -58,11 +64,11 @@ def migrate(folder: Folder) -> None:
 def _from_format_3(folder: Folder) -> None:
     with folder.database.transaction(write=True) as connection:
         _require_format(connection, 3)
-        _to_format_4(connection)
+        _execute(connection, *SINCE_FORMAT_4)
 
 
-def _to_format_4(connection: sqlite3.Connection) -> None:
-    for statement in SINCE_FORMAT_4:
+def _execute(connection: sqlite3.Connection, *statements: str) -> None:
+    for statement in statements:
         connection.execute(statement)
 
 
@@ -72,8 +78,8 @@ def _from_format_2(folder: Folder) -> None:
         graph = files.read_graph(folder.parts()["graph"])
     with folder.database.transaction(write=True) as connection:
         _require_format(connection, 2)
-        to_format_3(connection, graph)
-        _to_format_4(connection)
+        _execute(connection, *SINCE_FORMAT_3, *SINCE_FORMAT_4)
+        mark_draws(connection, graph)
 
 
 def _require_format(connection: sqlite3.Connection, format: int) -> None:
@@ -96,14 +102,13 @@ def _from_format_1(folder: Folder) -> None:
 
     def upgrade(connection: sqlite3.Connection) -> None:
         _require_format(connection, 1)
-        for statement in SINCE_FORMAT_2:
-            connection.execute(statement)
+        _execute(connection, *SINCE_FORMAT_2)
         _add_rules(connection, old.get("added"), mined)
         _add_context(connection, dump)
         save_load(connection, Load(1, _BEFORE_ANY_VERDICT, dump.blanks if dump else None, [], {}))
         update_details(connection, "graph", _graph_details(dump))
-        to_format_3(connection, dump.graph if dump else None)
-        _to_format_4(connection)
+        _execute(connection, *SINCE_FORMAT_3, *SINCE_FORMAT_4)
+        mark_draws(connection, dump.graph if dump else None)
 
     verdicts = _verdicts(folder)
     tries = (item for item in old.items() if item[0].startswith("certificate"))

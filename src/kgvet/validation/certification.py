@@ -17,7 +17,7 @@ from kgvet.validation.certificate import Certificate, expected_share, trusted
 from kgvet.validation.review import Question, Review
 from kgvet.validation.task import ProposedFacts
 from kgvet.validation.validator import Believing, Estimate
-from kgvet.validation.verdicts import Answer, VerdictLog, agreed
+from kgvet.validation.verdicts import Answer, VerdictLog, of_samples
 
 
 class Certification(Review):
@@ -102,7 +102,7 @@ class Certification(Review):
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
         """The same for every reviewer: a doubt or a dispute counts against the certificate."""
-        return agreed(answers)
+        return of_samples(answers)
 
 
 class _Sample(Believing):

@@ -13,8 +13,8 @@ FEWEST_COMPARED = 20
 """From fewer shared facts, no rate is learnt."""
 
 _STEPS, _SETTLED = 200, 1e-4
-_FOR_THE_OTHER_RATE, _FOR_NO_ERRORS = 10.0, 3.0
-"""As so many answers: a rate starts from the reviewer's overall one, and that from no errors."""
+_FOR_THE_OTHER_RATE = _FOR_THE_OTHER_REVIEWERS = 10.0
+"""As so many answers: a rate starts from the reviewer's overall one, and that from everyone's."""
 
 
 class Reliability(NamedTuple):
@@ -115,9 +115,12 @@ def _rates(
             own["agreed"] += count * is_agreed
             own["true"] += count * true
             own["false yes" if yes else "false no"] += count * (1 - true if yes else true)
+    errors_of = {who: own["false yes"] + own["false no"] for who, own in tallies.items()}
+    usual = sum(errors_of.values()) / max(sum(own["compared"] for own in tallies.values()), 1)
     found = {}
     for who, own in sorted(tallies.items()):
-        overall = (own["false yes"] + own["false no"]) / (own["compared"] + _FOR_NO_ERRORS)
+        weight = _FOR_THE_OTHER_REVIEWERS
+        overall = (errors_of[who] + weight * usual) / (own["compared"] + weight)
         rates = (
             min((errors + _FOR_THE_OTHER_RATE * overall) / (facts + _FOR_THE_OTHER_RATE), 0.49)
             for errors, facts in (

@@ -216,7 +216,7 @@ class Review:
             a.reviewer != self._reviewer and a.verdict is not None for a in said
         )
         context = self._log.context(question.fact)._replace(
-            **remarks, **({} if is_repeat else self._marks)
+            **remarks, **({"repeated": True} if is_repeat else self._marks)
         )
         grounding = self._task.grounding_of(position)
         rule = str(grounding.rule) if grounding else LISTED if self._task.listed else None

@@ -36,6 +36,8 @@ class Context(NamedTuple):
     """The facts from which an audit drew this one, if it did: a graph's, or one relation's."""
     weight: float | None = None
     """For such a draw: a uniform draw's chance, divided by the chance that it had."""
+    repeated: bool = False
+    """Whether the fact was asked only to compare this reviewer with another."""
 
 
 class Answer(NamedTuple):
@@ -101,6 +103,12 @@ def agreed(verdicts: Iterable[Answer]) -> dict[Triple, bool | None]:
     for answer in verdicts:
         said.setdefault(answer.fact, set()).add(answer.verdict)
     return {fact: None if (True in s) == (False in s) else True in s for fact, s in said.items()}
+
+
+def of_samples(verdicts: Sequence[Answer]) -> dict[Triple, bool | None]:
+    """As `agreed`, for a certificate. It says what its reviewer would confirm, so a colleague's
+    answer to a repeated question is none of its sample."""
+    return agreed(verdicts) | agreed(each for each in verdicts if not each.context.repeated)
 
 
 def timestamp(time: datetime) -> str:
