@@ -34,8 +34,9 @@ def try_out(kgvet: list[object], folder: Path, home: Path) -> None:
         try:
             address = server.stdout.readline().strip()
             get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
-            for file in (ROOT / "src/kgvet/web/static").iterdir():
-                assert get(address + file.name).read() == file.read_bytes(), file
+            for file in (static := ROOT / "src/kgvet/web/static").rglob("*.*"):
+                served = get(address + file.relative_to(static).as_posix()).read()
+                assert served == file.read_bytes(), file
             status = json.load(get(f"{address}api/project"))["status"]
             assert sum(status["verdicts"].values()) == 2, status
         finally:

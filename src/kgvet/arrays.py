@@ -63,3 +63,10 @@ def rows_among(rows: IntArray, others: IntArray) -> IntArray:
     if len(may_be):
         found[may_be] = np.append(order, -1)[find_rows(others[order], rows[may_be])]
     return found
+
+
+def spread(rows: IntArray, most: int | None) -> IntArray:
+    """At most so many of the rows, at even steps."""
+    if most is None or len(rows) <= most:
+        return rows
+    return np.take(rows, (2 * np.arange(most) + 1) * len(rows) // (2 * most), axis=0)

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli.console import counted, interactive, out, printable, remarks
+from kgvet.cli.console import interactive, out, printable, remarks
 from kgvet.cli.options import Given, ProjectPath, open_project, with_base
 from kgvet.errors import KgvetError
+from kgvet.words import counted
 
 if TYPE_CHECKING:
     from kgvet.graph.names import Names

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kgvet.cli.console import interactive, printable, remarks
-from kgvet.cli.options import Overwrite, ProjectPath, open_project
+from kgvet.cli.options import Overwrite, ProjectPath, open_project, project_path
+from kgvet.store.folder import Folder
 
 if TYPE_CHECKING:
     from kgvet.project import Project
@@ -27,8 +28,10 @@ def serve(
     ] = None,
     browse: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser.")] = True,
 ) -> None:
-    """Review in a browser."""
-    serve_project(open_project(context, project), host, port, browse=browse)
+    """Work in a browser. With no project yet, drop a graph on the page."""
+    path = project_path(context, project)
+    opened = open_project(context, project) if Folder.exists(path) else path
+    serve_project(opened, host, port, browse=browse)
 
 
 @app.command()
@@ -36,22 +39,23 @@ def report(
     context: typer.Context,
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("report.html"),
     project: ProjectPath = None,
+    threshold: Annotated[float | None, typer.Option(help="As for export.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write the findings as one HTML file, to send to a colleague."""
     from kgvet.web.report import write_report
 
-    write_report(open_project(context, project), path, overwrite=overwrite)
+    write_report(open_project(context, project), path, threshold, overwrite=overwrite)
     remarks.print(printable(f"Wrote {path}."))
 
 
 def serve_project(
-    project: Project, host: str = _LOOPBACK, port: int | None = None, *, browse: bool = True
+    project: Project | Path, host: str = _LOOPBACK, port: int | None = None, *, browse: bool = True
 ) -> None:
     from kgvet.web import server
 
     def announce(address: str) -> None:
         print(address, flush=True)
-        remarks.print("Open that address to review. Ctrl-C stops the server.")
+        remarks.print("Open that address in a browser. Ctrl-C stops the server.")
 
     server.serve(project, host, port, announce, browse=browse and interactive())

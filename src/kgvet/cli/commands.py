@@ -10,7 +10,7 @@ import typer
 from kgvet.cli import applying, browser, checking, consulting, patching, summaries
 from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import out, printable, remarks
 from kgvet.cli.options import (
     AnswersFile,
     AsJson,
@@ -33,6 +33,7 @@ from kgvet.cli.options import (
 from kgvet.needs import FACTS_AN_ENTITY, forecast
 from kgvet.settings import EmbeddingSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
+from kgvet.words import counted, graph_in_words, reading_remarks
 
 if TYPE_CHECKING:
     from kgvet.project import Project
@@ -255,8 +256,8 @@ def _load(
         project.load(*sources, replace=replace, **given, **reading)
     else:
         project = Project.create(path, *sources, **given, **reading)
-    out.print(printable(f"Loaded {summaries.graph(project.status()['graph'])}."), soft_wrap=True)
-    for remark in summaries.reading(project.status()["graph"]) if sources else ():
+    out.print(printable(f"Loaded {graph_in_words(project.status()['graph'])}."), soft_wrap=True)
+    for remark in reading_remarks(project.status()["graph"]) if sources else ():
         out.print(printable(remark), soft_wrap=True)
     rules, skipped = project.schema()
     if sources and (len(rules) or skipped):

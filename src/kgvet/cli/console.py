@@ -32,7 +32,3 @@ def interactive() -> bool:
 def heed_ctrl_c() -> None:
     """Polars sets reads to resume after Ctrl-C, which would then wait for one more key."""
     signal.siginterrupt(signal.SIGINT, True)
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

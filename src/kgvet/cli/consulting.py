@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli.console import counted, interactive, out, printable, remarks
+from kgvet.cli.console import interactive, out, printable, remarks
 from kgvet.cli.options import Given, ProjectPath, open_project, with_settings
 from kgvet.errors import KgvetError
 from kgvet.settings import MOST_OPINIONS, ChatSettings, ConsultSettings
+from kgvet.words import counted
 
 if TYPE_CHECKING:
     from kgvet.judges.chat import ChatJudge

@@ -4,7 +4,7 @@ import polars as pl
 import typer
 from rich.text import Text
 
-from kgvet.cli.console import counted, heed_ctrl_c, interactive, out, printable, remarks
+from kgvet.cli.console import heed_ctrl_c, interactive, out, printable, remarks
 from kgvet.cli.listing import LISTED
 from kgvet.cli.options import Given
 from kgvet.cli.picking import named_rule
@@ -15,6 +15,7 @@ from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import Status
+from kgvet.words import counted
 
 _EXAMPLES = 3
 

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kgvet.cli import screen
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import out, printable, remarks
 from kgvet.cli.listing import LISTED
 from kgvet.cli.words import MARKS, fact_words, path_words, rule_words
 from kgvet.graph.fact import FACT
@@ -17,6 +17,7 @@ from kgvet.repair.conflicts import OTHER
 from kgvet.repair.explanation import Explanation, Reason
 from kgvet.repair.refinement import Refinement
 from kgvet.rules.parser import parse_rule
+from kgvet.words import counted
 
 _STYLES = {"good": "green", "bad": "red", "open": "dim"}
 _EXAMPLES = 5

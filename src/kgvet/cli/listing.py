@@ -6,13 +6,15 @@ import polars as pl
 from rich.table import Table
 from rich.text import Text
 
-from kgvet.cli.console import counted, out, printable, remarks
+from kgvet.cli.console import out, printable, remarks
 from kgvet.cli.words import MARKS, fact_words, path_words, rule_words
 from kgvet.graph.fact import FACT
 from kgvet.mining.table import AT_STAKE
 from kgvet.project import Project
+from kgvet.project.listing import folded
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
+from kgvet.words import counted
 
 LISTED = 15
 _USUAL = {"status": "open", "origin": "mined"}
@@ -53,14 +55,6 @@ def print_rules(
     tried = project.rules(tried=True).join(project.rules(), "id", "anti")
     for id, text in tried["id", "rule"].iter_rows():
         remarks.print(printable(f"Reviewed, and proposing until you drop it: {id}  {text}"))
-
-
-def folded(listing: pl.DataFrame) -> pl.DataFrame:
-    """The first rule of each group, with how many are `alike`. A decided rule keeps its row."""
-    is_first = pl.col("number") == pl.col("number").min().over("group")
-    is_shown = is_first | (pl.col("status") != "open")
-    alike = pl.when(is_first).then((~is_shown).sum().over("group"))
-    return listing.with_columns(alike=alike).filter(is_shown)
 
 
 def print_rule(project: Project, rule: Rule, top: int | None, as_json: bool) -> None:

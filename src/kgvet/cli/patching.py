@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgvet.cli.console import counted, printable, remarks
+from kgvet.cli.console import printable, remarks
 from kgvet.cli.options import (
     AsJson,
     Given,
@@ -20,6 +20,7 @@ from kgvet.cli.options import (
 )
 from kgvet.errors import KgvetError
 from kgvet.settings import ExportSettings
+from kgvet.words import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,8 +39,9 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            help="tsv, csv, parquet, nt, nq, trig, sparql, quickstatements or cypher; with --graph "
-            "also original, for a folder of the files as they came. Default: by extension."
+            help="tsv, csv, parquet, nt, nq, trig, sparql, quickstatements or cypher. For a person "
+            "to read: xlsx, excel-csv or excel-semicolons. With --graph also original, for a "
+            "folder of the files as they came. Default: by extension."
         ),
     ] = None,
     overwrite: Overwrite = False,

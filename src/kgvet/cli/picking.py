@@ -3,13 +3,15 @@
 import polars as pl
 from rich.text import Text
 
-from kgvet.cli.console import counted, out, printable
-from kgvet.cli.listing import folded, rule_table
+from kgvet.cli.console import out, printable
+from kgvet.cli.listing import rule_table
 from kgvet.cli.words import rule_words
 from kgvet.errors import KgvetError
 from kgvet.project import Project
+from kgvet.project.listing import folded
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
+from kgvet.words import counted
 
 _PAGE = 8
 

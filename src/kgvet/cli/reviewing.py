@@ -151,6 +151,9 @@ def certify(
     top_up: Annotated[
         bool, typer.Option("--top-up", help="Go on with the certificates whose sets have shrunk.")
     ] = False,
+    discard: Annotated[
+        str | None, typer.Option(metavar="ID", help="Give up a try. Its answers stay.")
+    ] = None,
     as_json: AsJson = False,
     certifying: Given,
 ) -> None:
@@ -159,7 +162,9 @@ def certify(
     from kgvet.cli.sitting import Sitting
 
     opened = open_project(context, project)
-    if listed:
+    if discard:
+        opened.discard(discard)
+    if listed or discard:
         print_tries(opened, as_json)
         return
     asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}

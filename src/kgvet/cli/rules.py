@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kgvet.cli import summaries
-from kgvet.cli.console import counted, out, printable
+from kgvet.cli.console import out, printable
 from kgvet.cli.options import (
     AsJson,
     Given,
@@ -20,6 +20,7 @@ from kgvet.cli.options import (
     with_settings,
 )
 from kgvet.settings import ORDERS, PRESETS, FilterSettings, MiningSettings
+from kgvet.words import counted
 
 app = typer.Typer()
 Rules = Annotated[

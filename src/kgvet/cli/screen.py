@@ -8,7 +8,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from kgvet.cli.console import counted, out, printable
+from kgvet.cli.console import out, printable
 from kgvet.cli.words import MARKS, arrow, fact_words, path_words, rule_words, short
 from kgvet.graph.names import Names
 from kgvet.repair.curation import Curation
@@ -17,6 +17,7 @@ from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Question, Review
 from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
+from kgvet.words import counted
 
 _KEYS = {
     "y": "yes",

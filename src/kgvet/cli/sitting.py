@@ -11,7 +11,7 @@ from typing import Any
 from rich.text import Text
 
 from kgvet.cli import screen
-from kgvet.cli.console import counted, heed_ctrl_c, interactive, out, printable, remarks
+from kgvet.cli.console import heed_ctrl_c, interactive, out, printable, remarks
 from kgvet.cli.findings import print_estimates
 from kgvet.cli.interview import Interview
 from kgvet.cli.listing import print_rules
@@ -30,6 +30,7 @@ from kgvet.settings import ReviewSettings
 from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
 from kgvet.validation.review import Review
+from kgvet.words import counted
 
 _MOST_PLAYED = 500
 

@@ -1,15 +1,16 @@
 """A project's state in words."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 
-from kgvet.cli.console import counted, printable, remarks
+from kgvet.cli.console import printable, remarks
 from kgvet.needs import cores, gigabytes, machine_memory
 from kgvet.settings import BROUGHT, as_options
 from kgvet.validation.reliability import FEWEST_COMPARED
+from kgvet.words import Details, counted, graph_in_words
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from kgvet.formats.rules_in import Skipped
     from kgvet.project import Project
 
-Details = dict[str, Any]
 _ABOUT_NEEDS = {
     "load": "from TSV; twice as long from RDF",
     "embed": "for each of some 10 passes",
@@ -25,46 +25,6 @@ _ABOUT_NEEDS = {
     "review": "until the first question on one rule",
     "audit": "likewise; twice as long with an embedding",
 }
-
-
-def graph(details: Details) -> str:
-    words = (
-        f"{counted(details['facts'], 'fact')}, {counted(details['entities'], 'entity', 'entities')}"
-        f" and {counted(details['relations'], 'relation')}"
-    )
-    if details["duplicates"]:
-        words += f"; {counted(details['duplicates'], 'duplicate')} dropped"
-    if details.get("texts"):
-        words += f"; {counted(details['texts'], 'text')} taken as names and descriptions"
-    if details["named_graphs"]:
-        words += f"; {counted(details['named_graphs'], 'named graph')}"
-    if details.get("negated"):
-        words += f"; {counted(details['negated'], 'negated fact')} kept as false"
-    if details.get("invalid_iris"):
-        words += f"; {counted(details['invalid_iris'], 'invalid IRI')} kept"
-    for kind, count in details.get("left_out", {}).items():
-        noun, _, rest = kind.partition(" ")
-        words += f"; {counted(count, noun)} {rest}".rstrip() + " skipped"
-    if details["skipped"]:
-        words += f"; {counted(details['skipped'], 'bad line')} skipped"
-        words += f" (the first: {details['first_skipped'][0]})"
-    return words
-
-
-def reading(details: Details) -> list[str]:
-    """What a user should know of how the graph's sources were read."""
-    lines = list(details["remarks"])
-    columns = details["name_columns"]
-    if columns and not any(columns.values()) and not {"name", "label"} & columns.keys():
-        lines.append(
-            f"Names are from the column {', '.join(columns)}; --name-column takes another."
-        )
-    if unused := details["unused"]:
-        more = f" and {len(unused) - 12:,} more" * (len(unused) > 12)
-        lines.append(f"Columns not used for facts: {', '.join(unused[:12])}{more}.")
-    if evidence := details["evidence"]:
-        lines.append(f"The model weighs each fact's {' and '.join(evidence)}.")
-    return lines
 
 
 def embedding(details: Details) -> str:
@@ -99,7 +59,7 @@ def reviewer(name: str, own: Details) -> str:
 
 
 def status_table(status: Details) -> Table:
-    rows = {"project": status["path"], "graph": graph(status["graph"])}
+    rows = {"project": status["path"], "graph": graph_in_words(status["graph"])}
     rows["names"] = "{names:,} names and {descriptions:,} descriptions".format(**status["names"])
 
     if not (trained := status["embedding"]):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from kgvet import demo
 from kgvet.cli.browser import serve_project
-from kgvet.cli.console import counted, interactive, out, printable, remarks
+from kgvet.cli.console import interactive, out, printable, remarks
 from kgvet.cli.listing import print_rules
 from kgvet.cli.sitting import Sitting
 from kgvet.formats.verdicts import read_verdicts
+from kgvet.words import counted
 
 _QUESTIONS, _PRECISION = 50, 0.8
 

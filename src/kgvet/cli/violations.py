@@ -7,13 +7,14 @@ from xml.etree import ElementTree
 import polars as pl
 from rich.text import Text
 
-from kgvet.cli.console import counted, out, printable
+from kgvet.cli.console import out, printable
 from kgvet.cli.words import fact_words, rule_words
 from kgvet.formats.rules_in import Skipped
 from kgvet.graph.fact import FACT
 from kgvet.project import Project
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
+from kgvet.words import counted
 
 _SHOWN, _IN_A_REPORT = 5, 100
 

@@ -7,13 +7,14 @@ import polars as pl
 
 from kgvet.errors import KgvetError, require_choice
 from kgvet.formats import rdf_out
+from kgvet.formats.readable import READABLE
 from kgvet.formats.spreadsheets import guarded
 from kgvet.repair.patch import summary
 from kgvet.repair.placing import DEFAULT_GRAPH
 
 TABLES = ("tsv", "csv", "parquet")
 GRAPHS = (*TABLES, "nt", "nq", "trig")
-PATCHES = (*GRAPHS, "sparql", "quickstatements", "cypher")
+PATCHES = (*GRAPHS, "sparql", "quickstatements", "cypher", *READABLE)
 _SPELLINGS = {
     **dict.fromkeys(("ru", "rq", "sparql-update"), "sparql"),
     **dict.fromkeys(("ntriples", "n-triples"), "nt"),

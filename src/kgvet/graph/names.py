@@ -8,7 +8,6 @@ import polars as pl
 from kgvet.graph.terms import IRI, LITERAL
 from kgvet.graph.vocabulary import TermTable
 
-_MOST_NAMED = 2000
 _SCHEMA = dict.fromkeys(("term", "name", "description"), pl.String)
 
 
@@ -54,19 +53,6 @@ class Names:
         """Null where a term has none."""
         table = terms.to_frame("term").join(self.table, "term", "left", maintain_order="left")
         return table["description"]
-
-    def matches(self, query: str, *columns: str) -> pl.Expr:
-        """Whether each word of the query is in the columns, or in the name of a term there."""
-        text = " " + pl.concat_str(columns, separator=" ", ignore_nulls=True) + " "
-        tokens, tests = text.str.replace_all(r'[(),"<>]', " "), [pl.lit(True)]
-        for word in query.lower().split():
-            named = self.table.filter(
-                pl.col("name").str.to_lowercase().str.contains(word, literal=True)
-            )
-            terms = " " + named.sort(pl.col("name").str.len_bytes())["term"].head(_MOST_NAMED) + " "
-            found = text.str.to_lowercase().str.contains(word, literal=True)
-            tests.append(found | tokens.str.contains_any(terms.to_list()) if len(terms) else found)
-        return pl.all_horizontal(tests)
 
     def _text(self, term: str, column: str) -> str | None:
         (row,) = self.texts.rows([term])

@@ -1,6 +1,7 @@
 """Opens a curation: a new one, or the one that is under way."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kgvet.project.models import Models
 from kgvet.project.repairs import Repairs
@@ -11,6 +12,11 @@ from kgvet.settings import CurateSettings, ReviewSettings
 from kgvet.store.contents import Contents
 from kgvet.store.curations import Curations
 from kgvet.store.folder import Folder
+
+
+class Budget(NamedTuple):
+    settings: CurateSettings
+    spent: int
 
 
 class Curating:
@@ -33,6 +39,14 @@ class Curating:
         id = self._record_for(settings, sorted({str(rule) for rule in rules}))
         changes = self._repairs.following(belief.log, without=id)
         return Curation(id, self._curations, belief, candidates, changes, asking)
+
+    def last_budget(self) -> Budget | None:
+        for record in reversed(self._curations.records()):
+            if not (record.rules or record.settings.heads):
+                if record.graph != self._folder.parts()["graph"].graph:
+                    return None
+                return Budget(record.settings, spent_on(record, self._folder.log.since))
+        return None
 
     def _record_for(self, settings: CurateSettings, rules: list[str]) -> int:
         """The latest with this level and these limits, unless a dump has taken up most of it.

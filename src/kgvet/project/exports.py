@@ -22,6 +22,7 @@ from kgvet.formats.patches import (
 )
 from kgvet.formats.quickstatements import NO_REVERSE, spelt_commands
 from kgvet.formats.rdf_out import WIKIDATA, Spelling, is_iri, spelt_patch
+from kgvet.formats.readable import READABLE, readable_patch
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.rules_out import FORMATS, rules_text
 from kgvet.formats.shacl_out import shapes_text
@@ -172,19 +173,23 @@ class Exports:
         else:
             self.outputs.discard(path)
 
-    def _patch(self, settings: ExportSettings) -> pl.DataFrame:
+    def _patch(self, settings: ExportSettings, *, grounds: bool = False) -> pl.DataFrame:
         changes = self._repairs.changes()
         patch = self._repairs.patch(changes, settings.threshold, self._graph_name(settings.into))
         for notice in notices(changes, self._contents.names()):
             _log.warning(notice)
-        return patch
+        return patch if grounds else patch.drop("grounds")
 
     def _render(
         self, format: str, settings: ExportSettings
     ) -> tuple[Iterable[bytes], pl.DataFrame, pl.DataFrame]:
         """The file, the rows of the patch that it holds, and those that it cannot."""
         contents, spelling = self._contents, self._spelling(settings.base)
-        patch, dump = self._patch(settings), contents.dump()
+        patch, dump = self._patch(settings, grounds=format in READABLE), contents.dump()
+        if format in READABLE:
+            patch = reversed_patch(patch) if settings.reverse else patch
+            data, patch = readable_patch(patch, contents.names(), format), patch.drop("grounds")
+            return [data], patch, patch.clear()
         if contents.details()["named_graphs"] is None and format not in (
             *TABLES,
             "quickstatements",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
+from kgvet.arrays import spread
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction
 from kgvet.errors import KgvetError, require_choice
@@ -20,7 +21,7 @@ from kgvet.mining.why_none import lacks_patterns
 from kgvet.project import loading
 from kgvet.project.checks import Checks
 from kgvet.project.consulting import Consulted, Consulting, JudgeLike, Outlook
-from kgvet.project.curating import Curating
+from kgvet.project.curating import Budget, Curating
 from kgvet.project.embeddings import Embeddings
 from kgvet.project.exports import Exports
 from kgvet.project.listing import Listing, Preview
@@ -113,6 +114,22 @@ class Project:
         """The project in a folder. One of an earlier format is upgraded."""
         return cls(Folder.open(as_path(path)))
 
+    @classmethod
+    def inspect(
+        cls,
+        path: PathLike,
+        *sources: Source,
+        names: TextSource | None = None,
+        descriptions: TextSource | None = None,
+        replace: bool = False,
+        **settings: object,
+    ) -> loading.Inspection:
+        """What `load` would store in the project at `path`, or `create` if there is none."""
+        inputs = loading.Inputs(sources, names, descriptions, None, settings)
+        if replace or not Folder.exists(as_path(path)):
+            return loading.inspect_new(inputs)
+        return cls.open(path)._loader.inspect(inputs)
+
     @property
     def path(self) -> Path:
         return self._folder.path
@@ -160,19 +177,33 @@ class Project:
         """Changes whenever the graph, its names, its embeddings or its rules do."""
         return self._reviews.revision()
 
+    def last_write(self) -> object:
+        """Changes whenever anything in the project does, an answer too."""
+        return self._folder.database.version()
+
     def names(self) -> Names:
         """Gives each term's `name(term)` and `description(term)`."""
         return self._contents.names()
 
-    def facts(self) -> pl.DataFrame:
-        graph = self._contents.graph()
-        return graph.decode(graph.facts)
+    def facts(self, relation: str | None = None, *, most: int | None = None) -> pl.DataFrame:
+        """All, or one relation's; and with `most`, only so many, evenly spread."""
+        graph, lexicon = self._contents.graph(), self._contents.lexicon().of_facts()
+        terms = [] if relation is None else [lexicon.term("relation", relation)]
+        facts = graph.facts_of(graph.relations.numbers(terms)[0]) if terms else graph.facts
+        return graph.decode(spread(facts, most))
 
     def relations(self) -> pl.DataFrame:
         """Each `relation` and its number of `facts`, the largest first."""
         graph = self._contents.graph()
         table = graph.relations.table.select(relation="term", facts=graph.relation_sizes)
         return table.sort("facts", descending=True, maintain_order=True)
+
+    def find(self, text: str, kind: str = "object", relation: str | None = None) -> pl.DataFrame:
+        """Each `term` whose name has the words of a text, and its `facts`; the best fit first.
+
+        `kind` is "relation", "subject" or "object". With a `relation`, its own ends come first.
+        """
+        return self._rulebook.find(text, kind, relation)
 
     def lacks_patterns(self) -> bool:
         """Whether nearly every edge has a relation of its own, so that only an audit can help."""
@@ -279,6 +310,10 @@ class Project:
         """A rule's new facts, or its violations, the surest first, each with its `witnesses`."""
         return self._listing.at_stake(rule)
 
+    def examples(self, rule: RuleLike, count: int = 5) -> pl.DataFrame:
+        """A few rows of `at_stake`, evenly spread. They need no model, and have no probability."""
+        return self._listing.examples(rule, count)
+
     def preview(self, *rules: RuleLike) -> Preview:
         """What accepting the rules would add or report, and the verdicts against them."""
         return self._listing.preview(rules)
@@ -287,9 +322,9 @@ class Project:
         """The rule that a text stands for, in the graph's own terms; or the one with an id."""
         return self._rulebook.rule(rule)
 
-    def add_rule(self, rule: RuleLike) -> Rule:
-        """Store a rule of your own, which mining again keeps."""
-        return self._rulebook.add(rule)
+    def add_rule(self, rule: RuleLike, *, improves: RuleLike | None = None) -> Rule:
+        """Store a rule of your own, or a refinement that `improves` one. Mining again keeps it."""
+        return self._rulebook.add(rule, improves)
 
     def decide(self, rule: RuleLike, status: Status) -> Rule:
         """Mark a rule as "accepted", "off" or "open". The decision outlives mining and loading.
@@ -505,6 +540,10 @@ class Project:
             CurateSettings.of(claim, {"heads": relations}), meant, asking
         )
 
+    def last_budget(self) -> Budget | None:
+        """The `settings` of the last `curate` of this whole dump, and the answers `spent`."""
+        return self._curating.last_budget()
+
     def certify(
         self,
         facts: Source | None = None,
@@ -538,6 +577,10 @@ class Project:
         asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
         return self._repairs.certification(id, asking)
 
+    def discard(self, id: str) -> None:
+        """Give up a try that has not passed. Its answers stay, and it still raises the bar."""
+        self._repairs.discard(id)
+
     def certificates(self) -> pl.DataFrame:
         """Every try at a certificate, with its `status` and whether it is `in_patch`."""
         return tries_table(self._repairs.changes())
@@ -551,13 +594,14 @@ class Project:
         """
         return self._repairs.proposals(threshold, removals=removals, review=review)
 
-    def patch(self, threshold: float | None = None) -> pl.DataFrame:
+    def patch(self, threshold: float | None = None, *, grounds: bool = False) -> pl.DataFrame:
         """The changes that are confirmed, certified or entailed, less those held back.
 
         With a `threshold`, also those of which only the model is that sure. The sum of the column
-        `risk` is the expected number of errors.
+        `risk` is the expected number of errors. `grounds` adds the witnesses as a list of facts.
         """
-        return self._repairs.patch(self._repairs.changes(), threshold, None)
+        table = self._repairs.patch(self._repairs.changes(), threshold, None)
+        return table if grounds else table.drop("grounds")
 
     def held_back(self) -> pl.DataFrame:
         """The changes that reviewers called for and the patch lacks, each with its `reason`."""

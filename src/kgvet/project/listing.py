@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from kgvet.arrays import spread
 from kgvet.errors import KgvetError, NothingToReviewError, require_choice
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph, fact_table
@@ -22,6 +24,7 @@ from kgvet.repair.ranking import RANKING, ranking
 from kgvet.repair.witnesses import witnesses_of
 from kgvet.rules.checking import graph_for, ground
 from kgvet.rules.rule import Rule
+from kgvet.rules.search import rules_matching
 from kgvet.settings import ORDERS, FilterSettings, ReviewSettings
 from kgvet.store import files
 from kgvet.store.contents import Contents
@@ -81,7 +84,7 @@ class Listing:
         return table.sort(sort, "number", descending=[True, False], nulls_last=True)
 
     def filtered(self, rules: pl.DataFrame, filters: FilterSettings) -> pl.DataFrame:
-        tests = [self._contents.names().matches(filters.text or "", "rule", "id")]
+        tests = [pl.lit(True)]
         if filters.relation:
             lexicon, heads = self._contents.lexicon(), set(rules["head"])
             terms = [r if r in heads else lexicon.term("relation", r) for r in filters.relation]
@@ -92,7 +95,7 @@ class Listing:
             tests.append(pl.col("negative") == (filters.polarity == "negative"))
         if filters.constraints is not None:
             tests.append(pl.col("constraint") == filters.constraints)
-        return rules.filter(tests)
+        return rules_matching(rules.filter(tests), self._contents.names(), filters.text or "")
 
     def with_reviews(self, rules: pl.DataFrame) -> pl.DataFrame:
         """With each one's true confidence and interval, which are null before any verdict."""
@@ -109,16 +112,7 @@ class Listing:
 
     def at_stake(self, typed: RuleLike) -> pl.DataFrame:
         """Of a rule with very many new facts, an even sample."""
-        rule, dump = self._rulebook.rule(typed), self._contents.dump()
-        graph = graph_for(dump, [rule]) if rule.forbids else dump.graph
-        if rule.forbids:
-            facts = all_violations(graph, [rule]).select(FACT)
-        else:
-            task = Task.of_instances(ground(rule, graph))
-            facts, graph = task.graph.decode(task.facts[~task.known]), task.graph
-        facts = facts.gather_every(1 + len(facts) // _MOST_SHOWN).with_columns(
-            rule=pl.lit(str(rule))
-        )
+        graph, facts = self._changes_of(rule := self._rulebook.rule(typed), _MOST_SHOWN)
         table = facts.join(self._verdicts(), FACT, "left", maintain_order="left")
         chances = pl.Series([None] * len(table), dtype=pl.Float64)
         if len(table) and (rule.negative or not rule.forbids):
@@ -126,6 +120,10 @@ class Listing:
         table = table.with_columns(probability=pl.coalesce(pl.col("verdict").cast(float), chances))
         table = table.with_columns(witnesses_of(graph, table))
         return table.sort("probability", descending=not rule.forbids, maintain_order=True)
+
+    def examples(self, typed: RuleLike, count: int) -> pl.DataFrame:
+        graph, facts = self._changes_of(self._rulebook.rule(typed), count)
+        return facts.with_columns(witnesses_of(graph, facts))
 
     def preview(self, typed: Iterable[RuleLike]) -> Preview:
         rules, changes = [self._rulebook.rule(each) for each in typed], self._repairs.changes()
@@ -149,6 +147,18 @@ class Listing:
             violations.join(verdicts.filter("verdict"), FACT, "anti", maintain_order="left"),
             _against(rules, dump.graph, verdicts),
         )
+
+    def _changes_of(self, rule: Rule, most: int) -> tuple[Graph, pl.DataFrame]:
+        """An even sample of its new facts or its violations, and a graph that has their terms."""
+        dump = self._contents.dump()
+        if rule.forbids:
+            facts = all_violations(graph := graph_for(dump, [rule]), [rule]).select(FACT)
+            facts = facts[spread(np.arange(len(facts)), most)]
+        else:
+            task = Task.of_instances(ground(rule, dump.graph))
+            graph, new = task.graph, task.facts[~task.known]
+            facts = graph.decode(spread(new, most))
+        return graph, facts.with_columns(rule=pl.lit(str(rule)))
 
     def _verdicts(self) -> pl.DataFrame:
         verdicts = agreed(current(self._folder.log.since(0)))
@@ -176,6 +186,14 @@ class Listing:
             new = NewPart(partial(files.write_table, table), graph.fingerprint, {"stamp": stamp})
             self._folder.save({"listing": new})
         return table
+
+
+def folded(listing: pl.DataFrame) -> pl.DataFrame:
+    """The first rule of each group, with how many are `alike`. A decided rule keeps its row."""
+    is_first = pl.col("number") == pl.col("number").min().over("group")
+    is_shown = is_first | (pl.col("status") != "open")
+    alike = pl.when(is_first).then((~is_shown).sum().over("group"))
+    return listing.with_columns(alike=alike).filter(is_shown)
 
 
 def _against(rules: Sequence[Rule], graph: Graph, verdicts: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -74,6 +74,21 @@ class _Earlier:
     type_relation: str | None = None
 
 
+class Inspection(NamedTuple):
+    """What a load would store."""
+
+    details: Mapping[str, Any]
+    """As `status()["graph"]` would have them."""
+    graph: Graph
+    names: Names
+    difference: Difference | None
+    """From the project's present dump, if this is to follow it."""
+
+
+def inspect_new(inputs: Inputs) -> Inspection:
+    return _inspect(inputs, Recipe(), _Earlier(Names(), Names(), {}), None)
+
+
 def create(path: Path, inputs: Inputs) -> Folder:
     Folder.require_absent(path)
     with _read(inputs, Recipe()) as (loaded, recipe):
@@ -117,6 +132,13 @@ class Loader:
                 raise _another_graph(difference)
             blank = _Earlier(Names(), Names(), {})
             self._replace(*_to_save(inputs, replace(loaded, dump=dump), recipe, blank))
+
+    def inspect(self, inputs: Inputs) -> Inspection:
+        earlier, dump = self._earlier(), self._contents.dump()
+        if not inputs.sources and inputs.texts:
+            names = earlier.names.overlaid(_given_names(inputs.texts, earlier.given_names))
+            return Inspection(self._contents.details(), dump.graph, names, None)
+        return _inspect(inputs, Recipe(**self._folder.memory.loads()[-1].recipe), earlier, dump)
 
     def read(self, sources: Sequence[Source], settings: Mapping[str, object]) -> Dump:
         """Sources as `load` would read them, of which nothing is stored."""
@@ -201,17 +223,33 @@ def _read(inputs: Inputs, remembered: Recipe) -> Iterator[tuple[Loaded, Recipe]]
         yield loaded, recipe
 
 
-def _to_save(
+def _inspect(inputs: Inputs, remembered: Recipe, earlier: _Earlier, old: Dump | None) -> Inspection:
+    with _read(inputs, remembered) as (loaded, recipe):
+        details, graph = graph_part(loaded.dump, None, loaded.details).details, loaded.dump.graph
+        names, _ = _names(inputs, loaded, recipe, earlier)
+        difference = Difference.between(old, loaded.dump) if old else None
+        return Inspection(details, graph, names, difference)
+
+
+def _names(
     inputs: Inputs, loaded: Loaded, recipe: Recipe, earlier: _Earlier
-) -> tuple[dict[str, NewPart | None], Edit]:
-    """The parts of a dump, and the edit that notes its load."""
-    dump, language = loaded.dump, ReadSettings.of(recipe.settings).language
+) -> tuple[Names, Names]:
+    """All the names of a dump, and those of them that were given apart from it."""
     # The files of names are read again, since the next dump brings new terms.
     files = {name: earlier.settings.get(name) for name in ("names", "descriptions")}
     texts = {name: file for name, file in files.items() if file and files_among([file])}
     given = _given_names(texts | inputs.texts, earlier.given_names)
-    own = names_in(dump.texts.collect(), language, earlier.names.without_blank_nodes())
-    parts = _names_parts(names := own.overlaid(given), given)
+    language = ReadSettings.of(recipe.settings).language
+    own = names_in(loaded.dump.texts.collect(), language, earlier.names.without_blank_nodes())
+    return own.overlaid(given), given
+
+
+def _to_save(
+    inputs: Inputs, loaded: Loaded, recipe: Recipe, earlier: _Earlier
+) -> tuple[dict[str, NewPart | None], Edit]:
+    """The parts of a dump, and the edit that notes its load."""
+    dump, (names, given) = loaded.dump, _names(inputs, loaded, recipe, earlier)
+    parts = _names_parts(names, given)
 
     type_relation = usual_type_relation(dump.graph, earlier.type_relation)
     if inputs.type_relation is not None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import cast
 
@@ -108,7 +109,15 @@ class Repairs:
         changes = self.changes()
         for standing in (each for each in changes.standings if each.certificate.id == id):
             return self._opened(going_on(standing, changes), asking, persist=True)
-        raise KgvetError(f"no try at a certificate has the id {id}.")
+        raise _no_such_try(id)
+
+    def discard(self, id: str) -> None:
+        changes = self.changes()
+        if not (found := [each for each in changes.every_try if each.id == id]):
+            raise _no_such_try(id)
+        if any(each.in_patch for each in changes.standings if each.certificate.id == id):
+            raise KgvetError(f"the certificate {id} holds, so there is no try to give up.")
+        self._folder.save(certificate_parts(replace(found[0], discarded=True)))
 
     def resolution(self, asking: ReviewSettings) -> Resolution:
         changes = self.following(log := self._models.log())
@@ -168,3 +177,7 @@ class Repairs:
             return at(len(lines), self._rules.last_edit())
 
         return changes
+
+
+def _no_such_try(id: str) -> KgvetError:
+    return KgvetError(f"no try at a certificate has the id {id}.")

@@ -16,6 +16,8 @@ from kgvet.formats.opening import rereadable
 from kgvet.formats.readers.rdf import SYNTAXES
 from kgvet.formats.rules_in import Skipped, read_rules
 from kgvet.formats.schemas import schema_of_file
+from kgvet.graph.fact import FACT
+from kgvet.graph.search import find_entities, find_relations
 from kgvet.rules.checking import graph_for, ground, violations
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule, parse_typed
@@ -80,8 +82,9 @@ class Rulebook:
         facts = grounding.instances()
         return grounding.graph.decode(facts).with_columns(known=grounding.graph.knows(facts))
 
-    def add(self, rule: RuleLike) -> Rule:
-        self._store.add([meant := self.rule(rule)], "written")
+    def add(self, rule: RuleLike, improves: RuleLike | None) -> Rule:
+        meant, before = self.rule(rule), None if improves is None else self.rule(improves)
+        self._store.add([meant], "refined" if before else "written", before)
         return meant
 
     def decide(self, rules: Iterable[RuleLike], status: Status) -> list[Rule]:
@@ -108,6 +111,15 @@ class Rulebook:
         if persist:
             self._store.try_out(active)
         return active
+
+    def find(self, text: str, kind: str, relation: str | None) -> pl.DataFrame:
+        require_choice("kind", kind, FACT)
+        graph, names = self._contents.graph(), self._contents.names()
+        if kind == "relation":
+            return find_relations(graph, names, text)
+        number = graph.relations.numbers([relation or ""])[0]
+        facts = graph.facts_of(number) if number >= 0 else graph.facts
+        return find_entities(graph, names, text, facts[:, FACT.index(kind)])
 
     def limits(
         self, heads: str | Iterable[str] | None, rules: RuleLike | Iterable[RuleLike] | None

@@ -71,7 +71,8 @@ class Changes:
         self.rules_off = list(self.decisions.off)
         self._curations = curations
         self._standing_of: dict[CurationRecord, Curated] = {}
-        self.dump, self.certificates, self._constraints = dump, certificates, constraints
+        self.dump, self.every_try, self._constraints = dump, certificates, constraints
+        self.certificates = [each for each in certificates if not each.discarded]
         self.verdicts, self.of_samples = agreed(answers), of_samples(answers)
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
         for answer in answers:

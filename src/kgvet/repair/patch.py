@@ -32,7 +32,10 @@ def patch(
     quads: pl.LazyFrame | None = None,
     into: str | None = None,
 ) -> pl.DataFrame:
-    """`inferred` are the model's own changes. With `quads`, each row has its named `graphs`."""
+    """`inferred` are the model's own changes. With `quads`, each row has its named `graphs`.
+
+    Its `grounds` are its witnesses as a list of facts.
+    """
     parts = [
         changes.confirmed.with_columns(basis=pl.lit("confirmed")),
         certified_rows(changes, belief),
@@ -53,7 +56,7 @@ def patch(
         )
         witnesses = grounds.drop_nulls().unnest("grounds")
         table = table.with_columns(graphs_of(table.drop("grounds"), witnesses, quads, into))
-    return table.drop("grounds")
+    return table
 
 
 def certified_rows(

@@ -71,7 +71,7 @@ def try_of_list(facts: pl.DataFrame, settings: CertifySettings, changes: Changes
             f"{len(facts) - len(chosen):,} of the list's {len(facts):,} facts {left_out}. "
             f"The certificate is about the other {len(chosen):,}."
         )
-    return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, listed)
+    return Certificate.freeze(chosen, settings, changes.every_try, changes.dump, listed)
 
 
 def try_of_model(
@@ -105,7 +105,7 @@ def try_of_model(
         propose(least_trusted(settings)), removals=settings.removals, precision=settings.precision
     )
     if len(chosen := trusted(candidates, settings, most)):
-        return Certificate.freeze(chosen, settings, changes.certificates, changes.dump, limits)
+        return Certificate.freeze(chosen, settings, changes.every_try, changes.dump, limits)
     for standing in (each for each in same if each.outcome.status == "certified"):
         return standing.certificate
     raise KgvetError(
@@ -127,7 +127,7 @@ def going_on(standing: Standing, changes: Changes) -> Certificate:
         return old
     settings = replace(old.settings, budget=max(old.settings.budget, CertifySettings().budget))
     return Certificate.freeze(
-        standing.left, settings, changes.certificates, changes.dump, old.listed, old.id
+        standing.left, settings, changes.every_try, changes.dump, old.listed, old.id
     )
 
 

@@ -77,7 +77,6 @@ _EXPECTED = {
     "RELATION": "an atom such as spouse(a, b)",
     "WORD": "a variable or a constant",
     "_OPEN": '"("',
-    "OPERATOR": "a comparison sign",
     "_AND": '"&"',
     "_COMMA": '","',
     "_CLOSE": '")"',
@@ -240,9 +239,12 @@ def _syntax_error(text: str, error: UnexpectedInput) -> KgvetError:
     allowed = error.interactive_parser.accepts() if isinstance(error, UnexpectedToken) else None
     allowed = allowed or getattr(error, "allowed", ())
     expected = " or ".join(words for name, words in _EXPECTED.items() if name in allowed)
+    advice = ""
+    if "OPERATOR" in allowed:  # So far the part is one word, most often that of a relation.
+        expected, advice = '"("', ' Put a name of several words in quotes: "born in"(a, b).'
     start = max(0, at - 60)
     excerpt = re.sub(r"\s", " ", text[start : start + 72])
     return KgvetError(
-        f"the rule does not parse at character {at + 1}: expected {expected}.\n"
+        f"the rule does not parse at character {at + 1}: expected {expected}.{advice}\n"
         f"{excerpt}\n{' ' * (at - start)}^"
     )

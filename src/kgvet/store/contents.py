@@ -33,7 +33,17 @@ if TYPE_CHECKING:
 
 
 _OF_A_DUMP = ("texts", "dropped", "negated", "gained", "lost", "earlier_texts")
-_OF_A_CERTIFICATE = ("attempt", "listed", "load", "number", "follows", "inherited", "new_terms")
+_OF_A_CERTIFICATE = (
+    "attempt",
+    "listed",
+    "load",
+    "number",
+    "follows",
+    "inherited",
+    "new_terms",
+    "discarded",
+)
+_NO_NAMES = Names()
 
 
 def graph_part(
@@ -151,7 +161,7 @@ class Contents:
     def names(self, *, given: bool = False) -> Names:
         """All of them, or only those `given` apart from the graph."""
         part = self._folder.parts().get(name := "givennames" if given else "names")
-        return self.read(name, part, lambda p: Names(files.read_terms(p))) if part else Names()
+        return self.read(name, part, lambda p: Names(files.read_terms(p))) if part else _NO_NAMES
 
     def lexicon(self) -> Lexicon:
         details = self.details()
@@ -200,7 +210,7 @@ class Contents:
                 facts=self.read(name, part, files.read_table),
                 settings=CertifySettings.of(part.details["settings"]),
                 graph=str(part.graph),
-                **{field: part.details[field] for field in _OF_A_CERTIFICATE},
+                **{key: value for key, value in part.details.items() if key in _OF_A_CERTIFICATE},
             )
             for name, part in self._folder.parts().items()
             if name.startswith("certificate")

@@ -115,6 +115,11 @@ class Database:
         with self.transaction() as connection:
             return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
+    def version(self) -> tuple[int, int]:
+        """Changes with every write, by this process or another."""
+        with self.transaction() as connection:
+            return connection.execute("PRAGMA data_version").fetchone()[0], connection.total_changes
+
     def copy_to(self, path: Path) -> None:
         """As last committed. It has its own connection, so it can run within a transaction."""
         with (

@@ -51,6 +51,8 @@ class Certificate:
     """For a set that format 1 certified whole: the precision which that shows for its rest."""
     new_terms: bool = True
     """Whether it vouches for terms that the graph lacks. Format 1's on another graph do not."""
+    discarded: bool = False
+    """Whether it was given up. It still counts in the `attempt` of later tries."""
 
     @classmethod
     def freeze(

@@ -51,7 +51,7 @@ class Certification(Review):
 
     @property
     def outcome(self) -> Outcome:
-        return self.certificate.outcome(self._by_fact(), self._count_left)
+        return self.certificate.outcome(self.verdicts(), self._count_left)
 
     @property
     def status(self) -> Status:
@@ -73,7 +73,7 @@ class Certification(Review):
         noun, left = "removals" if settings.removals else "facts", self.left
         precision = settings.precision
         if status == "certified":
-            precision = min(precision, self.certificate.bound(self._by_fact(), left))
+            precision = min(precision, self.certificate.bound(self.verdicts(), left))
         which = f"the {left:,} unanswered" if left else f"these {self.size:,}"
         claim = f"at least {100 * precision:.4g}% of {which} {noun} are right"
         seen = f"{confirmed:,} of {drawn:,} sampled were confirmed."
@@ -90,10 +90,6 @@ class Certification(Review):
         now that it has seen the answers. It may be empty."""
         rest = self.predictions().filter(self._unasked())
         return trusted(rest, self.certificate.settings, self.size // 2).select(*FACT, "probability")
-
-    def _by_fact(self) -> dict[Triple, bool | None]:
-        self._catch_up()
-        return {self._lines[at][0].fact: true for at, true in self._verdicts.items()}
 
     def _ask_among(self, allowed: BoolArray) -> Question | None:
         """The sample has its order, so it waits at the first fact that is not allowed."""

@@ -151,6 +151,18 @@ class Review:
         self._catch_up()
         return sum(true is False for true in self._verdicts.values())
 
+    @property
+    def decided(self) -> int:
+        """How many of them are true or false by the verdicts."""
+        self._catch_up()
+        return sum(true is not None for true in self._verdicts.values())
+
+    @property
+    def last_line(self) -> int:
+        """Any answer that is given from now on has a higher id."""
+        self._catch_up()
+        return self._last_line
+
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         """The next question, which stays the same until it is answered. None after the last.
 
@@ -229,11 +241,14 @@ class Review:
             outdated = value is not None or verdict is not False
             self._log.append(_undoing(self._right_values(earlier) if outdated else []) + lines)
 
-    def undo(self) -> Question | None:
-        """Take back this reviewer's last answer, and return its question. None if there is none."""
+    def undo(self, id: int | None = None) -> Question | None:
+        """Take back this reviewer's last answer, and return its question. None if there is none.
+
+        With the `id` of one of the reviewer's answers, it takes back that one or nothing.
+        """
         self._catch_up()
         own = self._own(sorted(chain(*self._lines.values())))
-        if not (own := [answer for answer in own if not answer.context.corrects]):
+        if not (own := [a for a in own if not a.context.corrects and id in (None, a.id)]):
             return None
         self._log.append(_undoing(own[-1:] + self._right_values(own[-1:])))
         self._catch_up()
@@ -243,13 +258,30 @@ class Review:
             self._question = question
         return question
 
-    def doubts(self) -> list[Question]:
-        """The questions that this reviewer answered with unsure, to be answered again."""
+    def question(self, fact: Triple) -> Question | None:
+        """The question about a fact, answered or not. None if the fact is not under review."""
+        return self._question_about(at) if (at := self._position(fact)) >= 0 else None
+
+    def own_answer(self, fact: Triple) -> Answer | None:
+        """This reviewer's last answer on a fact, unless it was undone."""
         self._catch_up()
-        last = {at: self._own(lines)[-1:] for at, lines in self._lines.items()}
-        return [
-            self._question_about(at) for at, own in last.items() if own and own[0].verdict is None
-        ]
+        return next(reversed(self._own(self._lines.get(self._position(fact), ()))), None)
+
+    def verdicts(self) -> dict[Triple, bool | None]:
+        """What the answers come to, for each fact that has some; the latest last."""
+        self._catch_up()
+        lines = self._lines
+        return {lines[at][0].fact: true for at, true in self._verdicts.items() if at in lines}
+
+    def doubted(self) -> list[Triple]:
+        """The facts that this reviewer answered with unsure."""
+        self._catch_up()
+        last = (self._own(lines)[-1:] for lines in self._lines.values())
+        return [own[0].fact for own in last if own and own[0].verdict is None]
+
+    def doubts(self) -> list[Question]:
+        """The questions about `doubted`, to be answered again."""
+        return [self._question_about(self._position(fact)) for fact in self.doubted()]
 
     def estimate(self) -> Estimate:
         """The rule's true confidence; for a list of facts, the share that is true."""
@@ -289,7 +321,7 @@ class Review:
         if self.answered == self.size:
             return "every fact has an answer."
         estimate, settings = self.estimate(), self._settings
-        if estimate.low is None or estimate.high is None or self.answered < FEWEST_TO_STOP:
+        if estimate.low is None or estimate.high is None or self.decided < FEWEST_TO_STOP:
             return None
         if self.rule and estimate.low >= settings.good_above:
             return f"the rule is right at least {settings.good_above:.0%} of the time."

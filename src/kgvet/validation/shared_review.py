@@ -52,7 +52,7 @@ class SharedReview(Review):
         unsettled = self.estimates().filter(
             pl.col("high") - pl.col("low") > NARROW, standing="open"
         )
-        if len(unsettled) or self.answered < FEWEST_TO_STOP:
+        if len(unsettled) or self.decided < FEWEST_TO_STOP:
             return None
         return f"each rule is settled, or has an interval under {100 * NARROW:.0f} points wide."
 

@@ -17,7 +17,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_MOST_BYTES = 1 << 20
+_MOST_BYTES, MOST_UPLOADED = 1 << 20, 2 * 10**9
+TOO_LARGE = "the files may have 2 GB together. Compress them, or give them to `kgvet load`."
 
 
 def is_loopback(host: str) -> bool:
@@ -51,7 +52,10 @@ class Guard:
         elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if headers.get("origin", own[0]) not in own or (elsewhere and request.url.path != "/"):
             return _refusal(403, "requests from other sites are refused.")
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MOST_BYTES:
+        size, is_upload = int(headers.get("content-length", 0)), request.url.path == "/api/uploads"
+        if is_upload and size > MOST_UPLOADED:
+            return _refusal(413, TOO_LARGE)
+        if "transfer-encoding" in headers or (size > _MOST_BYTES and not is_upload):
             return _refusal(413, "a request needs a Content-Length of at most 1 MB.")
         return self._require_token(request, cookie=f"kgvet{request.url.port or ''}")
 

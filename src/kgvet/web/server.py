@@ -4,7 +4,8 @@ import os
 import secrets
 import socket
 import webbrowser
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
@@ -14,28 +15,47 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.requests import ClientDisconnect
 
-from kgvet.errors import KgvetError
+from kgvet.errors import BaseNeededError, KgvetError
+from kgvet.progress import watched_by
 from kgvet.project import Project
-from kgvet.web import report, results, reviewing, rules
-from kgvet.web.desk import Desk
+from kgvet.web.api import downloads, facts, home, loading, patch, reviewing, rules, writing
 from kgvet.web.guard import Guard, is_loopback
+from kgvet.web.jobs import Jobs
+from kgvet.web.workspace import Workspace
 
 _SHORTEST_TOKEN = 16
 
 
-def make_app(project: Project, guard: Guard | None = None) -> FastAPI:
+def make_app(project: Project | Path, guard: Guard | None = None) -> FastAPI:
+    """A path is where the project is to be, once a graph is uploaded."""
     # The interactive documentation pages are off, since they load from a CDN.
-    app = FastAPI(title="kgvet", version=version("kgvet"), docs_url=None, redoc_url=None)
-    app.state.desk, app.state.guard = Desk(project), guard or Guard()
+    app = FastAPI(
+        title="kgvet", version=version("kgvet"), docs_url=None, redoc_url=None, lifespan=_running
+    )
+    app.state.workspace, app.state.guard = Workspace(project), guard or Guard()
+    app.state.jobs, app.state.uploads = Jobs(), loading.Uploads()
     app.middleware("http")(app.state.guard)
-    for part in (rules, reviewing, results, report):
+    for part in (home, loading, reviewing, rules, writing, facts, patch, downloads):
         app.include_router(part.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
 
     @app.exception_handler(KgvetError)
     def explained(_: Request, error: KgvetError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 400)
+
+    @app.exception_handler(BaseNeededError)
+    def base_needed(_: Request, error: BaseNeededError) -> JSONResponse:
+        detail = (
+            f"this format needs an IRI for the plain id {error.term}. Give a base: what your store "
+            "puts in front of such ids, such as http://example.org/, or the word wikidata."
+        )
+        return JSONResponse({"detail": detail}, 400)
+
+    @app.exception_handler(ClientDisconnect)
+    def abandoned(_: Request, error: Exception) -> JSONResponse:
+        return JSONResponse({"detail": "the upload was broken off."}, 400)
 
     # The usual replies would quote the input, which may be no valid JSON or UTF-8 itself.
     @app.exception_handler(RequestValidationError)
@@ -48,8 +68,21 @@ def make_app(project: Project, guard: Guard | None = None) -> FastAPI:
     return app
 
 
+@asynccontextmanager
+async def _running(app: FastAPI) -> AsyncIterator[None]:
+    with watched_by(app.state.jobs.note):
+        yield
+    app.state.jobs.cancel()
+    app.state.uploads.close()
+
+
 def serve(
-    project: Project, host: str, port: int | None, announce: Callable[[str], None], *, browse: bool
+    project: Project | Path,
+    host: str,
+    port: int | None,
+    announce: Callable[[str], None],
+    *,
+    browse: bool,
 ) -> None:
     """Until Ctrl-C. Any address but loopback needs a token: $KGVET_TOKEN, or a new one."""
     token = os.environ.get("KGVET_TOKEN") or (
@@ -69,7 +102,7 @@ def serve(
     if browse:
         webbrowser.open(address)
     config = uvicorn.Config(
-        make_app(project, guard), lifespan="off", log_level="warning", timeout_graceful_shutdown=2
+        make_app(project, guard), log_level="warning", timeout_graceful_shutdown=2
     )
     uvicorn.Server(config).run([listener])
 

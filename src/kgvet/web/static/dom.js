@@ -1,16 +1,20 @@
 // Builds elements. Text only ever becomes text nodes, so nothing from a graph is read as markup.
 
+/** True and false switch an attribute on and off, except where they are its value. */
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
+    if (value === null || value === undefined) continue;
+    const isSwitch = typeof value === "boolean" && name !== "value" && !name.startsWith("aria-");
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (isSwitch) element.toggleAttribute(name, value);
+    else element.setAttribute(name, value);
   }
   return put(element, children);
 }
 
-/** Replaces an element's children. Lists are flattened, and null and false left out. */
+/** Replaces an element's children. Lists are flattened, and null, undefined and false left out. */
 export function put(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 
@@ -19,42 +23,50 @@ export const h = (tag, attributes = {}, ...children) => fill(document.createElem
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const count = (number) => number.toLocaleString("en");
-export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+export const link = (text, route, kind) => h("a", { href: `#/${route}`, class: kind }, text);
+export const small = (...children) => h("small", {}, children);
+export const muted = (...children) => h("p", { class: "muted" }, children);
+export const bar = (...children) => h("div", { class: "bar" }, children);
+export const card = (title, ...children) => h("section", { class: "card" }, title && h("h2", {}, title), children);
+export const tag = (word, tone = word) => h("span", { class: `tag ${tone}` }, word);
+export const notice = (tone, ...children) => h("p", { class: `notice ${tone}`, role: "status" }, children);
+export const busy = (text) => h("p", { class: "busy", role: "status" }, text);
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const empty = (title, ...advice) => h("div", { class: "card empty" }, h("h2", {}, title), muted(advice));
+export const field = (label, control, hint) => h("label", { class: "field" }, label, control, hint && small(hint));
 
-/** Never rounds to 0% or 100%, which would claim certainty. */
-export function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
-  return share < 1 && share >= 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
+export const failure = (error, lead) =>
+  h("p", { class: "notice bad", role: "alert" }, lead && h("b", {}, `${lead} `), capital(error.message));
+
+/** `options` are pairs of a value and its text. A `chosen` value that is none of them gives the first. */
+export function select(label, options, chosen, onchange) {
+  const option = ([value, text]) => h("option", { value, selected: String(value) === String(chosen) }, text);
+  return h("select", { "aria-label": label, onchange }, options.map(option));
 }
 
-export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const joined = (items, between) => items.flatMap((item, at) => (at ? [between, item] : [item]));
-export const busy = (text) => h("p", { class: "busy", role: "status" }, text);
-export const failure = (error) => h("p", { class: "notice bad", role: "alert" }, capital(error.message));
-export const empty = (title, ...advice) => h("div", { class: "card empty" }, h("h2", {}, title), h("p", { class: "muted" }, advice));
-export const tag = (word) => h("span", { class: `tag ${word}` }, word);
-export const verdictWord = (verdict) => (verdict === null ? "unsure" : verdict ? "yes" : "no");
+/** Links to the parts of one page. `parts` are pairs of a route and its text. */
+export function tabs(parts, present) {
+  const tab = ([route, text]) =>
+    h("a", { href: `#/${route}`, "aria-current": route === present ? "page" : null }, text);
+  return h("nav", { "aria-label": "Parts of this page" }, parts.map(tab));
+}
 
-export const term = ({ name, link }) =>
-  link ? h("a", { class: "term", href: link, target: "_blank", rel: "noreferrer" }, name) : name;
+const latestWork = new WeakMap();
 
-export const sentence = (fact) => [term(fact.subject), " ", h("span", { class: "relation" }, fact.verb), " ", term(fact.object)];
-export const pathWords = (path) => joined(path.map(sentence), ", and ");
-export const termsOf = (fact) => [fact.subject.term, fact.relation.term, fact.object.term];
-
-export const ruleWords = (rule) =>
-  h("span", { class: "rule", title: rule.text }, rule.words.map((word) => h("span", { class: word.kind }, word.text)));
-
-export const select = (label, options, onchange) =>
-  h("select", { "aria-label": label, onchange }, options.map(([value, text]) => h("option", { value }, text)));
-
-/** Shows in `place` that work is going on, then what it returns, or why it failed. */
+/** Shows in `place` that work is going on, then what it returns or why it failed. Later work wins. */
 export async function showing(place, text, work) {
+  latestWork.set(place, work);
   put(place, busy(text));
-  try {
-    put(place, await work());
-  } catch (error) {
-    put(place, failure(error));
-  }
+  const shown = await Promise.resolve().then(work).catch(failure);
+  if (latestWork.get(place) === work) put(place, shown);
+}
+
+/** Calls `action` once a pause follows the last call. */
+export function afterPause(milliseconds, action) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
 }

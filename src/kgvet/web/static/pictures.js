@@ -1,6 +1,7 @@
 // The interval bar, the chart of the estimate, and the picture of a witness path.
 
-import { count, h, percent, svg } from "./dom.js";
+import { h, svg } from "./dom.js";
+import { count, percent } from "./words.js";
 
 export const isBlank = ({ confidence, low, high }) => confidence === null || high - low > 0.99;
 export const intervalWords = ({ low, high }) => `${percent(low)} to ${percent(high)}`;
@@ -24,7 +25,10 @@ export function chart(history, goal) {
   const most = Math.max(10, Math.ceil(history.at(-1).answers / 10) * 10);
   const x = (answers) => left + ((width - left - 6) * answers) / most;
   const y = (share) => 8 + (height - bottom - 8) * (1 - share);
-  const points = (key) => history.filter(({ estimate }) => !isBlank(estimate)).map(({ answers, estimate }) => `${x(answers)},${y(estimate[key])}`);
+  const points = (key) =>
+    history
+      .filter(({ estimate }) => !isBlank(estimate))
+      .map(({ answers, estimate }) => `${x(answers)},${y(estimate[key])}`);
   const across = (share, kind) => svg("line", { class: kind, x1: left, x2: x(most), y1: y(share), y2: y(share) });
   const { answers, estimate } = history.at(-1);
   return svg(
@@ -49,7 +53,9 @@ const cut = (text, room) => (text.length * LETTER <= room ? text : `${text.slice
 /** The asked fact runs along the bottom, dashed. The facts behind it go round above. */
 export function pathPicture(asked, path, width) {
   const ends = [asked.subject, asked.object];
-  const all = new Map([...path.flatMap((fact) => [fact.subject, fact.object]), ...ends].map((each) => [each.term, each]));
+  const all = new Map(
+    [...path.flatMap((fact) => [fact.subject, fact.object]), ...ends].map((each) => [each.term, each]),
+  );
   const between = [...all.values()].filter((each) => !ends.some((end) => end.term === each.term));
   const height = between.length ? 150 : 70 + 22 * path.length;
   const nodes = new Map();
@@ -72,7 +78,9 @@ export function pathPicture(asked, path, width) {
     const level = from.y === to.y;
     const side = Math.sign(to.x - from.x);
     const port = (node, other, sign) =>
-      level && isAsked ? [node.x + sign * node.half, node.y] : [node.x, node.y + 14 * (level ? (node.y > 20 ? -1 : 1) : Math.sign(other.y - node.y))];
+      level && isAsked
+        ? [node.x + sign * node.half, node.y]
+        : [node.x, node.y + 14 * (level ? (node.y > 20 ? -1 : 1) : Math.sign(other.y - node.y))];
     const [[x1, y1], [x2, y2]] = [port(from, to, side), port(to, from, -side)];
     const bend = level && !isAsked ? (from.y > 20 ? -1 : 1) * (14 + 44 * ++arcs) : 0;
     const [mx, my] = [(x1 + x2) / 2, (y1 + y2) / 2 + bend];

@@ -1,68 +1,97 @@
-// A table that the server searches, sorts and cuts into pages, so that it stays quick at any size.
+// A table that the server searches, sorts and cuts into pages. The address keeps where it stands.
 
-import { busy, count, empty, failure, h, put } from "./dom.js";
+import { afterPause, bar, busy, button, empty, failure, h, put, select, small } from "./dom.js";
+import { addressState, setAddressState } from "./memory.js";
+import { count } from "./words.js";
 
 const LIMIT = 25;
 
 /**
- * `columns` are {title, meaning, sort, kind, cell}; `load(query)` gives {total, rows}.
- * `nothing()` is shown when there are no rows and no search.
+ * `columns` are {title, meaning, sort, kind, cell}, and `load(query)` gives {total, rows}.
+ * `filters` are {name, label, options, place}; one with no `place` stands beside the search box.
+ * `nothing()` is shown when there are no rows, and nothing is searched or filtered.
  */
-export function table({ columns, load, nothing, search, controls = [], query = {}, loading = "Loading…" }) {
+export function table({ columns, load, nothing, search, filters = [], controls = [], sort, loading = "Loading…" }) {
+  const usual = { q: "", offset: 0, ...(sort && { sort, descending: true }) };
+  for (const { name, options } of filters) usual[name] = options[0][0];
+  const state = { ...usual, ...addressState() };
+  const isUsual = (name) => String(state[name]) === String(usual[name]);
   const body = h("div", {}, busy(loading));
-  const state = { q: "", offset: 0, limit: LIMIT, ...query };
   let latest = 0;
-  let typing;
 
   async function refresh(change = {}) {
+    if (!element.isConnected) return;
     Object.assign(state, change);
+    setAddressState(Object.fromEntries(Object.entries(state).filter(([name]) => !isUsual(name))));
     const turn = ++latest;
-    body.classList.add("faint");
-    const shown = await load({ ...state }).then(render, failure);
+    body.ariaBusy = true;
+    const page = await load({ ...state, limit: LIMIT }).catch((error) => ({ error }));
     if (turn !== latest) return;
+    if (page.total && !page.rows.length) return refresh({ offset: LIMIT * Math.floor((page.total - 1) / LIMIT) });
     const focused = body.contains(document.activeElement) && document.activeElement.dataset.key;
-    put(body, shown).classList.remove("faint");
-    [...body.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused)?.focus();
+    put(body, page.error ? [failure(page.error), button("Try again", () => refresh())] : render(page));
+    body.ariaBusy = false;
+    if (focused) body.querySelector(`[data-key="${focused}"]`)?.focus();
   }
 
-  function heading({ title, meaning, sort, kind }) {
-    const sorted = sort && sort === state.sort;
-    const turn = () => refresh({ sort, descending: !(sorted && state.descending), offset: 0 });
+  function heading({ title, meaning, sort: key, kind }) {
+    const isSorted = Boolean(key) && key === state.sort;
+    const descends = String(state.descending) === "true";
+    const turn = () => refresh({ sort: key, descending: !(isSorted && descends), offset: 0 });
+    const order = isSorted ? (descends ? "descending" : "ascending") : null;
     return h(
       "th",
-      { scope: "col", class: kind, "aria-sort": sorted && (state.descending ? "descending" : "ascending") },
-      sort ? h("button", { onclick: turn, "data-key": sort }, title) : title,
-      meaning && h("small", {}, meaning),
+      { scope: "col", class: kind, "aria-sort": order },
+      key ? button(title, turn, { "data-key": key }) : title,
+      meaning && small(meaning),
+    );
+  }
+
+  function pager(total, shown) {
+    const offset = Number(state.offset);
+    const step = (text, by, disabled) =>
+      button(text, () => refresh({ offset: Math.max(0, offset + by) }), { disabled, "data-key": text });
+    return bar(
+      h(
+        "span",
+        { class: "muted grow", role: "status" },
+        `${count(offset + 1)} to ${count(offset + shown)} of ${count(total)}`,
+      ),
+      shown < total && [step("Previous", -LIMIT, offset === 0), step("Next", LIMIT, offset + shown >= total)],
     );
   }
 
   function render({ total, rows }) {
-    if (!total) return state.q ? empty("Nothing matches", "Try fewer or shorter words.") : nothing();
-    const cell = (row, { title, kind, cell }) => h("td", { class: kind, "data-label": kind !== "main" && (title || null) }, cell(row));
-    const step = (text, by, disabled) =>
-      h("button", { disabled, "data-key": text, onclick: () => refresh({ offset: state.offset + by }) }, text);
-    const end = state.offset + rows.length;
-    return [
+    const isNarrowed = !isUsual("q") || filters.some(({ name, place }) => !place && !isUsual(name));
+    if (!total) return isNarrowed ? empty("Nothing matches", "Try fewer words, or another filter.") : nothing();
+    const cell = (row, { title, kind, cell: content }) =>
+      h("td", { class: kind, "data-label": kind === "main" ? null : title }, content(row));
+    const line = (row) =>
       h(
-        "table",
+        "tr",
         {},
-        h("thead", {}, h("tr", {}, columns.map(heading))),
-        h("tbody", {}, rows.map((row) => h("tr", {}, columns.map((column) => cell(row, column))))),
-      ),
-      h(
-        "div",
-        { class: "bar" },
-        h("span", { class: "muted grow", role: "status" }, `${count(Math.min(state.offset + 1, end))} to ${count(end)} of ${count(total)}`),
-        total > LIMIT && [step("Previous", -LIMIT, state.offset === 0), step("Next", LIMIT, end >= total)],
-      ),
-    ];
+        columns.map((column) => cell(row, column)),
+      );
+    const head = h("thead", {}, h("tr", {}, columns.map(heading)));
+    return [h("table", {}, head, h("tbody", {}, rows.map(line))), pager(total, rows.length)];
   }
 
-  function oninput({ target }) {
-    clearTimeout(typing);
-    typing = setTimeout(() => refresh({ q: target.value, offset: 0 }), 120);
+  function filter({ name, label, options, place }) {
+    const choice = select(label, options, state[name], () => refresh({ [name]: choice.value, offset: 0 }));
+    state[name] = choice.value;
+    place?.append(choice);
+    return !place && choice;
   }
 
-  const box = h("input", { type: "search", placeholder: search, "aria-label": search, oninput });
-  return { element: h("div", {}, h("div", { class: "bar" }, box, controls), body), refresh };
+  const oninput = afterPause(120, () => refresh({ q: box.value, offset: 0 }));
+  const box = h("input", {
+    type: "search",
+    value: state.q,
+    maxlength: 500,
+    placeholder: search,
+    "aria-label": search,
+    oninput,
+  });
+  const element = h("div", {}, bar(box, filters.map(filter), controls), body);
+  return { element, refresh, state };
 }

@@ -1,0 +1,1 @@
+"""The JSON API, with a module for each group of pages."""

@@ -1,0 +1,57 @@
+"""What the project holds."""
+
+import os
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from kgvet.web.api.common import TheWorkspace
+from kgvet.web.guard import MOST_UPLOADED
+from kgvet.web.views import Term
+
+router = APIRouter(tags=["project"])
+_MOST_RELATIONS = 2000
+
+
+class Budget(BaseModel):
+    answers: int
+    spent: int
+    precision: float
+
+
+class Overview(BaseModel):
+    name: str
+    status: dict[str, Any] | None = None
+    """As `kgvet status --json` prints it, less the path. Null until a graph is loaded."""
+    reviewer: str | None
+    """$KGVET_REVIEWER, unless the server is shared."""
+    relations: list[Term] = []
+    """The largest first."""
+    budget: Budget | None = None
+    """That of the last curation of this dump."""
+    lacks_patterns: bool = False
+    most_uploaded: int = MOST_UPLOADED
+    """In bytes."""
+
+
+@router.get("/project")
+def overview(workspace: TheWorkspace, request: Request) -> Overview:
+    name = workspace.path.name
+    reviewer = None if request.app.state.guard.token else os.environ.get("KGVET_REVIEWER")
+    if not workspace.has_project:
+        return Overview(name=name, reviewer=reviewer)
+    project = workspace.project
+    status, last = project.status(), project.last_budget()
+    del status["path"]
+
+    def of_the_graph() -> dict[str, Any]:
+        largest = project.relations()["relation"][:_MOST_RELATIONS]
+        relations = list(map(workspace.views.term, largest))
+        return {"relations": relations, "lacks_patterns": project.lacks_patterns()}
+
+    budget = last and Budget(
+        answers=last.settings.budget, spent=last.spent, precision=last.settings.precision
+    )
+    more = workspace.kept("overview", of_the_graph)
+    return Overview(name=name, reviewer=reviewer, status=status, budget=budget, **more)

@@ -1,0 +1,69 @@
+// The certificates of the patch, and the tries that are not yet one.
+
+import { post } from "../api.js";
+import { bar, button, card, h, link, muted, put, select, showing, small, tag } from "../dom.js";
+import { count, counted, exactPercent } from "../words.js";
+import { PRECISIONS } from "./home.js";
+
+const NOUNS = { add: "addition", remove: "removal", change: "change" };
+
+function claimWords({ precision, level, left, facts, action, in_patch: isInPatch, confirmed, asked, lapsed }) {
+  const claim = `${exactPercent(precision)} of ${counted(left || facts, NOUNS[action])} are right`;
+  const seen = `${count(confirmed)} of ${count(asked)} sampled were confirmed.`;
+  const sureness = ` A worse set would pass at most ${exactPercent(1 - level)} of the time.`;
+  const standing = lapsed ? " Its set has shrunk, so it needs a few more answers." : " It puts nothing into the patch.";
+  return [
+    isInPatch ? `At least ${claim}.` : `A try to show that ${claim}.`,
+    small(seen, isInPatch ? sureness : standing),
+  ];
+}
+
+/** `refresh` is called when a try has been discarded. */
+export function certificatesCard(refresh) {
+  const [tries, outcome] = [h("div"), h("div")];
+
+  function row(each) {
+    const discard = () =>
+      showing(outcome, "Discarding…", async () => {
+        await post(`certificates/${each.id}/discard`);
+        await refresh();
+      });
+    const isOwnTry = each.action !== "change" && each.status !== "certified";
+    return bar(
+      tag(each.status),
+      h("span", { class: "grow" }, claimWords(each)),
+      isOwnTry &&
+        each.status === "open" &&
+        link(each.lapsed ? "Top up" : "Go on", `review/certificate/${each.id}`, "button"),
+      isOwnTry && button("Discard", discard),
+    );
+  }
+
+  const what = select("What to certify", [
+    [false, "additions"],
+    [true, "removals"],
+  ]);
+  const precision = select("Precision", PRECISIONS);
+  const certify = () =>
+    showing(outcome, "Choosing the facts that the model trusts…", async () => {
+      const frozen = await post("certificates", {
+        precision: Number(precision.value),
+        removals: what.value === "true",
+      });
+      location.assign(`#/review/certificate/${frozen.id}`);
+    });
+  const how =
+    "Curating certifies sets as it goes. Here you can freeze the changes that the model trusts most, and check a sample of just those.";
+  const form = h(
+    "details",
+    {},
+    h("summary", {}, "Certify one set yourself"),
+    muted(how),
+    bar(what, precision, button("Certify", certify)),
+  );
+  return {
+    element: card("Certificates", tries, form, outcome),
+    // A curation that has certified nothing yet makes no claim.
+    show: (all) => put(tries, all.filter((each) => each.action !== "change" || each.in_patch).map(row)),
+  };
+}
