@@ -1,12 +1,16 @@
+import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
 from kgvet.web.guard import Guard
+from kgvet.web.jobs import Job, Jobs
 from kgvet.web.server import make_app
 
 TOKEN = "0123456789abcdef"
@@ -146,3 +150,34 @@ def test_rules_are_searched_by_name_and_mistakes_explained(project):
     given = {"fact": ["a", "r", "b"], "verdict": "no", "reviewer": "x"}
     assert client.post("/api/verdicts", json=given).status_code == 422
     assert "/api/reviews/{kind}/answer" in client.get("/openapi.json").json()["paths"]
+
+
+def test_an_upload_names_no_path_and_no_host(tmp_path):
+    (secret := tmp_path / "secret.tsv").write_text("a\tr\tb\n")
+    with client_of(tmp_path / "project") as client:
+        for name in ("../a.tsv", str(secret), "..", "a\\b", "c:a", "a\0"):
+            reply = client.put("/api/uploads", params={"upload": "u", "name": name}, content=b"a")
+            assert reply.status_code == 422
+        query = {"upload": "u", "name": "a.tsv", "job": "1"}
+        too_long = {"Content-Length": str(2 * 10**9 + 1)}
+        assert "2 GB" in client.put("/api/uploads", params=query, headers=too_long).json()["detail"]
+        assert client.put("/api/uploads", params=query, content=b"a" * 2**21).status_code == 204
+
+        with_query = {"graph": ["a.tsv"], "options": {"query": str(secret)}}
+        assert client.post("/api/uploads/read", params=query, json=with_query).status_code == 422
+        for _ in range(2):  # The second is a retry, and starts nothing.
+            client.post("/api/uploads/load", params=query, json={"graph": [str(secret)]})
+        other = client.post("/api/uploads/read", params=query | {"job": "2"}, json={})
+        assert "Wait for that" in other.json()["detail"]
+        while (job := client.get("/api/activity").json()["job"])["status"] == "running":
+            time.sleep(0.1)
+    assert "has not been uploaded" in job["error"]
+    assert not (tmp_path / "project").exists()
+
+
+def test_a_job_that_dies_is_reported():
+    (jobs := Jobs()).start(job := Job(id="1", kind="mine"), partial(os._exit, 1))
+    while job.status == "running":
+        time.sleep(0.1)
+    assert (job.status, "ended before it was done" in job.error) == ("failed", True)
+    jobs.require_idle()

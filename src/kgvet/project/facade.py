@@ -314,6 +314,10 @@ class Project:
         """A few rows of `at_stake`, evenly spread. They need no model, and have no probability."""
         return self._listing.examples(rule, count)
 
+    def with_witnesses(self, facts: pl.DataFrame) -> pl.DataFrame:
+        """Rows of a fact and its `rule`, with its `witnesses` as text, and as facts, `grounds`."""
+        return self._listing.with_witnesses(facts)
+
     def preview(self, *rules: RuleLike) -> Preview:
         """What accepting the rules would add or report, and the verdicts against them."""
         return self._listing.preview(rules)

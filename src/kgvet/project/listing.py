@@ -23,6 +23,7 @@ from kgvet.repair.entailment import ENTAILED
 from kgvet.repair.ranking import RANKING, ranking
 from kgvet.repair.witnesses import witnesses_of
 from kgvet.rules.checking import graph_for, ground
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.rules.search import rules_matching
 from kgvet.settings import ORDERS, FilterSettings, ReviewSettings
@@ -124,6 +125,10 @@ class Listing:
     def examples(self, typed: RuleLike, count: int) -> pl.DataFrame:
         graph, facts = self._changes_of(self._rulebook.rule(typed), count)
         return facts.with_columns(witnesses_of(graph, facts))
+
+    def with_witnesses(self, facts: pl.DataFrame) -> pl.DataFrame:
+        rules = [parse_rule(text) for text in facts["rule"].drop_nulls().unique()]
+        return facts.with_columns(witnesses_of(graph_for(self._contents.dump(), rules), facts))
 
     def preview(self, typed: Iterable[RuleLike]) -> Preview:
         rules, changes = [self._rulebook.rule(each) for each in typed], self._repairs.changes()

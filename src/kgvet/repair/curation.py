@@ -106,7 +106,7 @@ class Curation(Review):
 
     @property
     def budget(self) -> int:
-        return self._claim.budget
+        return self.claim.budget
 
     @property
     def answered(self) -> int:
@@ -119,7 +119,7 @@ class Curation(Review):
         return planned and (self._repeated(avoid) or planned)
 
     def _planned(self, avoid: Collection[Triple] = ()) -> Question | None:
-        while self.answered < self._claim.budget:
+        while self.answered < self.claim.budget:
             if waiting := self._waiting(record := self._record):
                 fact = next((each for each in waiting if each not in avoid), waiting[0])
                 if self._question is None or self._question.fact != fact:
@@ -151,13 +151,13 @@ class Curation(Review):
     def progress(self) -> Progress:
         """What the patch holds, and what the rest of the budget should bring."""
         changes, record, answered = self._changes(), self._record, self.answered
-        left = max(self._claim.budget - answered, 0)
+        left = max(self.claim.budget - answered, 0)
         if not (stock := self._stock) or stock.of != (len(record.rounds), record.start) or not left:
             stock = self._stock = self._take_stock(record, self._planner(record, left))
         ledger = record.ledger(changes.of_samples)
         said = ledger.answered
         eligible = np.r_[stock.eligible, np.ones(len(said) - len(stock.eligible), np.bool_)] & ~said
-        own = len(ledger.certified(eligible, self._claim.precision)[0])
+        own = len(ledger.certified(eligible, self.claim.precision)[0])
         confirmed = changes.count_called_for() - stock.held_back
         expected = max(stock.expected, confirmed + own) + stock.elsewhere + stock.entailed
         return Progress(confirmed, own + stock.elsewhere, answered, left, expected, stock.entailed)
@@ -186,7 +186,7 @@ class Curation(Review):
         return {self.answered: self.estimate()}
 
     def reason_to_stop(self) -> str | None:
-        if self.answered >= self._claim.budget:
+        if self.answered >= self.claim.budget:
             return "the budget is spent."
         return None if self.ask() else "no likely change is left to ask about."
 
@@ -210,7 +210,7 @@ class Curation(Review):
         return self._store.record(self._id)
 
     @property
-    def _claim(self) -> CurateSettings:
+    def claim(self) -> CurateSettings:
         return self._record.settings
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
@@ -241,8 +241,8 @@ class Curation(Review):
     def _next_round(self, record: CurationRecord) -> StoredRound | None:
         """A change that may not enter the patch beside the others is never part of a round."""
         changes, table = self._changes(), self._candidates.table
-        rng = np.random.default_rng([self._claim.seed, self._id, len(record.rounds)])
-        planner = self._planner(record, self._claim.budget - self.answered)
+        rng = np.random.default_rng([self.claim.seed, self._id, len(record.rounds)])
+        planner = self._planner(record, self.claim.budget - self.answered)
         exposed = record.changes.filter(changes.curation(record).ledger.exposures > 0)
         while (planned := planner.round(rng)) is not None:
             own = table[planned.changes]
@@ -282,7 +282,7 @@ class Curation(Review):
             np.where(known, -mean, mean), shared, own, self._sureness(changes), self._design.slots
         )
         state = exposures, certified[:-1], curated.ledger.debt
-        return Planner(prospects, open_, *state, answers, self._claim.budget, self._claim.precision)
+        return Planner(prospects, open_, *state, answers, self.claim.budget, self.claim.precision)
 
     @cached_property
     def _are_open(self) -> BoolArray:

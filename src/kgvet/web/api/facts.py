@@ -81,7 +81,7 @@ class FactList:
         workspace, version = self.workspace, self.listing or self.workspace.project.last_write()
         table = workspace.kept((key, self.listing), make, version)
         table = self.window.searched(table, workspace)
-        rows = self.with_own_verdicts(self.window.cut(table))
+        rows = self.with_own_verdicts(workspace.project.with_witnesses(self.window.cut(table)))
         rows = rows.join(workspace.patch()[*FACT, "basis"], FACT, "left", maintain_order="left")
         rows = rows.with_columns(pl.col("basis").fill_null("inferred"))
         return Page(total=len(table), rows=list(map(self._row, rows.iter_rows(named=True))))

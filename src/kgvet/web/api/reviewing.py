@@ -57,9 +57,15 @@ class Point(BaseModel):
     estimate: Estimate
 
 
-class CertificateProgress(BaseModel):
-    status: str
+class Claim(BaseModel):
+    """That `precision` of a set is right. A worse set passes with a chance of 1 - `level`."""
+
     precision: float
+    level: float
+
+
+class CertificateProgress(Claim):
+    status: str
     progress: float
 
 
@@ -92,6 +98,8 @@ class Screen(BaseModel):
     """How many of all rules are good, bad and open."""
     certificate: CertificateProgress | None = None
     curation: CurationProgress | None = None
+    claim: Claim | None = None
+    """A curation's."""
 
 
 class Answer(Verdict):
@@ -206,13 +214,12 @@ def _screen(
 
 def _of_its_kind(review: Review) -> dict[str, object]:
     if isinstance(review, Curation):
-        progress = review.progress()
-        claim = review.claim_in_words() if progress.certified else None
-        return {"curation": progress, "summary": claim}
+        claim = Claim(precision=review.claim.precision, level=review.claim.level)
+        return {"curation": review.progress(), "claim": claim}
     if isinstance(review, Certification):
-        outcome, precision = review.outcome, review.certificate.settings.precision
+        (status, _, _, progress), settings = review.outcome, review.certificate.settings
         shown = CertificateProgress(
-            status=outcome.status, precision=precision, progress=outcome.progress
+            status=status, progress=progress, precision=settings.precision, level=settings.level
         )
         return {"certificate": shown, "summary": review.in_words()}
     if isinstance(review, SharedReview):

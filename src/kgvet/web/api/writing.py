@@ -10,7 +10,7 @@ from kgvet.rules.atoms import Argument, Atom, Constant, Variable, variables
 from kgvet.rules.constraint import Constraint
 from kgvet.rules.rule import Rule
 from kgvet.web.api.common import RuleText, Text, TheWorkspace
-from kgvet.web.views import Example, RuleView, Term, Views
+from kgvet.web.views import Example, Fact, RuleView, Term, Views
 
 router = APIRouter(tags=["rules"])
 _CHOICES, _OF_A_RELATION, _MOST_CONDITIONS = 50, 2, 16
@@ -71,9 +71,9 @@ def find_terms(
 
 
 @router.get("/relation/examples")
-def relation_examples(workspace: TheWorkspace, relation: str) -> list[Example]:
+def relation_examples(workspace: TheWorkspace, relation: str) -> list[Fact]:
     rows = workspace.project.facts(relation, most=_OF_A_RELATION).iter_rows(named=True)
-    return list(map(workspace.views.example, rows))
+    return list(map(workspace.views.fact_in, rows))
 
 
 @router.post("/rules/count")

@@ -67,10 +67,10 @@ export const CHANCE = {
 };
 
 /** The rows stay in their places while they are answered, until the list is updated. */
-export function factTable({ path, query = {}, lead, columns = [CHANCE], signal, ...settings }) {
+export function factTable({ path, query = {}, columns = [CHANCE], signal, ...settings }) {
   const inPatch = ({ basis }) => basis !== "inferred" && [" ", tag(`in the patch: ${basis}`, "good")];
   const fact = (row) => {
-    const [sentence, because] = withReason(row, lead);
+    const [sentence, because] = withReason(row, row.rule);
     return [sentence, inPatch(row), because, row.fact.subject && row.fact.object && why(row.fact)];
   };
   const facts = table({

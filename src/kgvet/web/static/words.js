@@ -29,10 +29,12 @@ export const arrow = (name) => h("span", { class: "relation" }, "–", h("bdi", 
 export const sentence = (fact) => [term(fact.subject), " ", arrow(fact.relation.name), " ", term(fact.object)];
 export const pathWords = (path) => joined(path.map(sentence), ", and ");
 
+const LEADS = { adds: "because", forbids: "beside", requires: "since" };
+
 /** A fact, and below it the other facts that its rule rests on. */
-export const withReason = ({ fact, because }, lead = "because") => [
+export const withReason = ({ fact, because }, rule) => [
   sentence(fact),
-  because.length > 0 && small(`${lead} `, pathWords(because)),
+  because.length > 0 && small(`${LEADS[rule.effect]} `, pathWords(because)),
 ];
 
 export const examples = (items) =>
@@ -61,8 +63,11 @@ export function effectWords(rule, number) {
 }
 
 export const BASES = {
-  confirmed: "a person answered a question on it",
-  certified: "a person checked a random sample of its set",
-  entailed: "it follows from a rule that a person accepted",
-  inferred: "only the model is sure of it",
+  confirmed: "a person answered a question on each",
+  certified: "a person checked a random sample of these",
+  entailed: "these follow from rules that a person accepted",
+  inferred: "only the model is sure of these",
 };
+
+/** What a certificate's level means. */
+export const levelWords = ({ level }) => `A worse set would pass at most ${exactPercent(1 - level)} of the time.`;

@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { bar, button, card, h, link, muted, put, select, showing, small, tag } from "../dom.js";
-import { count, counted, exactPercent } from "../words.js";
+import { count, counted, exactPercent, levelWords } from "../words.js";
 import { PRECISIONS } from "./home.js";
 
 const NOUNS = { add: "addition", remove: "removal", change: "change" };
@@ -10,7 +10,7 @@ const NOUNS = { add: "addition", remove: "removal", change: "change" };
 function claimWords({ precision, level, left, facts, action, in_patch: isInPatch, confirmed, asked, lapsed }) {
   const claim = `${exactPercent(precision)} of ${counted(left || facts, NOUNS[action])} are right`;
   const seen = `${count(confirmed)} of ${count(asked)} sampled were confirmed.`;
-  const sureness = ` A worse set would pass at most ${exactPercent(1 - level)} of the time.`;
+  const sureness = ` ${levelWords({ level })}`;
   const standing = lapsed ? " Its set has shrunk, so it needs a few more answers." : " It puts nothing into the patch.";
   return [
     isInPatch ? `At least ${claim}.` : `A try to show that ${claim}.`,

@@ -54,8 +54,8 @@ export function constraintsPage({ place, titled }) {
   return constraints.refresh();
 }
 
-export function violationsPage({ place, signal, titled }) {
-  const broken = (row) => [ruleLink(row.rule), row.new && [" ", tag("new", "unsure")]];
+export function violationsPage({ place, project, signal, titled }) {
+  const broken = (row) => [ruleLink(row.rule), project.status.graph.compared && row.new && [" ", tag("new", "unsure")]];
   const facts = factTable({
     path: "violations",
     columns: [{ title: "Breaks", kind: "wide", cell: broken }],
@@ -74,7 +74,8 @@ export function violationsPage({ place, signal, titled }) {
     nothing: () =>
       empty("No violations", "Nothing breaks the constraints that you have ", link("accepted", "constraints"), "."),
   });
-  const purpose = "No removes a fact from the graph. Yes keeps it, as an exception that is not reported again.";
+  const purpose =
+    "Answer No, and the patch removes the fact. Answer Yes, and it stays as an exception that is not reported again.";
   put(place, titled("Violations", "Constraints"), tabs(TABS, "violations"), muted(purpose), facts.element);
   return facts.refresh();
 }

@@ -28,7 +28,7 @@ function summaryView({ totals: { added, removed, bases, expected_errors: errors 
 
 function changeCell(row) {
   const remarks = [row.note && small(`Note: ${row.note}`), row.source && small(`Source: ${row.source}`)];
-  return [withReason(row, row.action === "add" ? "because" : "beside"), remarks];
+  return [withReason(row, row.rule), remarks];
 }
 
 export function patchTab(place, { project }) {

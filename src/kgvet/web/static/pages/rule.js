@@ -10,9 +10,9 @@ import { showRefinement } from "./refinement.js";
 import { heldShare, ORIGINS, statusTag } from "./rules.js";
 
 const EFFECTS = {
-  adds: { title: "The facts that it would add", noun: "new facts", lead: "because" },
-  forbids: { title: "The facts that break it", noun: "facts break it", lead: "beside" },
-  requires: { title: "The gaps that it finds", noun: "gaps", lead: "since" },
+  adds: { title: "The facts that it would add", noun: "new facts" },
+  forbids: { title: "The facts that break it", noun: "facts break it" },
+  requires: { title: "The gaps that it finds", noun: "gaps" },
 };
 
 const tile = (figure, words, more) => card(null, h("b", {}, figure), words, more && small(more));
@@ -37,7 +37,7 @@ function estimateTile(rule) {
 export async function rulePage({ place, signal, titled, reload }, typed) {
   put(place, busy("Loading…"));
   const { rule, stored, alike } = await get("rule", { rule: typed });
-  const { title, noun, lead } = EFFECTS[rule.effect];
+  const { title, noun } = EFFECTS[rule.effect];
   const status = stored?.status ?? "open";
   const isReviewable =
     status !== "off" &&
@@ -53,7 +53,6 @@ export async function rulePage({ place, signal, titled, reload }, typed) {
   const facts = factTable({
     path: "rule/facts",
     query: { rule: rule.text },
-    lead,
     signal,
     loading: "Finding its facts…",
     nothing: () => empty("There are none", "The graph agrees with it everywhere."),

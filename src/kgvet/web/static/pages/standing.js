@@ -2,12 +2,12 @@
 
 import { card, h, link, small } from "../dom.js";
 import { chart, intervalWords, isBlank } from "../pictures.js";
-import { count, counted, examples, percent, roughly, sentence } from "../words.js";
+import { count, counted, exactPercent, examples, levelWords, percent, roughly, sentence } from "../words.js";
 
 const figure = (text) => h("div", { class: "figure" }, text);
 const answered = (...words) => h("p", { id: "answered" }, words);
 
-function curationCard({ curation, summary }) {
+function curationCard({ curation, claim }) {
   const { confirmed, certified, entailed, expected, left, answered: spent } = curation;
   const changes = confirmed + certified + entailed;
   const parts = [
@@ -23,9 +23,19 @@ function curationCard({ curation, summary }) {
     left > 0 && expected > changes && h("p", { id: "outlook" }, outlook),
     h("progress", { value: spent, max: spent + left || 1, "aria-label": "Answers given" }),
     answered(`${count(spent)} answered of the ${count(spent + left)} that you planned.`),
-    summary && small(summary),
+    certified > 0 &&
+      small(`At least ${exactPercent(claim.precision)} of the certified changes are right. `, levelWords(claim)),
     link("See the patch", "results/patch"),
   );
+}
+
+function certificateWords(certificate) {
+  const claim = `at least ${exactPercent(certificate.precision)} of the set is right`;
+  return {
+    open: `Not yet shown: that ${claim}.`,
+    certified: `Certified: ${claim}. ${levelWords(certificate)}`,
+    rejected: `These answers could not show that ${claim}, so it stays out of the patch.`,
+  }[certificate.status];
 }
 
 function tallyWords({ tally: { yes, no, unsure } }) {
@@ -56,7 +66,7 @@ function estimateCard(screen, title) {
     chart(screen.history, certificate?.precision),
     certificate && [
       h("progress", { value: certificate.progress, "aria-label": "Towards the certificate" }),
-      h("p", {}, screen.summary),
+      h("p", {}, certificateWords(certificate)),
     ],
     standings && standingsWords(standings),
     tallyWords(screen),

@@ -4,7 +4,7 @@ import { get, post } from "../api.js";
 import { afterPause, bar, busy, button, card, h, muted, notice, put, select, showing, small } from "../dom.js";
 import { kept } from "../memory.js";
 import { picker } from "../picker.js";
-import { count, counted, examples, ruleRoute, ruleWords, withReason } from "../words.js";
+import { count, counted, examples, ruleRoute, ruleWords, sentence, withReason } from "../words.js";
 
 const PLACES = ["subject", "relation", "object"];
 const MOST_CONDITIONS = 16;
@@ -189,10 +189,7 @@ class Writer {
     const samples = await Promise.all([...chosen].map((relation) => get("relation/examples", { relation })));
     return [
       muted("Choose something from the list in each box, and the rule's facts show here."),
-      chosen.size > 0 && [
-        small("The relations so far have facts such as:"),
-        examples(samples.flat().map((each) => withReason(each))),
-      ],
+      chosen.size > 0 && [small("The relations so far have facts such as:"), examples(samples.flat().map(sentence))],
     ];
   }
 
@@ -205,11 +202,10 @@ class Writer {
         this.#stored.set(null);
         location.assign(`#/${ruleRoute(page, stored)}`);
       });
-    const lead = rule.effect === "adds" ? "because" : "beside";
     return [
       h("p", { class: "lead" }, ruleWords(rule)),
       h("p", {}, countsWords(found)),
-      examples(found.examples.map((each) => withReason(each, lead))),
+      examples(found.examples.map((each) => withReason(each, rule))),
       bar(
         button("Save", save("rule"), { class: "primary" }),
         button("Save and review", save("review/rule"), { disabled: !instances || rule.effect === "requires" }),
