@@ -1,4 +1,4 @@
-"""The review app in Chromium."""
+"""The app in Chromium."""
 
 import os
 import shutil
@@ -24,9 +24,10 @@ def served(project: Path) -> Iterator[tuple[str, Page]]:
     """The address of a server of the project, and a page to open it in."""
     command = [sys.executable, "-m", "kgvet", "serve", "-p", project, "--port", "0"]
     options = {"executable_path": shutil.which("chromium"), "chromium_sandbox": os.getuid() != 0}
+    named = os.environ | {"KGVET_REVIEWER": "benchmark"}
     with (
         sync_playwright() as playwright,
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=named) as server,
     ):
         try:
             yield server.stdout.readline().strip(), playwright.chromium.launch(**options).new_page()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from scipy.special import expit, logit
 
 from kgvet.arrays import rows_among
@@ -34,6 +35,9 @@ _MOST_FOR, _MOST_AGAINST = 1.8, 3.5
 
 _FOR_THE_ASSUMED, _FOR_THE_OTHER_RELATIONS, _OF_A_NEW_FACT = 4.0, 6.0, 0.1
 """In a test, these count as so many facts. A new fact that seems sure often is not."""
+
+_ENOUGH_TO_VARY, _VARIED = 100, 0.05
+"""So many opinions on known facts count in full only if they have this standard deviation."""
 
 _TAUGHT = -1.5, 2.0
 """The opinions on other facts move a fact's log odds no further, so that no judge has a veto."""
@@ -87,8 +91,13 @@ class Opinions:
 
     @cached_property
     def _loads(self) -> FloatArray:
-        """The opinions from -1 to 1. The more is made of one, the more there is to correct."""
-        return np.nan_to_num((2 * self.said - 1) * (0.3 + 0.4 * np.abs(self._ratios)))
+        """The opinions, as far as verdicts may change their weight. The more is made of one, the
+        more there is to correct. What a judge says of all new facts, or all known ones, is no news.
+        """
+        signed = pl.DataFrame(2 * self.said - 1, orient="row").fill_nan(None)
+        news = signed.select(pl.all() - pl.all().mean().over(pl.Series(self.rows.known)))
+        made_of = 0.4 * np.abs(self._ratios) * signed.to_numpy()
+        return np.nan_to_num(0.2 * news.to_numpy() + made_of)
 
     @cached_property
     def _ratios(self) -> FloatArray:
@@ -110,6 +119,9 @@ class Opinions:
             new = at[~rows.known[at]]
             if len(likely := new[rows.log_odds[new] > 0]):
                 ratios[new, judge] -= min(ratios[likely, judge].mean(), 0)
+            # One that says the same of all known facts, the suspects too, tells nothing of them.
+            if len(known := at[rows.known[at]]) >= _ENOUGH_TO_VARY:
+                ratios[known, judge] *= min(said[known].std() / _VARIED, 1)
         return ratios.clip(None, _MOST_FOR)
 
 

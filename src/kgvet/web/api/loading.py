@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-import anyio
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from kgvet.errors import KgvetError
@@ -81,9 +81,9 @@ async def upload(
     try:
         # Under another name until it is whole, since half a graph reads as a graph.
         with tempfile.TemporaryDirectory(prefix="kgvet-") as scratch:
-            async with await anyio.open_file(part := Path(scratch) / "part", "wb") as file:
+            with (part := Path(scratch) / "part").open("wb") as file:
                 async for chunk in request.stream():
-                    await file.write(chunk)
+                    await run_in_threadpool(file.write, chunk)
             shutil.move(part, folder / name)
     except OSError as error:
         raise KgvetError(f"the server cannot keep {name}: {error.strerror}.") from None
