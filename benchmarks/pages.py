@@ -7,6 +7,7 @@ longest of its stretches in which the page showed no sign of work.
 """
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -102,7 +103,9 @@ def main() -> None:
     given, rows = parser.parse_args(), []
     for facts in given.facts:
         with tempfile.TemporaryDirectory() as folder:
-            rows += timings(int(facts), given.seed, Path(folder))
+            for row in timings(int(facts), given.seed, Path(folder)):
+                rows.append(row)
+                print(row, file=sys.stderr)
     print_table(pl.DataFrame(rows), decimals=2)
 
 

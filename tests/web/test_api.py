@@ -9,6 +9,7 @@ import httpx2
 import pytest
 from fastapi.testclient import TestClient
 
+import kgvet
 from kgvet.web.guard import Guard
 from kgvet.web.jobs import Job, Jobs
 from kgvet.web.server import make_app
@@ -179,5 +180,40 @@ def test_a_job_that_dies_is_reported():
     (jobs := Jobs()).start(job := Job(id="1", kind="mine"), partial(os._exit, 1))
     while job.status == "running":
         time.sleep(0.1)
-    assert (job.status, "ended before it was done" in job.error) == ("failed", True)
+    assert (job.status, "broke off" in job.error) == ("failed", True)
     jobs.require_idle()
+
+
+def test_a_refused_retry_keeps_the_first_answer_and_a_correction_its_place(project, town):
+    project.mine()
+    client = client_of(project)
+    client.post("/api/curation", json={"budget": 5})
+    screen = client.get("/api/reviews/curate", params={"reviewer": "ann"}).json()
+    subject, relation, wrong = fact = terms(screen)
+    right = next(term for term in project.facts(relation)["object"] if term != wrong)
+    given = {"fact": fact, "verdict": False, "reviewer": "ann", "seen": screen["seen"]}
+    for remarks, status in (({"value": right}, 200),) * 2 + (({"source": "no URL"}, 400),):
+        assert client.post("/api/reviews/curate/answer", json=given | remarks).status_code == status
+        assert project.verdicts()["object", "verdict"].rows() == [(wrong, False), (right, True)]
+
+    client.post("/api/verdicts", json=given | {"verdict": True})
+    assert project.verdicts().drop("time").rows() == [(subject, relation, wrong, True, "ann")]
+    assert project.last_budget().spent == 1
+    client.post("/api/reviews/audit/undo", json=given)  # The fact is none of the audit's.
+    assert project.verdicts().is_empty()
+
+
+def test_a_try_that_is_discarded_elsewhere_asks_no_more(reviewed):
+    client = client_of(kgvet.Project.open(reviewed.path))
+    query = {"target": reviewed.certify(precision=0.8).certificate.id, "reviewer": "ann"}
+    assert client.get("/api/reviews/certificate", params=query).json()["question"]
+    reviewed.discard(query["target"])
+    assert "no try" in client.get("/api/reviews/certificate", params=query).json()["detail"]
+
+
+def test_looking_at_an_unstored_rule_changes_nothing(reviewed):
+    client, before = client_of(reviewed), reviewed.revision()
+    for path in ("rule", "rule/estimate", "rule/facts", "rule/acceptance"):
+        query = {"rule": 'spouse(a, b) => livesIn(a, "city1")'}
+        assert client.get(f"/api/{path}", params=query).status_code == 200
+    assert reviewed.revision() == before

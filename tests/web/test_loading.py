@@ -70,6 +70,8 @@ def test_with_a_token_a_file_becomes_a_patch_and_then_the_next_dump_comes(
     expect(page.locator("main")).to_contain_text("it has 1 new fact and lacks 2")
     click(page, LOAD)
     expect(page.locator(".tiles").first).to_contain_text(f"{len(town.shown) - 1}facts")
+    expect(page.get_by_role("button", name="Start curating")).to_be_visible()
+    assert project.is_mined()
     assert (len(project.verdicts()), len(project.patch())) == (1, 0)
     assert project.names().name("livesIn") == "wohnt in"
 
@@ -131,6 +133,7 @@ def test_mining_shows_progress_is_cancelled_and_starts_again(page, app, tmp_path
     visit(page, app(project), "")
     click(page, "Find the rules")
     expect(page.get_by_role("progressbar", name="Mining")).to_be_visible()
+    page.reload()
     click(page, "Cancel")
     expect(page.get_by_role("alert")).to_contain_text("Cancelled")
     assert len(project.facts()) == len(set(facts))

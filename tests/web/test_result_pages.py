@@ -29,6 +29,7 @@ def test_answered_predictions_keep_their_places_so_that_none_is_skipped(page, ap
     for at, name in enumerate(["Yes", "No", "Unsure"] * 3):
         click(row := page.locator("tbody tr").nth(at), name)
         expect(row).to_contain_text("Saved.")
+    reviewed.decide("spouse(b, a) => spouse(a, b)", "off")
     assert reviewed.verdicts()["verdict"][-3:].to_list() == [True, False, None]
     while (onward := page.get_by_role("button", name="Next")).is_enabled():
         onward.click()
@@ -45,6 +46,9 @@ def test_answered_predictions_keep_their_places_so_that_none_is_skipped(page, ap
     page.goto(re.sub(r"offset=\d+", "offset=9000", page.url))
     expect(page.get_by_role("button", name="Next")).to_be_disabled()
     assert listed(page) == last
+    page.goto(re.sub(r"listing=[\d-]+", "listing=forgotten", page.url))
+    expect(page.get_by_text("starts from its first page")).to_be_visible()
+    expect(page.get_by_role("button", name="Previous")).to_be_disabled()
     click(page, "Update the list")
     expect_rows(page, len(reviewed.changes()))
 

@@ -78,7 +78,7 @@ def test_an_undo_right_after_a_key_counts_and_keeps_to_its_screen(page, app, pro
     visit(page, address, route)
     press(page, "y")
     page.keyboard.press("u")
-    expect(page.get_by_text("Undone.")).to_be_visible()
+    expect(page.get_by_text("Undone:")).to_be_visible()
     assert len(project.verdicts()) == 1
 
 
@@ -110,8 +110,14 @@ def test_a_retry_after_a_lost_reply_does_no_harm(page, app, project, route):
     lose_next_reply(page, "answer")
     press(page, "y")
     expect(page.get_by_role("alert")).to_contain_text("Press again")
-    press(page, "u")
-    expect(page.get_by_role("alert")).to_contain_text("may have been saved")
+    page.reload()
+    expect_answered(page, 2)
+    press(page, "u", 1)
+    assert (asked(page), said(project)) == (second, [(first, True, "tester")])
+
+    lose_next_reply(page, "answer")
+    press(page, "y")
+    expect(page.get_by_role("alert")).to_contain_text("Press again")
     press(page, "n", 2)
     assert said(project) == [(first, True, "tester"), (second, False, "tester")]
 
@@ -198,6 +204,9 @@ def test_a_curation_takes_a_right_value_and_drops_a_rule(page, app, reviewed):
     expect(page.locator(".figure")).to_have_text(str(len(reviewed.patch())))
 
     rule = page.locator(".about .rule").get_attribute("title")
+    lose_next_reply(page, "rule/status")
+    press(page, "x")
+    expect(page.get_by_role("alert")).to_be_visible()
     press(page, "x")
     expect(page.get_by_text("Switched off:")).to_be_visible()
     assert reviewed.rules(status="off")["rule"].to_list() == [rule]
@@ -237,12 +246,17 @@ def test_each_budget_and_precision_is_what_the_curation_gets(page, app, reviewed
         click(page, "Start anew" if is_under_way else "Start curating")
         expect(page.locator("#answered")).to_contain_text(f"of the {budget} that you planned")
         assert reviewed.last_budget().settings.precision == precision
-    large_town.answer(reviewed.curate(2), 2)
+    large_town.answer(reviewed.curate(2, 0.97), 2)
     for _ in range(2):  # A reload begins no new budget.
         visit(page, address, "curate")
         expect(page.get_by_text("You have given the answers that you planned")).to_be_visible()
     click(page, "Curate some more")
     expect(page.locator("#answered")).to_contain_text("0 answered of the 300")
+    assert reviewed.last_budget().settings.precision == 0.97
+    reviewed.load(large_town.shown[1:])
+    visit(page, address, "curate")
+    expect(page.get_by_label("Precision")).to_have_value("0.97")
+    assert reviewed.last_budget().is_stale
 
 
 def test_all_rules_are_reviewed_in_plain_words(page, app, reviewed):

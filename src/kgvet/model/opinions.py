@@ -97,7 +97,7 @@ class Opinions:
         signed = pl.DataFrame(2 * self.said - 1, orient="row").fill_nan(None)
         news = signed.select(pl.all() - pl.all().mean().over(pl.Series(self.rows.known)))
         made_of = 0.4 * np.abs(self._ratios) * signed.to_numpy()
-        return np.nan_to_num(0.2 * news.to_numpy() + made_of)
+        return np.asarray(np.nan_to_num(0.2 * news.to_numpy() + made_of))
 
     @cached_property
     def _ratios(self) -> FloatArray:

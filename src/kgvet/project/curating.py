@@ -17,6 +17,8 @@ from kgvet.store.folder import Folder
 class Budget(NamedTuple):
     settings: CurateSettings
     spent: int
+    is_stale: bool
+    """Whether it was for an earlier dump."""
 
 
 class Curating:
@@ -43,9 +45,8 @@ class Curating:
     def last_budget(self) -> Budget | None:
         for record in reversed(self._curations.records()):
             if not (record.rules or record.settings.heads):
-                if record.graph != self._folder.parts()["graph"].graph:
-                    return None
-                return Budget(record.settings, spent_on(record, self._folder.log.since))
+                is_stale = record.graph != self._folder.parts()["graph"].graph
+                return Budget(record.settings, spent_on(record, self._folder.log.since), is_stale)
         return None
 
     def _record_for(self, settings: CurateSettings, rules: list[str]) -> int:

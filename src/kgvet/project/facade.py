@@ -205,6 +205,10 @@ class Project:
         """
         return self._rulebook.find(text, kind, relation)
 
+    def is_mined(self) -> bool:
+        """Whether the rules were mined on the present dump."""
+        return not self._mining.is_due()
+
     def lacks_patterns(self) -> bool:
         """Whether nearly every edge has a relation of its own, so that only an audit can help."""
         return bool(lacks_patterns(self._contents.graph(), self._contents.type_relation()))
@@ -438,6 +442,10 @@ class Project:
             relation, ReviewSettings.of(settings, {"repeats": repeats}), persist
         )
 
+    def estimate(self, rule: RuleLike) -> tuple[Estimate, int]:
+        """What `review(rule).estimate()` gives, and the yeses and noes behind it. It only reads."""
+        return self._reviews.estimate(rule)
+
     def accuracy(self, seed: int = 0) -> Estimate:
         """What `audit().estimate()` gives, without preparing the search for errors."""
         return self._reviews.accuracy(ReviewSettings(seed=seed))
@@ -506,6 +514,11 @@ class Project:
         name = ReviewSettings(reviewer=reviewer).reviewer or default_reviewer()
         return self._verdicts.import_table(read_verdicts(source, name), new_terms=new_terms)
 
+    def correct(self, fact: Triple, verdict: bool | None, reviewer: str) -> None:
+        """Give one verdict outside a review. A right value goes with the no that it came with."""
+        if not self._verdicts.correct(self._models.log(), fact, verdict, reviewer):
+            self.import_verdicts([(*fact, verdict)], reviewer)
+
     def answer_key(self, source: Source | VerdictTable) -> dict[Triple, bool | None]:
         """A table's verdicts in the graph's own terms, for a review's `answer_from`."""
         table = source if isinstance(source, VerdictTable) else read_verdicts(source, "")
@@ -545,7 +558,7 @@ class Project:
         )
 
     def last_budget(self) -> Budget | None:
-        """The `settings` of the last `curate` of this whole dump, and the answers `spent`."""
+        """The `settings` of the last `curate` of the whole graph, and the answers `spent`."""
         return self._curating.last_budget()
 
     def certify(
@@ -615,9 +628,11 @@ class Project:
         """The confirmed changes that clash with another fact. The `blocking` ones are held back."""
         return self._repairs.changes().conflicts
 
-    def notices(self, *, advise: bool = True) -> list[str]:
+    def notices(self, *, advise: bool = True, open_tries: bool = True) -> list[str]:
         """What is held back, and what a new dump did to each certificate; and what to run."""
-        return list(notices(self._repairs.changes(), self.names(), advise=advise))
+        return list(
+            notices(self._repairs.changes(), self.names(), advise=advise, open_tries=open_tries)
+        )
 
     def resolve(self, *, reviewer: str | None = None, reviewer_error: float = 0) -> Review:
         """Ask about the conflicts and the held-back changes. What is confirmed again goes in."""

@@ -56,7 +56,8 @@ class Reviews:
         derived = [
             part.path
             for name, part in parts.items()
-            if not name.startswith("certificate") and name not in CACHES
+            if name not in CACHES
+            and (not name.startswith("certificate") or part.details.get("discarded"))
         ]
         return derived, self._rules.revision(), self._folder.opinions.revision()
 
@@ -73,6 +74,10 @@ class Reviews:
                 f"covers a uniform sample of {len(task.facts):,}."
             )
         return self._of_task(task, settings, persist)
+
+    def estimate(self, rule: RuleLike) -> tuple[Estimate, int]:
+        review = self._of_task(Task.of_rule(self._rulebook.grounding(rule)), ReviewSettings(), True)
+        return review.estimate(), review.decided
 
     def of_rules(
         self, rules: Iterable[RuleLike] | None, settings: ReviewSettings, persist: bool

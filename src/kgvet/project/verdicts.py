@@ -15,9 +15,10 @@ from kgvet.graph.graph import fact_table
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder
 from kgvet.store.rules import RuleStore, undeclared
-from kgvet.validation.verdicts import Answer, agreed, current
+from kgvet.validation.verdicts import Answer, VerdictLog, agreed, current, right_values, undoing
 
 _EXAMPLES = 3
+_KEPT_BY_A_CORRECTION = ("curation", "repeated", "new_terms")
 _log = logging.getLogger("kgvet")
 
 
@@ -63,6 +64,18 @@ class Verdicts:
                 "of the patch unless you import it again with --new-terms."
             )
         return len(news)
+
+    def correct(self, log: VerdictLog, fact: Triple, verdict: bool | None, reviewer: str) -> bool:
+        """False if the reviewer gave no other verdict before. The new one takes that one's place in
+        a curation's budget or a comparison of reviewers."""
+        for old in self.current():
+            if (old.fact, old.reviewer) == (fact, reviewer) and old.verdict != verdict:
+                marks = {name: getattr(old.context, name) for name in _KEPT_BY_A_CORRECTION}
+                context = log.context(fact)._replace(**marks)
+                new = old._replace(verdict=verdict, time="", context=context)
+                log.append([*undoing(right_values(log, [old])), new])
+                return True
+        return False
 
     def answer_key(self, table: VerdictTable) -> dict[Triple, bool | None]:
         """What a table says of each fact. Where its reviewers disagree, it says nothing."""

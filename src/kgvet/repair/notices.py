@@ -19,7 +19,9 @@ _HELD_BACK = {
 }
 
 
-def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[str]:
+def notices(
+    changes: Changes, names: Names, *, advise: bool = True, open_tries: bool = True
+) -> Iterator[str]:
     """To `advise` is to name the commands that help."""
 
     def examples(facts: pl.DataFrame) -> str:
@@ -50,7 +52,8 @@ def notices(changes: Changes, names: Names, *, advise: bool = True) -> Iterator[
             * advise
         )
     for standing in changes.standings:
-        if notice := _of_certificate(standing, changes):
+        is_open = standing.outcome.status == "open" and not standing.lapsed
+        if (open_tries or not is_open) and (notice := _of_certificate(standing, changes)):
             yield notice
         if standing.certificate.was_shown(changes.of_samples) and len(
             gone := changes.dropped_since(standing.certificate)

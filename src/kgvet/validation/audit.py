@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import chain
 from statistics import fmean
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class Audit(Review):
                     return question
         return super().ask(avoid)
 
-    def answer(self, question: Question, verdict: bool | None, **remarks: str | None) -> None:
+    def answer(self, question: Question, verdict: bool | None, **remarks: Any) -> None:
         drawn = cast(Search, self._validator).drawn
         position = self._position(question.fact) if isinstance(question, Question) else -1
         if position not in drawn and self._is_drawing:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 from kgvet.compute import BoolArray
 from kgvet.graph.fact import Triple
@@ -43,7 +44,7 @@ class Resolution(Review):
         ]
         return self._question_about(min(waiting)[2]) if waiting else None
 
-    def answer(self, question: Question, verdict: bool | None, **remarks: str | None) -> None:
+    def answer(self, question: Question, verdict: bool | None, **remarks: Any) -> None:
         """Unsure only passes on: the earlier verdict stands, and the matter stays open."""
         if verdict is None and (position := self._position(question.fact)) >= 0:
             self._verdicts[position] = None

@@ -30,8 +30,10 @@ from kgvet.validation.verdicts import (
     checked_remarks,
     current,
     default_reviewer,
+    right_values,
     settled,
     standing,
+    undoing,
 )
 
 ESTIMATES = pl.Schema(
@@ -203,11 +205,13 @@ class Review:
         value: str | None = None,
         note: str | None = None,
         source: str | None = None,
+        since: int | None = None,
     ) -> None:
         """Record True, False, or None for unsure, in place of this reviewer's earlier verdict.
 
         With a no, `value` is the right object: a term, a name or a literal. A `note` and the URL of
-        a `source` go into the patch. The answer is on disk when this returns.
+        a `source` go into the patch. The answer is on disk when this returns. It takes back
+        the reviewer's answers on the fact `since` a `last_line`, so that a retry counts once.
         """
         if not isinstance(question, Question):
             raise KgvetError(f"answer a question that ask() gave, not {question!r}.")
@@ -219,7 +223,8 @@ class Review:
         if value is not None and verdict is not False:
             raise KgvetError("a right value goes with a no.")
         self._catch_up()
-        earlier = self._own(self._lines.get(position, ()))[-1:]
+        tried = [] if since is None else self._own_since(question.fact, since)
+        earlier = [a for a in self._own(self._lines.get(position, ())) if a not in tried][-1:]
         before = next((a.context for a in earlier if a.verdict == verdict), Context(load=-1))
         remarks = checked_remarks(note or before.note, source or before.source)
         remarks["reviewer_error"] = self._settings.reviewer_error
@@ -237,24 +242,24 @@ class Review:
             right = self._log.right_value(question.fact, str(value))
             context = self._log.context(right)._replace(**remarks, corrects=True)
             lines.append(Answer(0, right, True, self._reviewer, "", None, None, context))
-        if before.load != context.load or value or note or source:
-            outdated = value is not None or verdict is not False
-            self._log.append(_undoing(self._right_values(earlier) if outdated else []) + lines)
+        if before.load != context.load or value or note or source or tried:
+            outdated = earlier if value is not None or verdict is not False else []
+            self._log.append(undoing(tried + right_values(self._log, tried + outdated)) + lines)
 
-    def undo(self, id: int | None = None) -> Question | None:
+    def undo(self, fact: Triple | None = None, since: int = 0) -> Question | None:
         """Take back this reviewer's last answer, and return its question. None if there is none.
 
-        With the `id` of one of the reviewer's answers, it takes back that one or nothing.
+        With a `fact`, it takes back the reviewer's answers on that `since` a `last_line`, so that a
+        retry changes nothing.
         """
         self._catch_up()
-        own = self._own(sorted(chain(*self._lines.values())))
-        if not (own := [a for a in own if not a.context.corrects and id in (None, a.id)]):
+        own = [a for a in self._own(sorted(chain(*self._lines.values()))) if not a.context.corrects]
+        if not (taken := own[-1:] if fact is None else self._own_since(fact, since)):
             return None
-        self._log.append(_undoing(own[-1:] + self._right_values(own[-1:])))
+        self._log.append(undoing(taken + right_values(self._log, taken)))
         self._catch_up()
-        position = self._position(own[-1].fact)
-        question = self._question_about(position)
-        if position not in self._verdicts:
+        question = self.question(taken[-1].fact)
+        if self._position(taken[-1].fact) not in self._verdicts:
             self._question = question
         return question
 
@@ -390,10 +395,9 @@ class Review:
     def _own(self, lines: Iterable[Answer]) -> list[Answer]:
         return [answer for answer in standing(lines) if answer.reviewer == self._reviewer]
 
-    def _right_values(self, answers: list[Answer]) -> list[Answer]:
-        """Those that came with these answers, and still stand."""
-        later = [(answer.id + 1, standing(self._log.since(answer.id))) for answer in answers]
-        return [a for id, lines in later for a in lines[:1] if a.id == id and a.context.corrects]
+    def _own_since(self, fact: Triple, line: int) -> list[Answer]:
+        own = self._own(self._log.since(line))
+        return [answer for answer in own if answer.fact == fact and not answer.context.corrects]
 
     def _catch_up(self) -> None:
         if not (lines := self._log.since(self._last_line)):
@@ -443,10 +447,6 @@ class Review:
             rule=grounding.rule if grounding else None,
             details=graph.provenance.of(triple) if graph.provenance and known else (),
         )
-
-
-def _undoing(answers: list[Answer]) -> list[Answer]:
-    return [each._replace(verdict=None, time="", rule=None, undoes=each.id) for each in answers]
 
 
 def _teach(validator: Validator, position: int, true: bool | None) -> None:

@@ -88,6 +88,17 @@ def current(lines: Iterable[Answer]) -> list[Answer]:
     return list({(answer.fact, answer.reviewer): answer for answer in standing(lines)}.values())
 
 
+def undoing(answers: Iterable[Answer]) -> list[Answer]:
+    """The lines that take these back."""
+    return [each._replace(verdict=None, time="", rule=None, undoes=each.id) for each in answers]
+
+
+def right_values(log: VerdictLog, answers: Iterable[Answer]) -> list[Answer]:
+    """Those that came with these answers, and still stand."""
+    later = [(answer.id + 1, standing(log.since(answer.id))) for answer in answers]
+    return [a for id, lines in later for a in lines[:1] if a.id == id and a.context.corrects]
+
+
 def settled(verdicts: Iterable[Answer]) -> dict[Triple, bool | None]:
     """Each fact's verdict by majority of yes and no. A tie is unsure."""
     lead: dict[Triple, int] = {}

@@ -95,14 +95,15 @@ def read(path: Path, uploaded: Path, intake: Intake) -> Understood:
     )
 
 
-def load(path: Path, uploaded: Path, intake: Intake) -> list[str]:
+def load(path: Path, uploaded: Path, intake: Intake) -> bool:
+    """Whether the rules are still to be mined."""
     with _arguments(uploaded, intake) as (sources, given):
         if Folder.exists(path):
             Project.open(path).load(*sources, **given)
         else:
             del given["replace"]
             Project.create(path, *sources, **given)
-    return mine(path)
+    return not Project.open(path).is_mined()
 
 
 def mine(path: Path) -> list[str]:

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from kgvet.errors import KgvetError
 from kgvet.progress import Step, watched_by
 
-_DIED = "the job ended before it was done, perhaps for lack of memory. The server's log says more."
+_DIED = "the job broke off, for lack of memory or by a fault in the server's log."
 
 
 class Job(BaseModel):
@@ -44,11 +44,17 @@ class Jobs:
         if self.last and self.last.status == "running":
             raise KgvetError("another graph is being read or mined. Wait for that, or cancel it.")
 
-    def start(self, job: Job, work: Callable[[], object]) -> Job:
-        """A job with the id of the last one is not started again. `work` must pickle."""
+    def find(self, id: str) -> Job | None:
+        return self.last if self.last and self.last.id == id else None
+
+    def start(
+        self, job: Job, work: Callable[[], object], then: Callable[[], object] = lambda: None
+    ) -> Job:
+        """A job with the id of the last one is not started again. `work` must pickle. If it
+        succeeds, `then` is called."""
         with self._lock:
-            if self.last and self.last.id == job.id:
-                return self.last
+            if started := self.find(job.id):
+                return started
             self.require_idle()
             scratch = tempfile.TemporaryDirectory(prefix="kgvet-", ignore_cleanup_errors=True)
             context = multiprocessing.get_context("spawn")
@@ -58,7 +64,7 @@ class Jobs:
             with sender:
                 self._process.start()
             self._follower = threading.Thread(
-                target=self._follow, args=(job, receiver, scratch), daemon=True
+                target=self._follow, args=(job, receiver, scratch, then), daemon=True
             )
             self.last = job
             self._follower.start()
@@ -72,7 +78,11 @@ class Jobs:
                 self._follower.join()
 
     def _follow(
-        self, job: Job, receiver: Connection, scratch: tempfile.TemporaryDirectory[str]
+        self,
+        job: Job,
+        receiver: Connection,
+        scratch: tempfile.TemporaryDirectory[str],
+        then: Callable[[], object],
     ) -> None:
         outcome: object = KgvetError(_DIED)
         with scratch, receiver:
@@ -80,10 +90,11 @@ class Jobs:
                 while isinstance(message := receiver.recv(), Step | None):
                     self.note(message)
                 outcome = message
-            self._process.kill()  # An orderly exit would only take time.
+                self._process.kill()  # An orderly exit would only take time.
             self._process.join()
         self.note(None)
         if not isinstance(outcome, KgvetError):
+            then()
             job.result, job.status = outcome, "done"
         elif job.status == "running":
             job.error, job.status = str(outcome), "failed"

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.project import Project
 from kgvet.validation.review import Question, Review
@@ -57,8 +58,8 @@ class OpenReview:
         project, target = self.project, self.target
         match self.kind:
             case "curate":
-                if (last := project.last_budget()) is None:
-                    return project.curate()
+                if (last := project.last_budget()) is None or last.is_stale:
+                    raise KgvetError("no curation of this dump has begun. Start one from Home.")
                 # A budget of 0 opens the last one as it stands, even if it is spent.
                 return project.curate(budget=0, level=last.settings.level)
             case "audit":

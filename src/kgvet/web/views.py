@@ -67,6 +67,10 @@ class Views:
         fact, grounds = self.fact_in(row), map(self.fact_in, row.get("grounds") or ())
         return Example(fact=fact, because=[each for each in grounds if each != fact])
 
+    def with_rule(self, row: Row) -> dict[str, Any]:
+        """The row with the fields of its `example`, and its `rule` if it has one."""
+        return {**row, **dict(self.example(row)), "rule": row["rule"] and self.rule(row["rule"])}
+
     def rule(self, rule: Rule | str) -> RuleView:
         def spelt(kind: WordKind, text: str) -> str:
             if kind == "text":

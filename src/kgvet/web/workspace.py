@@ -33,6 +33,7 @@ class Workspace:
         self._revision: object = None
         self._reviews: OrderedDict[tuple[Kind, str], OpenReview] = OrderedDict()
         self._tables: OrderedDict[Hashable, tuple[object, Any]] = OrderedDict()
+        self._frozen: OrderedDict[Hashable, pl.DataFrame] = OrderedDict()
 
     @property
     def has_project(self) -> bool:
@@ -61,9 +62,9 @@ class Workspace:
         with opened.lock:
             yield opened
 
-    def close_review(self, kind: Kind, target: str = "") -> None:
+    def close_review(self, kind: Kind) -> None:
         with self._lock:
-            self._reviews.pop((kind, target), None)
+            self._reviews.pop((kind, ""), None)
 
     def kept[Value](self, key: Hashable, make: Callable[[], Value], version: object = 0) -> Value:
         """What `make` gave for this key, unless that was at another `version`."""
@@ -75,6 +76,15 @@ class Workspace:
         with self._lock:
             _keep(tables, key, found)
         return cast(Value, found[1])
+
+    def frozen(self, key: Hashable, make: Callable[[], pl.DataFrame]) -> tuple[pl.DataFrame, bool]:
+        """A table that stays as it is until the next load; and whether it was made just now."""
+        key = key, self.kept("load", lambda: self.project.status()["graph"]["load"])
+        found = self._frozen.get(key)
+        table = make() if found is None else found
+        with self._lock:
+            _keep(self._frozen, key, table)
+        return table, found is None
 
     def patch(self, threshold: float | None = None) -> pl.DataFrame:
         """With its `grounds`."""

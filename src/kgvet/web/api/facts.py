@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from kgvet.graph.fact import FACT
 from kgvet.web.api.common import Page, TheWindow, TheWorkspace, Verdict
-from kgvet.web.views import Example, Fact, Row, RuleView
+from kgvet.web.views import Example, Fact, RuleView
 
 router = APIRouter(tags=["facts"])
 Action = Literal["add", "remove"]
@@ -36,6 +36,11 @@ class Listed(Example):
     """The verdict of the `reviewer`."""
     new: bool | None = None
     """Whether a violation came with the last dump."""
+
+
+class FactPage(Page[Listed]):
+    is_new: bool
+    """Whether the `listing` was made just now."""
 
 
 class ReasonView(BaseModel):
@@ -77,23 +82,22 @@ class FactList:
     reviewer: str = ""
     listing: Annotated[str, Query(max_length=64)] = ""
 
-    def page(self, key: Hashable, make: Callable[[], pl.DataFrame]) -> Page[Listed]:
-        workspace, version = self.workspace, self.listing or self.workspace.project.last_write()
-        table = workspace.kept((key, self.listing), make, version)
+    def page(self, key: Hashable, make: Callable[[], pl.DataFrame]) -> FactPage:
+        workspace, is_new = self.workspace, False
+        if self.listing:
+            table, is_new = workspace.frozen((key, self.listing), make)
+        else:
+            table = workspace.kept(key, make, workspace.project.last_write())
         table = self.window.searched(table, workspace)
         rows = self.with_own_verdicts(workspace.project.with_witnesses(self.window.cut(table)))
         rows = rows.join(workspace.patch()[*FACT, "basis"], FACT, "left", maintain_order="left")
         rows = rows.with_columns(pl.col("basis").fill_null("inferred"))
-        return Page(total=len(table), rows=list(map(self._row, rows.iter_rows(named=True))))
+        shown = [Listed(**workspace.views.with_rule(row)) for row in rows.iter_rows(named=True)]
+        return FactPage(total=len(table), rows=shown, is_new=is_new)
 
     def with_own_verdicts(self, table: pl.DataFrame) -> pl.DataFrame:
         own = self.workspace.project.verdicts().filter(reviewer=self.reviewer)
         return table.join(own.select(*FACT, said=_SAID), FACT, "left", maintain_order="left")
-
-    def _row(self, row: Row) -> Listed:
-        views = self.workspace.views
-        rule = row["rule"] and views.rule(row["rule"])
-        return Listed.model_validate({**row, **dict(views.example(row)), "rule": rule})
 
 
 TheList = Annotated[FactList, Depends()]
@@ -105,7 +109,7 @@ def predictions(
     action: Action = "add",
     at_least: Annotated[float, Query(ge=0.5, le=1)] = 0.5,
     in_patch: bool = True,
-) -> Page[Listed]:
+) -> FactPage:
     """The unanswered facts that the model would add, or remove, the surest first.
 
     Without `in_patch`, those whose change is in the patch already are left out.
@@ -121,13 +125,13 @@ def predictions(
 
 
 @router.get("/rule/facts")
-def facts_of_rule(facts: TheList, rule: str) -> Page[Listed]:
+def facts_of_rule(facts: TheList, rule: str) -> FactPage:
     """A rule's new facts, or its violations, the surest first."""
     return facts.page(("rule", rule), lambda: facts.workspace.project.at_stake(rule))
 
 
 @router.get("/violations")
-def violations(facts: TheList, only_new: bool = False) -> Page[Listed]:
+def violations(facts: TheList, only_new: bool = False) -> FactPage:
     """The facts that break an accepted constraint, less those that a reviewer confirmed."""
 
     def make() -> pl.DataFrame:
@@ -172,7 +176,7 @@ def record(workspace: TheWorkspace, given: Verdict, effect: bool = False) -> Res
     """Give or correct a verdict outside a review. It replies with its `effect` if asked to."""
     project = workspace.project
     before = (workspace.patch(), project.notices(advise=False)) if effect else None
-    project.import_verdicts([(*given.fact, given.verdict)], given.reviewer)
+    project.correct(given.fact, given.verdict, given.reviewer)
     if before is None:
         return Response(status_code=204)
     old, new = before[0], workspace.patch()

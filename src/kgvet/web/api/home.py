@@ -17,7 +17,6 @@ _MOST_RELATIONS = 2000
 class Budget(BaseModel):
     answers: int
     spent: int
-    precision: float
 
 
 class Overview(BaseModel):
@@ -30,6 +29,9 @@ class Overview(BaseModel):
     """The largest first."""
     budget: Budget | None = None
     """That of the last curation of this dump."""
+    precision: float = 0.9
+    """That of the last curation of any dump."""
+    is_mined: bool = False
     lacks_patterns: bool = False
     most_uploaded: int = MOST_UPLOADED
     """In bytes."""
@@ -48,10 +50,18 @@ def overview(workspace: TheWorkspace, request: Request) -> Overview:
     def of_the_graph() -> dict[str, Any]:
         largest = project.relations()["relation"][:_MOST_RELATIONS]
         relations = list(map(workspace.views.term, largest))
-        return {"relations": relations, "lacks_patterns": project.lacks_patterns()}
+        return {
+            "relations": relations,
+            "lacks_patterns": project.lacks_patterns(),
+            "is_mined": project.is_mined(),
+        }
 
-    budget = last and Budget(
-        answers=last.settings.budget, spent=last.spent, precision=last.settings.precision
+    found = Overview(
+        name=name, reviewer=reviewer, status=status, **workspace.kept("overview", of_the_graph)
     )
-    more = workspace.kept("overview", of_the_graph)
-    return Overview(name=name, reviewer=reviewer, status=status, budget=budget, **more)
+    if last:
+        found.precision = last.settings.precision
+        found.budget = (
+            None if last.is_stale else Budget(answers=last.settings.budget, spent=last.spent)
+        )
+    return found

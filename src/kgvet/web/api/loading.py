@@ -23,7 +23,7 @@ FileName = Annotated[str, Query(pattern=r"^[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*$",
 
 
 class Uploads:
-    """The files that were dropped last, in a folder that goes when the server does."""
+    """The files that were dropped last, in a folder that goes once they are loaded."""
 
     def __init__(self) -> None:
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -99,11 +99,13 @@ def take_in(
     job: Id,
     given: intake.Intake,
 ) -> Job:
-    """Start to read the files on trial; or to load and mine them. `job` is any new id."""
-    work = intake.read if action == "read" else intake.load
-    return jobs.start(
-        Job(id=job, kind=action), partial(work, workspace.path, uploads.folder(upload), given)
-    )
+    """Start to read the files on trial, or to load them. `job` is any new id."""
+    if started := jobs.find(job):
+        return started
+    new, arguments = Job(id=job, kind=action), (workspace.path, uploads.folder(upload), given)
+    if action == "read":
+        return jobs.start(new, partial(intake.read, *arguments))
+    return jobs.start(new, partial(intake.load, *arguments), then=uploads.close)
 
 
 @router.post("/mining")
@@ -119,5 +121,5 @@ async def activity(jobs: TheJobs) -> Activity:
 
 @router.post("/activity/cancel", status_code=204)
 def cancel(jobs: TheJobs, job: Id) -> None:
-    if jobs.last and jobs.last.id == job:
+    if jobs.find(job):
         jobs.cancel()

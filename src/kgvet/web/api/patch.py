@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from kgvet.repair.patch import summary
 from kgvet.web.api.common import Page, TheWindow, TheWorkspace, Threshold
 from kgvet.web.api.facts import Action
-from kgvet.web.views import Example, Row, RuleView, Views
+from kgvet.web.views import Example, RuleView
 from kgvet.web.workspace import Workspace
 
 router = APIRouter(tags=["patch"])
@@ -77,7 +77,9 @@ def patch(
     """With a `threshold`, it also holds the changes that only the model is that sure of."""
     changes, filters = workspace.patch(threshold), {"action": action, "basis": basis}
     table = changes.filter(True, **{name: value for name, value in filters.items() if value})
-    page = window.page(window.searched(table, workspace), lambda row: _change(workspace.views, row))
+    page = window.page(
+        window.searched(table, workspace), lambda row: Change(**workspace.views.with_rule(row))
+    )
     state = workspace.kept("state", lambda: _state(workspace), workspace.project.last_write())
     return PatchView(**dict(page), summary=summary(changes), totals=_totals(changes), **state)
 
@@ -93,7 +95,6 @@ def certify(workspace: TheWorkspace, claim: Claim) -> Try:
 def discard(workspace: TheWorkspace, id: str) -> None:
     """Give up a try that has not passed. Its answers stay."""
     workspace.project.discard(id)
-    workspace.close_review("certificate", id)
 
 
 def _state(workspace: Workspace) -> dict[str, Any]:
@@ -113,8 +114,3 @@ def _totals(changes: pl.DataFrame) -> Totals:
         bases=dict(changes["basis"].value_counts().rows()),
         expected_errors=float(changes["risk"].sum()),
     )
-
-
-def _change(views: Views, row: Row) -> Change:
-    rule = row["rule"] and views.rule(row["rule"])
-    return Change.model_validate({**row, **dict(views.example(row)), "rule": rule})

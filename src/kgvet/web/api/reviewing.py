@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from kgvet.graph.fact import Triple
 from kgvet.repair.curation import Curation
 from kgvet.repair.curation import Progress as CurationProgress
 from kgvet.validation.certification import Certification
@@ -16,10 +15,12 @@ from kgvet.validation.shared_review import SharedReview
 from kgvet.validation.validator import Estimate
 from kgvet.web.api.common import Name, Text, TheWorkspace, Verdict
 from kgvet.web.open_review import Kind, OpenReview
-from kgvet.web.views import Fact, RuleView, Term, Views
+from kgvet.web.views import Fact, RuleView, Term
+from kgvet.web.workspace import Workspace
 
 router = APIRouter(tags=["reviews"])
 _ERRORS_LISTED = 100
+Line = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class QuestionView(BaseModel):
     fact: Fact
     known: bool
     rule: RuleView | None
+    is_rule_accepted: bool
     paths: list[list[Fact]]
     objects: list[Term]
     object_count: int
@@ -107,24 +109,25 @@ class Answer(Verdict):
     """With a no: the right object."""
     source: str | None = None
     note: str | None = None
-    seen: int | None = None
+    seen: Line | None = None
     """That of the screen. It makes a second try at an answer take the place of the first."""
 
 
 class Answered(BaseModel):
-    id: int | None
-    """By which to undo it. Null if it was stored before."""
+    is_news: bool
+    """False if the reviewer had said just that before, so that there is nothing to undo."""
     guess: float | None
     """The probability that the model gave the fact before the answer."""
     screen: Screen
 
 
 class Undo(BaseModel):
+    """With the `fact` and `seen` of an answer, a second try changes nothing. Without them, the
+    reviewer's last answer goes."""
+
     reviewer: Name
-    id: int | None = None
-    """Of the answer. With it, a second try changes nothing. Without it, the last answer goes."""
     fact: tuple[Text, Text, Text] | None = None
-    """That of the answer. Its question is shown even if an earlier try has undone it."""
+    seen: Line = 0
 
 
 class Undone(BaseModel):
@@ -147,7 +150,7 @@ def curate(workspace: TheWorkspace, given: NewBudget) -> None:
 @router.get("/reviews/{kind}")
 def screen(workspace: TheWorkspace, where: TheScreen, reviewer: Name) -> Screen:
     with workspace.review(where.kind, where.target) as opened:
-        return _screen(workspace.views, opened, where, reviewer)
+        return _screen(workspace, opened, where, reviewer)
 
 
 @router.post("/reviews/{kind}/answer")
@@ -155,16 +158,12 @@ def answer(workspace: TheWorkspace, where: TheScreen, given: Answer) -> Answered
     """The verdict is on disk when this replies. Sending it again changes nothing."""
     with workspace.review(where.kind, where.target) as opened:
         review = opened.of(given.reviewer)
-        if given.seen is not None and (tried := _stored_since(review, given.fact, given.seen)):
-            review.undo(tried)
-        guess, before = review.probability(given.fact), review.last_line
-        remarks = given.model_dump(include={"value", "source", "note"})
-        review.answer(Question(*given.fact), given.verdict, **remarks)
-        return Answered(
-            id=_stored_since(review, given.fact, before),
-            guess=guess,
-            screen=_screen(workspace.views, opened, where, given.reviewer),
-        )
+        guess = None if review.own_answer(given.fact) else review.probability(given.fact)
+        remarks, before = given.model_dump(include={"value", "source", "note"}), review.last_line
+        review.answer(Question(*given.fact), given.verdict, **remarks, since=given.seen)
+        is_news = bool((own := review.own_answer(given.fact)) and own.id > before)
+        shown = _screen(workspace, opened, where, given.reviewer)
+        return Answered(is_news=is_news, guess=guess, screen=shown)
 
 
 @router.post("/reviews/{kind}/undo")
@@ -172,23 +171,20 @@ def undo(workspace: TheWorkspace, where: TheScreen, given: Undo) -> Undone:
     """Take back one of the reviewer's answers, and show its question again."""
     with workspace.review(where.kind, where.target) as opened:
         review = opened.of(given.reviewer)
-        own = review.own_answer(given.fact) if given.fact else None
-        stands = given.fact is None or (own is not None and given.id in (None, own.id))
-        undone = review.undo(own.id if own else given.id) if stands else None
+        undone = review.undo(given.fact, given.seen)
         question = undone or (given.fact and review.question(given.fact))
-        shown = _screen(workspace.views, opened, where, given.reviewer, question)
+        shown = _screen(workspace, opened, where, given.reviewer, question)
         return Undone(undone=bool(undone), screen=shown)
 
 
-def _stored_since(review: Review, fact: Triple, line: int) -> int | None:
-    own = review.own_answer(fact)
-    return own.id if own and own.id > line else None
-
-
 def _screen(
-    views: Views, opened: OpenReview, where: Where, reviewer: str, question: Question | None = None
+    workspace: Workspace,
+    opened: OpenReview,
+    where: Where,
+    reviewer: str,
+    question: Question | None = None,
 ) -> Screen:
-    review = opened.of(reviewer)
+    review, views = opened.of(reviewer), workspace.views
     doubted, verdicts = review.doubted(), review.verdicts()
     if question is None and where.again is not None and where.again < len(doubted):
         question = review.question(doubted[where.again])
@@ -197,7 +193,7 @@ def _screen(
     errors = [fact for fact, true in verdicts.items() if true is False and where.kind == "audit"]
     history = {} if isinstance(review, Curation) else review.history()
     return Screen(
-        question=_question(views, question) if question else None,
+        question=_question(workspace, question) if question else None,
         is_asked_again=bool(question and question.fact in doubted),
         seen=review.last_line,
         rule=views.rule(review.rule) if review.rule else None,
@@ -228,11 +224,14 @@ def _of_its_kind(review: Review) -> dict[str, object]:
     return {}
 
 
-def _question(views: Views, question: Question) -> QuestionView:
+def _question(workspace: Workspace, question: Question) -> QuestionView:
+    project, views = workspace.project, workspace.views
+    accepted = workspace.kept("accepted", lambda: set(project.rules(status="accepted")["id"]))
     return QuestionView(
         fact=views.fact(question.fact),
         known=question.known,
         rule=views.rule(question.rule) if question.rule else None,
+        is_rule_accepted=bool(question.rule and question.rule.id in accepted),
         paths=[[views.fact(fact) for fact in path] for path in question.paths],
         objects=[views.term(term) for term in question.objects],
         object_count=question.object_count,

@@ -69,10 +69,6 @@ class Acceptance(BaseModel):
     """The facts whose verdict speaks against it."""
 
 
-class Decided(RuleView):
-    was: Status
-
-
 class RefinementRequest(BaseModel):
     rule: str
     store: bool = False
@@ -130,8 +126,8 @@ def rule_details(workspace: TheWorkspace, rule: str) -> RuleDetails:
 
 @router.get("/rule/estimate")
 def estimate(workspace: TheWorkspace, rule: str) -> RuleEstimate:
-    with workspace.review("rule", rule) as opened:
-        return RuleEstimate(estimate=opened.of().estimate(), answered=opened.of().decided)
+    found, answered = workspace.project.estimate(rule)
+    return RuleEstimate(estimate=found, answered=answered)
 
 
 @router.get("/rule/acceptance")
@@ -147,18 +143,15 @@ def acceptance(workspace: TheWorkspace, rule: str) -> Acceptance:
 
 
 @router.post("/rule/status")
-def decide(workspace: TheWorkspace, rule: RuleText, status: Annotated[Status, Body()]) -> Decided:
+def decide(workspace: TheWorkspace, rule: RuleText, status: Annotated[Status, Body()]) -> RuleView:
     """Accept a rule, switch it off, or open it again. It need not be stored yet."""
-    meant = (project := workspace.project).rule(rule)
-    stored = project.rules(constraints=meant.is_constraint).filter(id=meant.id)
-    view = workspace.views.rule(project.decide(meant, status))
-    return Decided(**dict(view), was=stored["status"][0] if len(stored) else "open")
+    return workspace.views.rule(workspace.project.decide(rule, status))
 
 
 @router.post("/rules/{id}/status")
 def decide_by_id(
     workspace: TheWorkspace, id: str, status: Annotated[Status, Body(embed=True)]
-) -> Decided:
+) -> RuleView:
     return decide(workspace, id, status)
 
 

@@ -1,12 +1,12 @@
 // Tables of facts that can be judged where they stand.
 
 import { get, post } from "./api.js";
-import { button, capital, h, put, showing, small, tag } from "./dom.js";
+import { button, capital, h, notice, put, showing, small, tag } from "./dom.js";
 import { addressState, nameBox, newId, requireName, reviewer } from "./memory.js";
 import { table } from "./table.js";
 import { counted, examples, pathWords, percent, ruleLink, termsOf, verdictWord, withReason } from "./words.js";
 
-function effectWords({ entered, left, notices }) {
+function patchEffect({ entered, left, notices }) {
   const moves = [
     entered > 0 && `${counted(entered, "change")} entered the patch.`,
     left > 0 && h("b", {}, ` ${counted(left, "change")} left the patch.`),
@@ -28,7 +28,7 @@ export function verdictButtons({ fact, said }) {
           { effect: true },
         );
         for (const each of buttons) each.ariaPressed = each === own;
-        put(outcome, effectWords(effect));
+        put(outcome, patchEffect(effect));
       } catch (error) {
         put(outcome, tag("Not saved", "bad"), " ", capital(error.message));
       }
@@ -73,19 +73,32 @@ export function factTable({ path, query = {}, columns = [CHANCE], signal, ...set
     const [sentence, because] = withReason(row, row.rule);
     return [sentence, inPatch(row), because, row.fact.subject && row.fact.object && why(row.fact)];
   };
+  const restarted = h("div");
+
+  // A list that the server has had to rank again has other rows on each page.
+  async function load(state) {
+    const page = await get(path, { ...state, ...query, reviewer: reviewer() });
+    put(restarted);
+    if (!page.is_new || !Number(state.offset)) return page;
+    await facts.refresh({ offset: 0 });
+    put(restarted, notice("", "The list has been ranked again, so it starts from its first page."));
+    return page;
+  }
+
   const facts = table({
     columns: [
       { title: "Fact", kind: "main", cell: fact },
       ...columns,
       { title: "Is it true?", meaning: "Your answer overrules the model.", cell: verdictButtons },
     ],
-    load: (state) => get(path, { ...state, ...query, reviewer: reviewer() }),
+    load,
     search: "Search facts",
     controls: button("Update the list", () => facts.refresh({ listing: newId(), offset: 0 }), {
       title: "Rank the facts again, with the latest answers",
     }),
     ...settings,
   });
+  facts.element.prepend(restarted);
   facts.state.listing = addressState().listing ?? newId();
   nameBox.addEventListener("input", () => unpress(facts.element), { signal });
   return facts;

@@ -43,7 +43,7 @@ export async function follow({ id }, place, signal) {
     signal.throwIfAborted();
     if (job?.id !== id) throw new Error("the server has been restarted, or has gone on to another job. Try again.");
     if (job.status === "done") return job.result;
-    if (job.status !== "running") throw new Error(job.error ?? "cancelled. The project has lost nothing.");
+    if (job.status !== "running") throw new Error(job.error ?? "cancelled.");
     put(steps, stepView(step ?? ["Working"], performance.now() - began));
     await pause(250);
   }

@@ -35,7 +35,7 @@ export function certificatesCard(refresh) {
       isOwnTry &&
         each.status === "open" &&
         link(each.lapsed ? "Top up" : "Go on", `review/certificate/${each.id}`, "button"),
-      isOwnTry && button("Discard", discard),
+      isOwnTry && !each.lapsed && button("Discard", discard),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { get, post } from "../api.js";
 import { bar, button, card, failure, h, link, muted, put, select, showing, small } from "../dom.js";
-import { newId } from "../memory.js";
+import { kept, newId } from "../memory.js";
 import { follow } from "../progress.js";
 import { count, counted, exactPercent } from "../words.js";
 
@@ -15,7 +15,11 @@ const BUDGETS = [
   [100, "100 answers, about 20 minutes"],
   [600, "600 answers, about two hours"],
 ];
-export const PRECISIONS = [0.9, 0.95, 0.99, 0.8].map((share) => [share, `at least ${exactPercent(share)} right`]);
+const precisionOption = (share) => [share, `at least ${exactPercent(share)} right`];
+export const PRECISIONS = [0.9, 0.95, 0.99, 0.8].map(precisionOption);
+
+/** Set by a load, so that the home page goes straight on to mining. */
+export const minesAtOnce = kept(["mine at once"], false);
 
 const tile = (route, figure, ...words) =>
   h("a", { class: "card plain", href: `#/${route}` }, h("b", {}, figure), words);
@@ -47,8 +51,10 @@ function tiles({ graph, rules, added, verdicts }) {
 }
 
 /** The choice of a budget, and the button that starts on it. */
-export function newBudget(text, then) {
-  const [budget, precision] = [select("How many answers", BUDGETS), select("Precision", PRECISIONS)];
+export function newBudget(project, text, then) {
+  const precisions = new Map([...PRECISIONS, precisionOption(project.precision)]);
+  const budget = select("How many answers", BUDGETS);
+  const precision = select("Precision", [...precisions], project.precision);
   const outcome = h("div");
   const start = () =>
     showing(outcome, "Looking for the changes worth asking about…", async () => {
@@ -60,15 +66,23 @@ export function newBudget(text, then) {
 
 function mining({ signal, reload }) {
   const place = h("div");
-  async function mine() {
+
+  /** It follows a mining that is under way, and else starts one if it is `wanted`. */
+  async function mine(wanted) {
     try {
-      await follow(await post("mining", {}, { job: newId() }), place, signal);
+      const { job } = await get("activity");
+      const isUnderWay = job?.kind === "mine" && job.status === "running";
+      if (!isUnderWay && !wanted) return;
+      await follow(isUnderWay ? job : await post("mining", {}, { job: newId() }), place, signal);
       reload();
     } catch (error) {
-      put(place, failure(error), start);
+      put(place, failure(error, "The graph is loaded, but has no rules of its own yet."), start);
     }
   }
-  const start = bar(button("Find the rules", mine, { class: "primary large" }));
+
+  const start = bar(button("Find the rules", () => mine(true), { class: "primary large" }));
+  mine(minesAtOnce.get());
+  minesAtOnce.set(false);
   return put(place, start);
 }
 
@@ -79,7 +93,7 @@ function nextStep(page) {
     const why = "Nearly every fact has a relation of its own, so there are no rules to find. An audit needs none.";
     return card("Next: look for errors", muted(why), bar(link("Start an audit", "audit", "button primary large")));
   }
-  if (!status.rules || status.rules.stale) {
+  if (!page.project.is_mined) {
     return card(
       "Next: find the rules",
       muted("kgvet looks for the patterns of this graph. They show where it has gaps."),
@@ -92,7 +106,7 @@ function nextStep(page) {
       "details",
       {},
       h("summary", {}, "Plan for another number of answers"),
-      newBudget("Start anew", curate),
+      newBudget(page.project, "Start anew", curate),
     );
     return card(
       "Next: go on curating",
@@ -107,7 +121,7 @@ function nextStep(page) {
       "Next: take the patch",
       muted("You have given the answers that you planned. More would make the patch larger."),
       patch,
-      h("details", {}, h("summary", {}, "Curate some more"), newBudget("Start curating", curate)),
+      h("details", {}, h("summary", {}, "Curate some more"), newBudget(page.project, "Start curating", curate)),
     );
   }
   const how =
@@ -117,7 +131,7 @@ function nextStep(page) {
     "Next: curate",
     muted(how),
     status.rules.remark && muted(status.rules.remark),
-    newBudget("Start curating", curate),
+    newBudget(page.project, "Start curating", curate),
   );
 }
 

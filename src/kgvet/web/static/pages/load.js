@@ -1,11 +1,11 @@
 // From dropped files to a project with rules: upload, read on trial, and only then load and mine.
 
-import { get, post, upload } from "../api.js";
+import { get, NoReply, post, upload } from "../api.js";
 import { bar, button, card, failure, field, h, muted, notice, put, select, small } from "../dom.js";
 import { kept, newId } from "../memory.js";
 import { follow, stepView } from "../progress.js";
 import { count, counted, sentence } from "../words.js";
-import { PURPOSE } from "./home.js";
+import { minesAtOnce, PURPOSE } from "./home.js";
 
 const KINDS = "Tables (TSV, CSV, Excel, Parquet), RDF, JSON or GraphML, compressed or not.";
 const ROLES = [
@@ -105,8 +105,8 @@ class Loading {
   /** Goes on with a job that was under way before a reload. */
   async resume() {
     const { job } = await get("activity");
-    if (job?.id !== this.#draft.job) this.#draft = { upload: null, files: [], options: {}, job: null };
     this.#drawFiles();
+    this.#offerReading();
     if (job && (job.id === this.#draft.job || job.status === "running")) await this.#attempt(() => this.#finish(job));
   }
 
@@ -148,6 +148,10 @@ class Loading {
     try {
       await work();
     } catch (error) {
+      if (error instanceof NoReply) {
+        put(this.#outcome, failure(error), bar(button("Try again", this.page.reload)));
+        return;
+      }
       const message = inPageWords(error.message);
       if (message !== error.message) this.#optionsPlace.open = true;
       this.#offerReading(failure({ message }));
@@ -174,6 +178,7 @@ class Loading {
       return;
     }
     this.#stored.set(null);
+    minesAtOnce.set(job.kind === "load" && result);
     history.replaceState(null, "", "#/");
     this.page.reload();
   }

@@ -94,7 +94,6 @@ class ReviewScreen {
   /** Writes go one after the other. */
   #writes = Promise.resolve();
   #openWrites = 0;
-  #isAnswerInDoubt = false;
 
   #lead = muted();
   #asked = h("div", { tabindex: -1, "aria-live": "polite" });
@@ -159,8 +158,21 @@ class ReviewScreen {
     return this.#screen.question && !this.#openWrites && performance.now() - this.#shownAt > TOO_SOON;
   }
 
-  #remember(name, step) {
-    this.#steps(name).set([...this.#steps(name).get(), step].slice(-MOST_UNDONE));
+  /** A step is noted before it is sent, so that it can be undone even if its reply is lost. */
+  async #take(name, step, send) {
+    const steps = this.#steps(name);
+    const before = steps.get();
+    const isRetry = before.at(-1)?.id === step.id && !before.at(-1).isSaved;
+    const earlier = (isRetry ? before.slice(0, -1) : before).slice(-MOST_UNDONE);
+    steps.set([...earlier, step]);
+    try {
+      const { guess = null, is_news: isNews = true, screen } = await send();
+      steps.set(isNews ? [...earlier, { ...step, guess, isSaved: true }] : earlier);
+      return screen;
+    } catch (error) {
+      if (!(error instanceof NoReply)) steps.set(before);
+      throw error;
+    }
   }
 
   answer(verdict) {
@@ -168,29 +180,23 @@ class ReviewScreen {
     if (!this.#isReady()) return;
     const { question, seen, is_asked_again: isAskedAgain } = this.#screen;
     const again = this.#again === null ? null : this.#again + Number(isAskedAgain && verdict === null);
+    const fact = termsOf(question.fact);
     this.#write("Not saved.", async (name) => {
-      const body = { fact: termsOf(question.fact), verdict, reviewer: name, seen, ...this.#remarks.values() };
-      const { id, guess, screen } = await post(`reviews/${this.kind}/answer`, body, this.#query(again)).catch(
-        (error) => {
-          this.#isAnswerInDoubt ||= error instanceof NoReply;
-          throw error;
-        },
-      );
-      this.#isAnswerInDoubt = false;
+      const body = { fact, verdict, reviewer: name, seen, ...this.#remarks.values() };
+      const step = { id: JSON.stringify([fact, seen]), fact: question.fact, seen, verdict };
+      this.#screen = await this.#take(name, step, () => post(`reviews/${this.kind}/answer`, body, this.#query(again)));
+      this.#again = this.#screen.is_asked_again ? again : null;
       this.#remarks.clear();
-      this.#screen = screen;
-      this.#again = screen.is_asked_again ? again : null;
-      if (id !== null) this.#remember(name, { id, fact: question.fact, verdict, guess });
     });
   }
 
   dropRule() {
-    const rule = this.#screen.question?.rule;
+    const { rule, is_rule_accepted: isAccepted } = this.#screen.question ?? {};
     if (!rule || !this.texts.dropsRules || !this.#isReady()) return;
     this.#write("Not switched off.", async (name) => {
-      const { was } = await post("rule/status", { rule: rule.text, status: "off" });
-      if (this.kind === "rule") return location.assign(`#/${ruleRoute("rule", rule)}`);
-      this.#remember(name, { rule, was: was === "off" ? "open" : was });
+      const switchOff = () => post("rule/status", { rule: rule.text, status: "off" });
+      if (this.kind === "rule") return switchOff().then(() => location.assign(`#/${ruleRoute("rule", rule)}`));
+      await this.#take(name, { id: rule.id, rule, was: isAccepted ? "accepted" : "open" }, switchOff);
       await this.fetch();
       return notice("unsure", "Switched off: ", ruleWords(rule), ". Undo switches it on again.");
     });
@@ -198,25 +204,21 @@ class ReviewScreen {
 
   undo() {
     this.#write("Not undone.", async (name) => {
-      if (this.#isAnswerInDoubt)
-        throw new Error("your last answer may have been saved. Give it again first, and then undo it.");
       const steps = this.#steps(name).get();
       const last = steps.pop();
-      if (!last)
-        return notice(
-          "",
-          "There is nothing to undo on this screen. ",
-          link("Correct earlier answers", "results/verdicts"),
-        );
+      if (!last) {
+        const elsewhere = link("Correct earlier answers", "results/verdicts");
+        return notice("", "There is nothing to undo on this screen. ", elsewhere);
+      }
       if (last.rule) {
         await post("rule/status", { rule: last.rule.text, status: last.was });
         await this.fetch();
       } else {
-        const body = { reviewer: name, id: last.id, fact: termsOf(last.fact) };
+        const body = { reviewer: name, fact: termsOf(last.fact), seen: last.seen };
         this.#screen = (await post(`reviews/${this.kind}/undo`, body, this.#query())).screen;
       }
       this.#steps(name).set(steps);
-      return notice("", last.rule ? "The rule is on again." : "Undone. Here is that question again.");
+      return notice("", last.rule ? "The rule is on again." : ["Undone: your answer on ", sentence(last.fact), "."]);
     });
   }
 
@@ -294,7 +296,11 @@ class ReviewScreen {
         guess !== null && small(`The model gave it ${percent(guess)}.`),
       );
     };
-    const recent = this.#steps().get().slice(-3).reverse();
+    const recent = this.#steps()
+      .get()
+      .filter(({ isSaved }) => isSaved)
+      .slice(-3)
+      .reverse();
     put(
       this.#aside,
       standingCards(this.#screen, this.kind, this.texts.measure),
@@ -314,11 +320,12 @@ class ReviewScreen {
       "See the results",
       `results/${this.kind === "all" || this.kind === "rule" ? "predictions" : "patch"}`,
     );
-    if (question) return notice("good", h("b", {}, "You can stop now: "), reason, " ", onward);
+    if (question && !certificate) return notice("good", h("b", {}, "You can stop now: "), reason, " ", onward);
     const words = curation?.left === 0 ? "You have given the answers that you planned." : capital(reason);
     return [
       notice(certificate?.status === "rejected" ? "unsure" : "good", words, " ", onward),
-      curation?.left === 0 && newBudget("Curate some more", this.page.reload),
+      curation?.left === 0 &&
+        newBudget({ precision: this.#screen.claim.precision }, "Curate some more", this.page.reload),
     ];
   }
 }
@@ -340,7 +347,16 @@ async function open(page, kind, target, { controls, ...texts } = {}) {
   nameBox.addEventListener("input", () => screen.drawAside(), { signal });
 }
 
-export const curatePage = (page) => open(page, "curate", "");
+export function curatePage(page) {
+  const { place, project, reload, titled } = page;
+  if (project.budget?.answers) return open(page, "curate", "");
+  return put(
+    place,
+    titled("Curate"),
+    muted(KINDS.curate.purpose),
+    card(null, newBudget(project, "Start curating", reload)),
+  );
+}
 
 export function reviewPage(page, kind, target) {
   const { rules, added } = page.project.status;
