@@ -58,8 +58,8 @@ def steps(page: Page, address: str, file: Path, path: Path) -> Steps:
         page.set_input_files(".drop input", file)
         until("table")
 
-    def find() -> None:
-        page.get_by_role("combobox", name="Conclusion: object").fill("12")
+    def find(entity: str) -> None:
+        page.get_by_role("combobox", name="Conclusion: object").fill(entity)
         page.wait_for_selector("[role=option]")
 
     yield "read the file", read
@@ -67,10 +67,10 @@ def steps(page: Page, address: str, file: Path, path: Path) -> Steps:
     yield "curate: first question", lambda: press("Start curating", ".sentence")
     yield "curate: an answer", lambda: answers(120)
     yield "rules", lambda: visit("rules")
-    rule = kgvet.Project.open(path).listing()["id"][0]
+    rule = (project := kgvet.Project.open(path)).listing()["id"][0]
     yield "a rule's page", lambda: visit(f"rule/{rule}")
     yield "write a rule", lambda: visit(f"write/{rule}", "#preview button")
-    yield "find an entity", find
+    yield "find an entity", lambda: find(project.facts(most=1)[0, 2])
     yield "constraints", lambda: visit("constraints")
     yield "audit: first question", lambda: visit("audit", ".sentence")
     yield "audit: an answer", lambda: answers(15)

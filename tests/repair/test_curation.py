@@ -3,6 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import kgvet
+from kgvet.graph.terms import XSD
 from tests.conftest import Town
 
 
@@ -143,3 +144,21 @@ def test_an_addition_and_the_removal_of_its_inverse_are_not_admitted_together(tm
     both = pl.DataFrame(rows, ["subject", "relation", "object", "action", "rule"], orient="row")
     changes = kgvet.Project.create(tmp_path, facts)._repairs.changes()
     assert [len(changes.admitted(each, 1)) for each in (both[:1], both[1:], both)] == [1, 1, 1]
+
+
+def test_a_right_value_must_fit_its_datatype(tmp_path):
+    kinds = {"founded": '"196{}-01-01T00:00:00Z"^^<{}dateTime>', "people": '"{}"^^<{}decimal>'}
+    kinds["runways"] = '"{}"'
+    facts = [(f"c{i}", r, form.format(i, XSD)) for r, form in kinds.items() for i in range(6)]
+    project = kgvet.Project.create(tmp_path, facts)
+    for relation, wrong, right in (
+        ("founded", "20 August 1960", "1960-08-20"),
+        ("people", "1,200,000", "1200000"),
+        ("runways", "three", "13"),
+    ):
+        question = (audit := project.audit(relation)).ask()
+        with pytest.raises(kgvet.KgvetError, match="Write it like"):
+            audit.answer(question, False, value=wrong)
+        audit.answer(question, False, value=right)
+    added = project.patch().filter(action="add")["object"].str.replace(XSD, "", literal=True)
+    assert set(added) == {'"1960-08-20T00:00:00Z"^^<dateTime>', '"1200000"^^<decimal>', '"13"'}

@@ -126,7 +126,7 @@ def test_each_claim_is_frozen_as_chosen_and_a_try_can_be_discarded(page, app, re
     expect(page.get_by_text("It puts nothing into the patch")).to_be_visible()
     assert "At least" not in downloaded(page, "Report for a colleague").decode()
     click(page, "Discard")
-    expect(page.get_by_text("A try to show")).to_have_count(0)
+    expect(page.get_by_text("Not shown")).to_have_count(0)
     assert reviewed.certificates().is_empty()
 
     certification = reviewed.certify(precision=0.8)

@@ -262,7 +262,7 @@ def test_each_budget_and_precision_is_what_the_curation_gets(page, app, reviewed
 def test_all_rules_are_reviewed_in_plain_words(page, app, reviewed):
     visit(page, app(reviewed), "review/all")
     good = len(reviewed.review().estimates().filter(standing="good"))
-    expect(page.locator("aside")).to_contain_text(re.compile(f"{good} rules? surely right 9 times"))
+    expect(page.locator("aside")).to_contain_text(re.compile(f"{good} rules? proved good"))
     press(page, "y", 61)
 
 

@@ -71,7 +71,9 @@ def test_a_rules_page_shows_its_facts_and_takes_each_decision(page, app, reviewe
     visit(page, app(reviewed), f"rule/{quote(town.RULE)}")
     expect(page.locator("h1")).to_have_text(SENTENCE)
     new = reviewed.instances(town.RULE).filter(known=False).drop("known")
-    expect_rows(page, len(new))
+    for in_patch in options(page, "In the patch"):
+        left = new if in_patch == "true" else new.join(reviewed.patch(), new.columns, "anti")
+        expect_rows(page, len(left))
     assert set(listed(page)) <= set(new.rows())
     expect(page.locator("tbody tr").first).to_contain_text("because")
     estimate = reviewed.review(town.RULE).estimate().confidence

@@ -9,6 +9,7 @@ from kgvet.errors import KgvetError
 from kgvet.formats.spreadsheets import guarded
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
+from kgvet.graph.terms import LITERAL
 from kgvet.rules.parser import parse_rule
 
 READABLE = ("xlsx", "excel-csv", "excel-semicolons")
@@ -41,7 +42,7 @@ def _in_words(patch: pl.DataFrame, names: Names) -> pl.DataFrame:
     named = [
         column
         for place, id in _NAMED
-        for column in (pl.Series(place, map(name, patch[place]), pl.String), patch[place].alias(id))
+        for column in (pl.Series(place, map(name, patch[place]), pl.String), _ids(place).alias(id))
     ]
     return patch.select(
         pl.col("action").alias("change"),
@@ -50,9 +51,15 @@ def _in_words(patch: pl.DataFrame, names: Names) -> pl.DataFrame:
         percent.cast(pl.Int64).alias("chance that it is true (%)"),
         pl.Series("because", map(because, patch["grounds"].to_list()), pl.String),
         pl.col("rule").replace(rules),
-        *("reviewer", "note", "source"),
+        pl.when(pl.col("basis") == "confirmed").then("reviewer"),
+        *("note", "source"),
         *([pl.col("graphs").list.join(" ")] if "graphs" in patch else []),
     )
+
+
+def _ids(place: str) -> pl.Expr:
+    """A literal has none."""
+    return pl.when(~pl.col(place).str.contains(LITERAL)).then(place)
 
 
 def _workbook(table: pl.DataFrame) -> bytes:

@@ -9,6 +9,7 @@ from typing import Literal
 import polars as pl
 
 from kgvet.errors import KgvetError
+from kgvet.graph.datatypes import DATATYPE, has_datatype
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import fact_table
@@ -23,13 +24,14 @@ from kgvet.graph.spellings import (
     quoted,
     wikidata_id,
 )
-from kgvet.graph.terms import NUMBER, NUMBERS
+from kgvet.graph.terms import DAY, NUMBER, NUMBERS, literal_text
+from kgvet.graph.terms import typed as typed_terms
 from kgvet.graph.vocabulary import Vocabulary
 
 Kind = Literal["entity", "relation"]
 
 _LOCAL_NAME = r"^(?:[A-Za-z][\w+.-]*:|/)(?:\S*[/#:])?([^\s/#:]+)$"
-_SHOWN, _MOST_COMPARED = 3, 20_000
+_SHOWN, _MOST_COMPARED, _ENOUGH_TO_TELL = 3, 20_000, 5
 
 
 class UnknownTermError(KgvetError):
@@ -70,7 +72,7 @@ class Lexicon:
             raise KgvetError("the right value is empty.")
         term = self.respelt(fact_table([(subject, relation, text)]), new_terms=True)["object"][0]
         if literal_parts(term):
-            return str(term)
+            return _well_formed(str(term), self._literals_of(relation)[0])
         try:
             return self.term_or_new("entity", text) if is_new else self.term("entity", text)
         except UnknownTermError as error:
@@ -236,3 +238,18 @@ class Lexicon:
     def _shown(self, term: str) -> str:
         name = self._names.name(term)
         return term if name in term else f"{term} ({name})"
+
+
+def _well_formed(literal: str, others: pl.Series) -> str:
+    """A typed literal must be spelt as its datatype demands, and be a number if all others are.
+
+    A day alone, where a time is due, stands for its start.
+    """
+    literal = re.sub(rf'^"({DAY[1:]})"(?=.*dateTime>?$)', r'"\1T00:00:00Z"', literal)
+    table = typed_terms(pl.Series([literal]))
+    fits = table.select(has_datatype([table.select(DATATYPE).item()])).item()
+    are_numbers = literal_text(pl.concat([others, table["term"]])).str.contains(NUMBER)
+    if fits and (len(others) < _ENOUGH_TO_TELL or are_numbers[-1] or not are_numbers[:-1].all()):
+        return literal
+    example = f" Write it like {literal_text(others[:1]).item()}." if len(others) else ""
+    raise KgvetError(f"{literal_text(table['term']).item()} is no value of this kind.{example}")

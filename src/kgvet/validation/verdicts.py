@@ -146,7 +146,9 @@ def checked_remarks(note: str | None, source: str | None) -> dict[str, Any]:
     """As fields of a `Context`. An empty one is none."""
     note, source = (None if text is None else str(text).strip() or None for text in (note, source))
     if source and not is_url(source):
-        raise KgvetError(f"a source is a URL that starts with http:// or https://, not {source!r}.")
+        raise KgvetError(
+            f"a source is a URL that starts with http:// or https://, not {source!r}.\nAnything else can go into the note."
+        )
     return {"note": note, "source": source}
 
 

@@ -6,11 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from kgvet.arrays import spread
 from kgvet.errors import KgvetError
 from kgvet.formats.sources import read_texts
+from kgvet.graph.dump import Difference
 from kgvet.graph.graph import Graph
 from kgvet.graph.search import find_relations
 from kgvet.progress import progress_bar
@@ -55,6 +57,8 @@ class Change(BaseModel):
     added: int
     dropped: int
     is_one_graph: bool
+    lost_relations: list[str]
+    """The names of those that the new dump lacks altogether."""
 
 
 class Understood(BaseModel):
@@ -80,6 +84,7 @@ def read(path: Path, uploaded: Path, intake: Intake) -> Understood:
             added=len(graph.facts) - difference.shared_facts,
             dropped=len(difference.lost),
             is_one_graph=difference.is_one_graph(),
+            lost_relations=[views.term(term).name for term in _lost_relations(difference)],
         )
     )
     return Understood(
@@ -129,6 +134,11 @@ def _arguments(uploaded: Path, intake: Intake) -> Iterator[tuple[list[Path], dic
         yield [files[name] for name in intake.graph], tables | options
     except KgvetError as error:
         raise KgvetError(str(error).replace(f"{uploaded}{os.sep}", "")) from None
+
+
+def _lost_relations(difference: Difference) -> pl.Series:
+    before = difference.old.graph.relations.table["term"]
+    return before.filter(difference.new.graph.relations.numbers(before) < 0)
 
 
 def _middle_fact(graph: Graph, relation: str) -> tuple[str, str, str]:

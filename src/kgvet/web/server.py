@@ -43,7 +43,7 @@ def make_app(project: Project | Path, guard: Guard | None = None) -> FastAPI:
 
     @app.exception_handler(KgvetError)
     def explained(_: Request, error: KgvetError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 400)
+        return JSONResponse({"detail": str(error).replace("with --base", "in the field Base")}, 400)
 
     @app.exception_handler(BaseNeededError)
     def base_needed(_: Request, error: BaseNeededError) -> JSONResponse:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
+from kgvet.errors import KgvetError
 from kgvet.formats.patches import table_bytes
 from kgvet.web.api.common import TheWorkspace, Threshold, attachment
 from kgvet.web.report import report_page
@@ -47,6 +48,8 @@ def patch_file(
 @router.get("/rule-file/{format}")
 def rule_file(workspace: TheWorkspace, format: str, base: str | None = None) -> Response:
     """The rules, as `kgvet export-rules` writes them. SHACL holds the accepted constraints."""
+    if format == "shacl" and not workspace.project.constraints():
+        raise KgvetError("no constraint is accepted yet, so there are no shapes to write.")
     with _scratch() as path:
         skipped = workspace.project.export_rules(path, format, base)
         return attachment(path.read_bytes(), len(skipped))

@@ -125,9 +125,14 @@ def predictions(
 
 
 @router.get("/rule/facts")
-def facts_of_rule(facts: TheList, rule: str) -> FactPage:
-    """A rule's new facts, or its violations, the surest first."""
-    return facts.page(("rule", rule), lambda: facts.workspace.project.at_stake(rule))
+def facts_of_rule(facts: TheList, rule: str, in_patch: bool = True) -> FactPage:
+    """A rule's new facts, or its violations, the surest first. `in_patch` is as for predictions."""
+
+    def make() -> pl.DataFrame:
+        table, patch = facts.workspace.project.at_stake(rule), facts.workspace.patch()
+        return table if in_patch else table.join(patch, FACT, "anti", maintain_order="left")
+
+    return facts.page(("rule", rule, in_patch), make)
 
 
 @router.get("/violations")

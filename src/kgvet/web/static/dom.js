@@ -32,7 +32,9 @@ export const card = (title, ...children) => h("section", { class: "card" }, titl
 export const tag = (word, tone = word) => h("span", { class: `tag ${tone}` }, word);
 export const notice = (tone, ...children) => h("p", { class: `notice ${tone}`, role: "status" }, children);
 export const busy = (text) => h("p", { class: "busy", role: "status" }, text);
-export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A file's name or an id at the start stays as it is. */
+export const capital = (text) =>
+  text.replace(/^[a-z](?=[a-z']*(?:\s|[.,]?$|[.,]\s))/, (letter) => letter.toUpperCase());
 export const empty = (title, ...advice) => h("div", { class: "card empty" }, h("h2", {}, title), muted(advice));
 export const field = (label, control, hint) => h("label", { class: "field" }, label, control, hint && small(hint));
 

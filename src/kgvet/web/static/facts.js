@@ -1,7 +1,7 @@
 // Tables of facts that can be judged where they stand.
 
 import { get, post } from "./api.js";
-import { button, capital, h, notice, put, showing, small, tag } from "./dom.js";
+import { button, capital, h, link, notice, put, showing, small, tag } from "./dom.js";
 import { addressState, nameBox, newId, requireName, reviewer } from "./memory.js";
 import { table } from "./table.js";
 import { counted, examples, pathWords, percent, ruleLink, termsOf, verdictWord, withReason } from "./words.js";
@@ -11,7 +11,12 @@ function patchEffect({ entered, left, notices }) {
     entered > 0 && `${counted(entered, "change")} entered the patch.`,
     left > 0 && h("b", {}, ` ${counted(left, "change")} left the patch.`),
   ];
-  return ["Saved. ", entered + left ? moves : "The patch is as it was.", notices.map((each) => ` ${each}`)];
+  return [
+    "Saved. ",
+    entered + left ? moves : "The patch is as it was.",
+    notices.map((each) => ` ${each}`),
+    notices.length > 0 && [" ", link("See why", "results/patch")],
+  ];
 }
 
 /** Buttons for your own verdict. One shows as pressed only once it is saved. */
@@ -59,11 +64,16 @@ function why(fact) {
   return h("details", { ontoggle }, h("summary", {}, "Why?"), place);
 }
 
+export const IN_PATCH = [
+  [false, "Not yet in the patch"],
+  [true, "In the patch or not"],
+];
+
 export const CHANCE = {
   title: "Chance",
   meaning: "That it is true.",
   kind: "number",
-  cell: (row) => row.probability !== null && percent(row.probability),
+  cell: (row) => row.probability !== null && row.basis !== "entailed" && percent(row.probability),
 };
 
 /** The rows stay in their places while they are answered, until the list is updated. */

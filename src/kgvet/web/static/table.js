@@ -63,7 +63,10 @@ export function table({ columns, load, nothing, search, filters = [], controls =
 
   function render({ total, rows }) {
     const isNarrowed = !isUsual("q") || filters.some(({ name, place }) => !place && !isUsual(name));
-    if (!total) return isNarrowed ? empty("Nothing matches", "Try fewer words, or another filter.") : nothing();
+    if (!total)
+      return isNarrowed
+        ? empty("Nothing matches", state.q ? "Try fewer words." : "Try another choice above.")
+        : nothing();
     const cell = (row, { title, kind, cell: content }) =>
       h("td", { class: kind, "data-label": kind === "main" ? null : title }, content(row));
     const line = (row) =>

@@ -12,10 +12,7 @@ function claimWords({ precision, level, left, facts, action, in_patch: isInPatch
   const seen = `${count(confirmed)} of ${count(asked)} sampled were confirmed.`;
   const sureness = ` ${levelWords({ level })}`;
   const standing = lapsed ? " Its set has shrunk, so it needs a few more answers." : " It puts nothing into the patch.";
-  return [
-    isInPatch ? `At least ${claim}.` : `A try to show that ${claim}.`,
-    small(seen, isInPatch ? sureness : standing),
-  ];
+  return [isInPatch ? `At least ${claim}.` : `Not shown: that ${claim}.`, small(seen, isInPatch ? sureness : standing)];
 }
 
 /** `refresh` is called when a try has been discarded. */

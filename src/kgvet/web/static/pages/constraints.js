@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { empty, link, muted, put, tabs, tag } from "../dom.js";
 import { factTable } from "../facts.js";
 import { table } from "../table.js";
-import { effectWords, ruleLink } from "../words.js";
+import { counted, ruleLink } from "../words.js";
 import { decisionControls } from "./decision.js";
 import { FILTERS, heldShare, ruleCell } from "./rules.js";
 
@@ -27,11 +27,11 @@ export function constraintsPage({ place, titled }) {
       { title: "Constraint", sort: "sure", kind: "main", cell: (row) => [ruleCell(row), row.outcome] },
       { title: "Holds", meaning: "In the graph.", sort: "confidence", kind: "number", cell: heldShare },
       {
-        title: "Would",
+        title: "Finds",
         meaning: "In this dump.",
         sort: "at_stake",
         kind: "number",
-        cell: (row) => effectWords(row.rule, row.at_stake),
+        cell: (row) => counted(row.at_stake, "violation"),
       },
       { title: "Must it always hold?", cell: (row) => row.buttons },
     ],
@@ -49,7 +49,7 @@ export function constraintsPage({ place, titled }) {
       ),
   });
   const purpose =
-    "A constraint says what must always hold. Those that you accept are checked on each dump, and no change may break them.";
+    "A constraint says what must always hold. Those that you accept, and those of the graph's own schema, are checked on each dump, and no change may break them.";
   put(place, titled("Constraints"), tabs(TABS, "constraints"), muted(purpose), constraints.element);
   return constraints.refresh();
 }
@@ -75,7 +75,7 @@ export function violationsPage({ place, project, signal, titled }) {
       empty("No violations", "Nothing breaks the constraints that you have ", link("accepted", "constraints"), "."),
   });
   const purpose =
-    "Answer No, and the patch removes the fact. Answer Yes, and it stays as an exception that is not reported again.";
+    "Answer No, and the patch removes the fact, unless that would break another constraint. Answer Yes, and it stays as an exception that is not reported again.";
   put(place, titled("Violations", "Constraints"), tabs(TABS, "violations"), muted(purpose), facts.element);
   return facts.refresh();
 }

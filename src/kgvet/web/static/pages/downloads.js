@@ -86,7 +86,7 @@ export function downloadsCard(status, threshold) {
     );
     return notice(
       "unsure",
-      `This format cannot hold ${counted(setAside, "change")}. `,
+      `The file lacks ${counted(setAside, "change")} that this format cannot hold. Their table says why. `,
       button("Download those", those),
     );
   });

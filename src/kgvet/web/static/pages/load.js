@@ -165,10 +165,13 @@ class Loading {
   }
 
   async #run(action) {
+    const intake = intakeOf(this.#draft);
+    if (!intake.graph.length && !this.page.project.status)
+      throw new Error("none of these files holds facts. Add the graph itself.");
     this.#draft.job = newId();
     this.#stored.set(this.#draft);
     const { upload: id, job } = this.#draft;
-    await this.#finish(await post(`uploads/${action}`, intakeOf(this.#draft), { upload: id, job }));
+    await this.#finish(await post(`uploads/${action}`, intake, { upload: id, job }));
   }
 
   async #finish(job) {
@@ -253,7 +256,14 @@ class Loading {
     const news =
       change &&
       `Compared with the present dump, it has ${counted(change.added, "new fact")} and lacks ${count(change.dropped)}.`;
-    return [news && h("p", {}, news), load("Load it, and find the rules")];
+    const lost = change?.lost_relations ?? [];
+    const named = `${lost.slice(0, 5).join("; ")}${lost.length > 5 ? "; …" : "."}`;
+    const warning = `It lacks ${counted(lost.length, "relation")} altogether: ${named} Is a file missing? A dump is the whole graph.`;
+    return [
+      news && h("p", {}, news),
+      lost.length > 0 && notice("unsure", warning),
+      load("Load it, and find the rules"),
+    ];
   }
 }
 

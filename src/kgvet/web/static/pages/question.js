@@ -92,6 +92,7 @@ export function remarksForm(fact, { onvalue, onleave }) {
   );
   return {
     element,
+    typed: () => draft.typed,
     clear: () => stored.set(null),
     values: () => ({ value: draft.term ?? (draft.typed?.trim() || undefined), source: draft.source, note: draft.note }),
     open() {

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { busy, empty, h, link, muted, put, small, tabs, tag } from "../dom.js";
-import { factTable, unpress, verdictButtons } from "../facts.js";
+import { factTable, IN_PATCH, unpress, verdictButtons } from "../facts.js";
 import { nameBox, reviewer } from "../memory.js";
 import { table } from "../table.js";
 import { percent, sentence, verdictWord } from "../words.js";
@@ -31,10 +31,7 @@ function predictionsTab(place, { signal }) {
       {
         name: "in_patch",
         label: "In the patch",
-        options: [
-          [false, "Not yet in the patch"],
-          [true, "In the patch or not"],
-        ],
+        options: IN_PATCH,
       },
     ],
     signal,

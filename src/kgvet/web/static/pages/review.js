@@ -52,7 +52,8 @@ const KINDS = {
   },
   resolve: {
     title: "Resolve",
-    purpose: "These changes are in conflict, or held back. What you confirm here enters the patch.",
+    purpose:
+      "These facts clash with a change, or hold one back. Say whether each is true, and the patch follows your answers.",
   },
 };
 
@@ -177,13 +178,23 @@ class ReviewScreen {
 
   answer(verdict) {
     this.#asked.focus({ preventScroll: true });
-    if (!this.#isReady()) return;
+    if (!this.#isReady()) {
+      if (this.#screen.question)
+        put(this.#notices, notice("", "That press came too soon after the last one, and was not counted."));
+      return;
+    }
     const { question, seen, is_asked_again: isAskedAgain } = this.#screen;
     const again = this.#again === null ? null : this.#again + Number(isAskedAgain && verdict === null);
     const fact = termsOf(question.fact);
     this.#write("Not saved.", async (name) => {
       const body = { fact, verdict, reviewer: name, seen, ...this.#remarks.values() };
-      const step = { id: JSON.stringify([fact, seen]), fact: question.fact, seen, verdict };
+      const step = {
+        id: JSON.stringify([fact, seen]),
+        fact: question.fact,
+        seen,
+        verdict,
+        value: this.#remarks.typed(),
+      };
       this.#screen = await this.#take(name, step, () => post(`reviews/${this.kind}/answer`, body, this.#query(again)));
       this.#again = this.#screen.is_asked_again ? again : null;
       this.#remarks.clear();
@@ -285,7 +296,7 @@ class ReviewScreen {
 
   drawAside() {
     const { doubts } = this.#screen;
-    const step = ({ rule, fact, verdict, guess }) => {
+    const step = ({ rule, fact, verdict, guess, value }) => {
       if (rule) return h("li", {}, tag("off"), " ", ruleWords(rule));
       return h(
         "li",
@@ -293,6 +304,7 @@ class ReviewScreen {
         tag(verdictWord(verdict)),
         " ",
         sentence(fact),
+        value && small(`In its place: ${value}`),
         guess !== null && small(`The model gave it ${percent(guess)}.`),
       );
     };

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { bar, busy, button, card, empty, h, link, muted, put, showing, small } from "../dom.js";
-import { factTable } from "../facts.js";
+import { factTable, IN_PATCH } from "../facts.js";
 import { intervalWords, isBlank } from "../pictures.js";
 import { count, counted, examples, percent, ruleLink, ruleRoute, ruleWords } from "../words.js";
 import { decisionControls } from "./decision.js";
@@ -28,7 +28,7 @@ function estimateTile(rule) {
     return [
       h("b", {}, percent(estimate.confidence)),
       "really right",
-      small(`Very likely ${intervalWords(estimate)}, ${grounds}.`),
+      small(`Very likely ${intervalWords(estimate)}, ${grounds}. This counts the facts that the graph has too.`),
     ];
   });
   return place;
@@ -53,6 +53,7 @@ export async function rulePage({ place, signal, titled, reload }, typed) {
   const facts = factTable({
     path: "rule/facts",
     query: { rule: rule.text },
+    filters: [{ name: "in_patch", label: "In the patch", options: IN_PATCH.toReversed() }],
     signal,
     loading: "Finding its facts…",
     nothing: () => empty("There are none", "The graph agrees with it everywhere."),

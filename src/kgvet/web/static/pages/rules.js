@@ -25,7 +25,7 @@ export const statusTag = (status) => tag(STATUSES[status].toLowerCase(), status)
 export const heldShare = (row) => percent(row.negative ? row.pca_confidence : row.confidence);
 
 export function ruleCell(row) {
-  const alike = row.alike > 0 && ` · and ${count(row.alike)} much like it`;
+  const alike = row.alike > 0 && ` · and ${count(row.alike)} similar`;
   return [
     ruleLink(row.rule),
     small(statusTag(row.status), " ", ORIGINS[row.origin], alike),
@@ -48,7 +48,7 @@ const COLUMNS = [
   },
   {
     title: "Holds",
-    meaning: "In the graph, whose gaps count against it.",
+    meaning: "How often the graph already agrees.",
     sort: "confidence",
     kind: "number",
     cell: heldShare,

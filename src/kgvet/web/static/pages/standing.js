@@ -4,6 +4,9 @@ import { card, h, link, small } from "../dom.js";
 import { chart, intervalWords, isBlank } from "../pictures.js";
 import { count, counted, exactPercent, examples, levelWords, percent, roughly, sentence } from "../words.js";
 
+const NO_SET_IN_REACH =
+  "So far the model sees no large set that is sure enough to certify, so it asks about changes one by one.";
+const ROUGH = 0.25;
 const figure = (text) => h("div", { class: "figure" }, text);
 const answered = (...words) => h("p", { id: "answered" }, words);
 
@@ -21,6 +24,7 @@ function curationCard({ curation, claim }) {
     figure(count(changes)),
     parts.map((part) => part && small(part)),
     left > 0 && expected > changes && h("p", { id: "outlook" }, outlook),
+    left > 0 && !certified && expected <= changes + left && small(NO_SET_IN_REACH),
     h("progress", { value: spent, max: spent + left || 1, "aria-label": "Answers given" }),
     answered(`${count(spent)} answered of the ${count(spent + left)} that you planned.`),
     certified > 0 &&
@@ -47,22 +51,27 @@ function tallyWords({ tally: { yes, no, unsure } }) {
 
 function standingsWords({ good = 0, bad = 0, open = 0 }) {
   return examples([
-    `${counted(good, "rule")} surely right 9 times in 10, or more`,
-    `${count(bad)} surely right 2 times in 10, or less`,
+    `${counted(good, "rule")} proved good: right at least 9 times in 10`,
+    `${count(bad)} proved bad: right at most 2 times in 10`,
     `${count(open)} in between, or not yet known`,
   ]);
 }
 
-function estimateCard(screen, title) {
+function estimateCard(screen, kind, title) {
   const { estimate } = screen.history.at(-1);
   const { certificate, standings, tally } = screen;
   const hasAnswers = tally.yes + tally.no > 0;
-  const range = `Very likely from ${intervalWords(estimate)}.${hasAnswers ? "" : " This is the model's guess, before any yes or no."}`;
+  // An audit rests on its few draws alone, so at first a single number would mislead.
+  const isRough = kind === "audit" && estimate.high - estimate.low > ROUGH;
+  const likely = isRough
+    ? "The share very likely lies in this range. More answers narrow it."
+    : `Very likely from ${intervalWords(estimate)}.`;
+  const range = [likely, !hasAnswers && " This is the model's guess, before any yes or no."];
   const size = counted(screen.sampled_from ?? screen.size, "fact");
   return card(
     title,
-    figure(isBlank(estimate) ? "?" : percent(estimate.confidence)),
-    small(isBlank(estimate) ? "There is no estimate yet." : range),
+    figure(isBlank(estimate) ? "?" : isRough ? intervalWords(estimate) : percent(estimate.confidence)),
+    small(isBlank(estimate) ? "There is no estimate yet. It takes answers on facts that are drawn by chance." : range),
     chart(screen.history, certificate?.precision),
     certificate && [
       h("progress", { value: certificate.progress, "aria-label": "Towards the certificate" }),
@@ -93,5 +102,5 @@ function errorsCard({ errors, tally }) {
 /** `measure` says what the estimate is of. */
 export function standingCards(screen, kind, measure) {
   if (screen.curation) return curationCard(screen);
-  return [measure && estimateCard(screen, measure), kind === "audit" && errorsCard(screen)];
+  return [measure && estimateCard(screen, kind, measure), kind === "audit" && errorsCard(screen)];
 }

@@ -204,6 +204,7 @@ class Writer {
       });
     return [
       h("p", { class: "lead" }, ruleWords(rule)),
+      small("The letters are put in a standard order, so they may differ from yours."),
       h("p", {}, countsWords(found)),
       examples(found.examples.map((each) => withReason(each, rule))),
       bar(
