@@ -185,3 +185,14 @@ def test_no_opinion_puts_a_change_over_the_patchs_threshold(unasked, shops):
     unasked.consult(shops.judge(0.95), name="judge", budget=2000)
     assert len(unasked.changes(0.9)) > len(before)
     assert unasked.patch(0.9).equals(before)
+
+
+def test_a_judge_that_only_repeats_the_graph_changes_no_probability(unasked):
+    def believed():
+        return pl.concat(unasked.changes(removals=each) for each in (False, True))["probability"]
+
+    before, known = believed(), unasked.audit().predictions()["probability"]
+    unasked.consult(lambda question: 0.9 if question.known else 0.1, name="echo", budget=2000)
+    assert believed().to_list() == pytest.approx(before.to_list(), abs=1e-3)
+    after = unasked.audit().predictions()["probability"]
+    assert after.to_list() == pytest.approx(known.to_list(), abs=1e-3)

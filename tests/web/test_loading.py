@@ -68,6 +68,12 @@ def test_with_a_token_a_file_becomes_a_patch_and_then_the_next_dump_comes(
         written(tmp_path / "next.tsv", [*town.shown[2:], fact])
     )
     expect(page.locator("main")).to_contain_text("it has 1 new fact and lacks 2")
+    assert "altogether" not in page.inner_text("main")
+    part = written(tmp_path / "part.tsv", [each for each in town.shown if each[1] != "livesIn"])
+    page.get_by_label("Choose other files").set_input_files(part)
+    expect(page.locator("main")).to_contain_text("It lacks 1 relation altogether: wohnt in.")
+    page.get_by_label("Choose other files").set_input_files(tmp_path / "next.tsv")
+    expect(page.locator("main")).to_contain_text("it has 1 new fact and lacks 2")
     click(page, LOAD)
     expect(page.locator(".tiles").first).to_contain_text(f"{len(town.shown) - 1}facts")
     expect(page.get_by_role("button", name="Start curating")).to_be_visible()
@@ -95,7 +101,7 @@ def test_a_refused_file_is_mended_by_its_option_and_another_graph_is_told(
     assert len(kgvet.Project.open(project.path / "replaced-1").verdicts()) == 1
 
 
-def test_every_role_and_option_reaches_the_server(page, app, tmp_path):
+def test_every_role_and_option_reaches_the_server(page, app, project, tmp_path):
     sent = []
     page.route(
         "**/read?*", lambda route: (sent.append(route.request.post_data_json), route.abort())
@@ -107,7 +113,7 @@ def test_every_role_and_option_reaches_the_server(page, app, tmp_path):
         expect(page.get_by_role("alert")).to_be_visible()
         return sent[0]
 
-    visit(page, app(tmp_path / "project"), "")
+    visit(page, app(project), "load")
     page.get_by_label("Choose files").set_input_files(written(tmp_path / "a.tsv", ["arb"]))
     expect(page.get_by_role("alert")).to_be_visible()
     for role in options(page, "What a.tsv holds"):

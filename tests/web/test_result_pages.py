@@ -185,6 +185,7 @@ def hostile(tmp_path):
         tmp_path / "<b>", facts[:-9:1] + facts[-8::2], names=texts, descriptions=texts
     )
     project.mine()
+    project.curate()
     project.decide(f'"{markup}"(a, _) => P27(a, _)', "accepted")
     project.import_verdicts([(people[-1], "P27", "https://example.org/x", True)], reviewer=markup)
     return project

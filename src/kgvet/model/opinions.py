@@ -37,7 +37,7 @@ _FOR_THE_ASSUMED, _FOR_THE_OTHER_RELATIONS, _OF_A_NEW_FACT = 4.0, 6.0, 0.1
 """In a test, these count as so many facts. A new fact that seems sure often is not."""
 
 _ENOUGH_TO_VARY, _VARIED = 100, 0.05
-"""So many opinions on known facts count in full only if they have this standard deviation."""
+"""So many opinions on known facts, or on new ones, count in full only if they spread this far."""
 
 _TAUGHT = -1.5, 2.0
 """The opinions on other facts move a fact's log odds no further, so that no judge has a veto."""
@@ -119,9 +119,10 @@ class Opinions:
             new = at[~rows.known[at]]
             if len(likely := new[rows.log_odds[new] > 0]):
                 ratios[new, judge] -= min(ratios[likely, judge].mean(), 0)
-            # One that says the same of all known facts, the suspects too, tells nothing of them.
-            if len(known := at[rows.known[at]]) >= _ENOUGH_TO_VARY:
-                ratios[known, judge] *= min(said[known].std() / _VARIED, 1)
+            # One that says the same of all known facts, or of all new ones, tells nothing of them.
+            for side in (at[rows.known[at]], new):
+                if len(side) >= _ENOUGH_TO_VARY:
+                    ratios[side, judge] *= min(said[side].std() / _VARIED, 1)
         return ratios.clip(None, _MOST_FOR)
 
 

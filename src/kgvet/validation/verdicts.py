@@ -147,7 +147,8 @@ def checked_remarks(note: str | None, source: str | None) -> dict[str, Any]:
     note, source = (None if text is None else str(text).strip() or None for text in (note, source))
     if source and not is_url(source):
         raise KgvetError(
-            f"a source is a URL that starts with http:// or https://, not {source!r}.\nAnything else can go into the note."
+            f"a source is a URL that starts with http:// or https://, not {source!r}. "
+            "Anything else can go into the note."
         )
     return {"note": note, "source": source}
 

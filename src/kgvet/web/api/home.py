@@ -59,6 +59,8 @@ def overview(workspace: TheWorkspace, request: Request) -> Overview:
     found = Overview(
         name=name, reviewer=reviewer, status=status, **workspace.kept("overview", of_the_graph)
     )
+    if (job := request.app.state.jobs.last) and (job.kind, job.status) == ("mine", "running"):
+        found.is_mined = False
     if last:
         found.precision = last.settings.precision
         found.budget = (

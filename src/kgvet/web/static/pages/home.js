@@ -76,7 +76,7 @@ function mining({ signal, reload }) {
       await follow(isUnderWay ? job : await post("mining", {}, { job: newId() }), place, signal);
       reload();
     } catch (error) {
-      put(place, failure(error, "The graph is loaded, but has no rules of its own yet."), start);
+      put(place, failure(error, "The graph is loaded, but mining did not end."), start);
     }
   }
 
