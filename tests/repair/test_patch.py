@@ -96,7 +96,7 @@ def test_an_export_goes_through_a_link(small, tmp_path):
 
 
 def test_a_refused_export_writes_nothing(small, tmp_path):
-    refused = [tmp_path / "p.xlsx"], [tmp_path / "no/p.tsv"], [small.path / "project.sqlite", "tsv"]
+    refused = [tmp_path / "p.docx"], [tmp_path / "no/p.tsv"], [small.path / "project.sqlite", "tsv"]
     for arguments in refused:
         with pytest.raises(kgvet.KgvetError):
             small.export(*arguments)

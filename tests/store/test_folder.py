@@ -29,8 +29,8 @@ def test_an_unusable_path_is_a_user_error(path):
 
 def test_a_newer_format_is_refused(project):
     with closing(sqlite3.connect(project.path / "project.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 4")
-    with pytest.raises(kgvet.KgvetError, match="has format 4"):
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(kgvet.KgvetError, match="has format 99"):
         kgvet.Project.open(project.path)
 
 
