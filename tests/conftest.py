@@ -1,3 +1,4 @@
+import os
 import random
 from pathlib import Path
 
@@ -14,6 +15,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_setupnodes():
+    """Each core has a worker, so further threads of BLAS and PyTorch would only spin against it."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
