@@ -268,7 +268,9 @@ def test_all_rules_are_reviewed_in_plain_words(page, app, reviewed):
 
 def test_a_held_back_change_is_resolved(page, app, project):
     project.import_verdicts([("x1", "livesIn", "Atlantis", True)])
-    visit(page, app(project), "results/patch")
+    visit(page, app(project), "")
+    expect(page.get_by_text("Held back: 1 fact with an unknown term")).to_be_visible()
+    page.get_by_role("link", name="in the patch").click()
     page.get_by_role("link", name="Resolve").click()
     expect(page.locator(".about")).to_contain_text("The graph has no term Atlantis")
     press(page, "y")

@@ -1,7 +1,7 @@
 // What kgvet is for, what the project holds, and what to do next.
 
 import { get, post } from "../api.js";
-import { bar, button, card, failure, h, link, muted, put, select, showing, small } from "../dom.js";
+import { bar, button, card, failure, h, link, muted, notice, put, select, showing, small } from "../dom.js";
 import { kept, newId } from "../memory.js";
 import { follow } from "../progress.js";
 import { count, counted, exactPercent } from "../words.js";
@@ -24,10 +24,15 @@ export const minesAtOnce = kept(["mine at once"], false);
 const tile = (route, figure, ...words) =>
   h("a", { class: "card plain", href: `#/${route}` }, h("b", {}, figure), words);
 
-function tiles({ graph, rules, added, verdicts }) {
+/** `news` gets what is held back, and what a new dump has done to the certificates. */
+function tiles({ graph, rules, added, verdicts }, news) {
   const patch = tile("results/patch", "…", "changes in the patch");
   get("patch", { limit: 1 }).then(
-    ({ total, totals }) => {
+    ({ total, totals, notices }) => {
+      put(
+        news,
+        notices.map((each) => notice("", each)),
+      );
       const words = `${count(totals.added)} to add, ${count(totals.removed)} to remove`;
       put(patch, h("b", {}, count(total)), `change${total === 1 ? "" : "s"} in the patch`, small(words));
     },
@@ -137,13 +142,15 @@ function nextStep(page) {
 
 export function homePage(page) {
   const { place, project, titled } = page;
+  const news = h("div");
   const other = (route, title, words) =>
     h("a", { class: "card plain", href: `#/${route}` }, h("h2", {}, title), muted(words));
   put(
     place,
     titled("Home", project.name),
     h("p", { class: "lead" }, PURPOSE),
-    tiles(project.status),
+    tiles(project.status, news),
+    news,
     nextStep(page),
     h(
       "div",
