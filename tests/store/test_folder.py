@@ -5,6 +5,7 @@ import pytest
 
 import kgvet
 from kgvet.store import files
+from kgvet.store.database import FORMAT
 
 
 def test_create_never_overwrites_a_project(project):
@@ -29,8 +30,8 @@ def test_an_unusable_path_is_a_user_error(path):
 
 def test_a_newer_format_is_refused(project):
     with closing(sqlite3.connect(project.path / "project.sqlite")) as connection:
-        connection.execute("PRAGMA user_version = 99")
-    with pytest.raises(kgvet.KgvetError, match="has format 99"):
+        connection.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    with pytest.raises(kgvet.KgvetError, match=f"has format {FORMAT + 1}"):
         kgvet.Project.open(project.path)
 
 
