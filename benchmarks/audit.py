@@ -3,7 +3,7 @@
     python -m benchmarks.audit SHARED [GRAPH...] [--seeds 20]
 
 A GRAPH is nell or dbpedia, whose errors are real and were labelled by people; or a suite, whose
-errors are planted. docs/repair-results.md defines the figures.
+errors are planted. docs/results/repair.md defines the figures.
 """
 
 import argparse

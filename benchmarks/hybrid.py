@@ -2,7 +2,7 @@
 
     python -m benchmarks.hybrid SHARED [--graphs NAME...] [--models NAME...] [--device cuda]
 
-It prints three tables, and draws precision against λ. docs/rules-results.md defines the figures.
+It prints three tables, and draws precision against λ. docs/results/rules.md defines the figures.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python -m benchmarks.repair SHARED PART SUITE... [--seeds 3]
 
-PART is budget or refine. docs/repair-results.md defines the figures.
+PART is budget or refine. docs/results/repair.md defines the figures.
 """
 
 import argparse

@@ -3,7 +3,7 @@
     python -m benchmarks.validation SUITE... [--figures]
 
 It prints a table. With --figures it also runs the four experiments of the COLT paper and draws
-them. docs/validation-results.md defines the figures.
+them. docs/results/validation.md defines the figures.
 """
 
 import argparse

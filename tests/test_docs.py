@@ -16,11 +16,11 @@ import pytest
 from kgvet.demo import World
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_tutorial_ends_in_a_patch_as_precise_as_it_certifies(tmp_path):
-    commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/guides/tutorial.md").read_text(), re.S)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
         ["sh", "-e", "-c", "".join(commands)],

@@ -162,7 +162,7 @@ def test_the_manuals_pykeen_example_gives_pykeens_own_ranks(tmp_path, make_town,
 
     town = make_town(couples=40)
     project = kgvet.Project.create(tmp_path / "project", town.shown)
-    manual = (Path(__file__).parents[2] / "docs" / "embeddings.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/embeddings.md").read_text()
     (example,) = (
         code for code in re.findall(r"```python\n(.*?)```", manual, re.S) if "pykeen" in code
     )

@@ -1,4 +1,4 @@
-"""SHACL Core's shapes, as constraints. See docs/constraints.md."""
+"""SHACL Core's shapes, as constraints. See docs/reference/constraints.md."""
 
 import re
 from collections.abc import Iterator

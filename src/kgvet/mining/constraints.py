@@ -1,4 +1,4 @@
-"""Constraints that nearly all of a relation's facts obey. See docs/constraints.md."""
+"""Constraints that nearly all of a relation's facts obey. See docs/reference/constraints.md."""
 
 import math
 from collections.abc import Iterator

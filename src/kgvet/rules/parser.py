@@ -1,4 +1,4 @@
-"""Rule text, body first as in COLT or head first as in Prolog. See docs/rules.md."""
+"""Rule text, body first as in COLT or head first as in Prolog. See docs/reference/rules.md."""
 
 import json
 import re
