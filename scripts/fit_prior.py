@@ -27,7 +27,7 @@ from kgvet.mining.triangles import TRIANGLE
 from kgvet.model.appraisals import HIDDEN, ends_as_words
 from kgvet.model.evidence import Evidence, RelationRules
 from kgvet.model.further_rules import FurtherRules
-from kgvet.model.path_rules import links_of
+from kgvet.model.path_rules import roles_of
 from kgvet.model.prior import Network, Prior
 from kgvet.model.study import Examples, Study
 from kgvet.model.trait_rules import traits_of
@@ -114,12 +114,12 @@ def long_shots(
     graph: Graph, relation: int, examples: Examples, rng: np.random.Generator
 ) -> np.ndarray:
     """New pairs from a few path rules, less the candidates. Reviews of rules ask about such."""
-    links, (support, _, size, _) = (
-        links_of(examples.counts.path_keys),
+    roles, (support, _, size, _) = (
+        roles_of(examples.counts.path_keys),
         examples.counts.path_counts.T,
     )
-    at = rng.permutation(np.flatnonzero((links[:, 1] >= 0) & (support > LEAST_RATE * size)))[:4]
-    rows = np.insert(links[at], 0, graph.functional_links[relation], axis=1)
+    at = rng.permutation(np.flatnonzero((roles[:, 1] >= 0) & (support > LEAST_RATE * size)))[:4]
+    rows = np.insert(roles[at], 0, graph.functional_roles[relation], axis=1)
     sizes = np.column_stack([size - support, support])[at].astype(np.int64)
     wanted = np.minimum(sizes, [min(len(examples.known.pairs) // 8 + 2, 100), 0])
     pairs = sample_instances(graph, Shape(TRIANGLE), rows, sizes, wanted, 0, np.zeros(1, bool)).ends

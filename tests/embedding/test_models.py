@@ -64,11 +64,11 @@ def test_a_model_scores_by_its_formula(name):
     for key, tensor in model.state_dict().items():
         if tensor.is_floating_point():
             tensor.uniform_(0.5 if "running_var" in key else -1, 1)
-    rows, links = model.first_rows(pl.Series(TEXTS)), torch.tensor([0, 3, 1, 2, 2, 0])
+    rows, roles = model.first_rows(pl.Series(TEXTS)), torch.tensor([0, 3, 1, 2, 2, 0])
     rows[:, : SIZE + (name == "hyper")].normal_()
 
-    queries = model.queries(rows, model.links[links])
-    e, r = rows.numpy(), model.links[links].numpy()
+    queries = model.queries(rows, model.roles[roles])
+    e, r = rows.numpy(), model.roles[roles].numpy()
     expected = np.array([[FORMULAS[name](model, e[i], r[i], o) for o in e] for i in range(6)])
     assert model.scores(queries, rows).numpy() == pytest.approx(expected, rel=1e-3, abs=1e-3)
     paired = model.scores(queries[:, None], rows[:, None])[:, 0, 0]

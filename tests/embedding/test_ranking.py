@@ -10,9 +10,9 @@ class Table:
     def __init__(self, rng):
         self.table, self.asked = rng.integers(3, size=(9, 4, 9)).astype(np.float32), []
 
-    def scores(self, entities, links):
-        self.asked += zip(entities.tolist(), links.tolist(), strict=True)
-        return self.table[entities, links]
+    def scores(self, entities, roles):
+        self.asked += zip(entities.tolist(), roles.tolist(), strict=True)
+        return self.table[entities, roles]
 
 
 def test_ranks_are_filtered_ties_are_averaged_and_no_query_is_scored_twice(monkeypatch):
@@ -23,9 +23,9 @@ def test_ranks_are_filtered_ties_are_averaged_and_no_query_is_scored_twice(monke
     known, ranker = set(map(tuple, graph.facts.tolist())), Table(rng)
     asked = rng.integers([9, 2, 9], size=(60, 3)).astype(np.int32)
 
-    def rank(entity, link, target):
-        scores = ranker.table[entity, link]
-        facts = {e: (entity, link // 2, e)[:: -1 if link % 2 else 1] for e in range(9)}
+    def rank(entity, role, target):
+        scores = ranker.table[entity, role]
+        facts = {e: (entity, role // 2, e)[:: -1 if role % 2 else 1] for e in range(9)}
         rivals = [scores[e] for e in range(9) if e != target and facts[e] not in known]
         return 1 + sum(1 if x > scores[target] else 0.5 * (x == scores[target]) for x in rivals)
 

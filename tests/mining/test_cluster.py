@@ -111,13 +111,13 @@ def test_a_loss_that_cannot_be_made_good_ends_the_search(generated, monkeypatch,
     with loopback(1) as dask:
         victim = dask.scheduler if loss == "scheduler" else dask.workers["w0"]
 
-        def struck(crew, future):
+        def struck(executor, future):
             if future.exception() is None:
                 dask.client.close()
                 victim.send_signal(signal.SIGSTOP if "frozen" in loss else signal.SIGKILL)
                 monkeypatch.setattr(cluster.Cluster, "_outcome", outcome)
-                crew._deadline = time.monotonic() + 1 if "frozen" in loss else None
-            return outcome(crew, future)
+                executor._deadline = time.monotonic() + 1 if "frozen" in loss else None
+            return outcome(executor, future)
 
         monkeypatch.setattr(cluster.Cluster, "_outcome", struck)
         if "frozen" in loss:

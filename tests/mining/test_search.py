@@ -90,7 +90,7 @@ def test_a_time_limit_returns_exact_rules_and_says_that_they_are_not_all(project
     everything, rules = project.mine(max_atoms=4), closed.ClosedSearch.rules
 
     def out_of_time_at_four_atoms(search, shape):
-        search._crew._deadline = 0 if len(shape.atoms) == 4 else None
+        search._executor._deadline = 0 if len(shape.atoms) == 4 else None
         return rules(search, shape)
 
     monkeypatch.setattr(closed.ClosedSearch, "rules", out_of_time_at_four_atoms)

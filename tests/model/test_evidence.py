@@ -62,7 +62,7 @@ def test_each_reason_yields_its_fact_with_the_confidence_that_brute_force_counts
         instances = set(groundings(parse_rule(texts[at]), shown))
         assert fact in instances
         # A rule is counted among the instances whose slot is as empty, or not, as the fact's.
-        side = 2 * ((graph.functional_links[new.facts[at, 1]] & 1) ^ (kind == 3))
+        side = 2 * ((graph.functional_roles[new.facts[at, 1]] & 1) ^ (kind == 3))
 
         def is_empty(own, side=side):
             return not any(f != own and (f[1], f[side]) == (own[1], own[side]) for f in shown)

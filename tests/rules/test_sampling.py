@@ -64,7 +64,7 @@ def test_a_walked_instance_is_no_likelier_for_having_many_witnesses(monkeypatch)
 
 def test_rough_sizes_are_near_the_exact_ones():
     graph = build_graph([Generator(200_000).facts().collect()])
-    heads = graph.functional_links[graph.relations.numbers(["P1042"] * 3)]
+    heads = graph.functional_roles[graph.relations.numbers(["P1042"] * 3)]
     first, second = (
         2 * graph.relations.numbers(terms)
         for terms in (["P1040", "P1", "P2"], ["P1041", "P17", "P21"])

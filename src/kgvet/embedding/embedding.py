@@ -28,7 +28,7 @@ class Embedding(Vectors):
     def from_arrays(cls, model: str, arrays: Mapping[str, NDArray[np.generic]]) -> Embedding:
         """The entities' rows are not copied, so a review reads only those that it uses."""
         with torch.random.fork_rng(devices=[]):
-            scorer = MODELS[model](*arrays["links"].shape)
+            scorer = MODELS[model](*arrays["roles"].shape)
         state = {name: torch.tensor(arrays[name]) for name in scorer.state_dict()}
         scorer.load_state_dict(state, assign=True)
         return cls(scorer.eval(), torch.from_numpy(arrays["entities"]))
@@ -42,8 +42,8 @@ class Embedding(Vectors):
         return self.rows[:, : self.model.dimensions].numpy()
 
     @torch.no_grad()
-    def scores(self, entities: IntArray, links: IntArray) -> FloatArray:
-        queries = self._queries(entities, links)
+    def scores(self, entities: IntArray, roles: IntArray) -> FloatArray:
+        queries = self._queries(entities, roles)
         scores = np.empty((len(queries), len(self.rows)), np.float32)
         size = _IN_CACHE if self.rows.is_cpu else len(self.rows)
         for rows, out in zip(
@@ -62,20 +62,20 @@ class Embedding(Vectors):
         asked = both_ways(facts)
         standings = np.tile([np.log(_RIVALS), 0.0], (len(asked), 1))
         seen = (asked[:, ::2] < len(self.rows)).all(axis=1)
-        for link in np.unique(asked[asked[:, 1] < len(self.model.links), 1]):
-            at = np.flatnonzero((asked[:, 1] == link) & seen)
-            entities, links, targets = asked[at].T
-            stride = 1 + graph.source_counts[link ^ 1] // _RIVALS
-            queries, rivals = self._queries(entities, links), graph.sources(link ^ 1)[::stride]
+        for role in np.unique(asked[asked[:, 1] < len(self.model.roles), 1]):
+            at = np.flatnonzero((asked[:, 1] == role) & seen)
+            entities, roles, targets = asked[at].T
+            stride = 1 + graph.source_counts[role ^ 1] // _RIVALS
+            queries, rivals = self._queries(entities, roles), graph.sources(role ^ 1)[::stride]
             own = self._paired(queries, targets)[:, None]
             above = (self.model.scores(queries, self._rows_of(rivals)) > own + 1e-4).sum(1).numpy()
-            known = np.diff(graph.spans(entities, links))[:, 0]
+            known = np.diff(graph.spans(entities, roles))[:, 0]
             standings[at, 0] = np.log1p(np.maximum(above * stride - known, 0))
             standings[at, 1] = own[:, 0].numpy()
         return standings.reshape(2, -1, 2).transpose(1, 2, 0).reshape(-1, 4)
 
-    def _queries(self, entities: IntArray, links: IntArray) -> Tensor:
-        return self.model.queries(self._rows_of(entities), self.model.links[self._tensor(links)])
+    def _queries(self, entities: IntArray, roles: IntArray) -> Tensor:
+        return self.model.queries(self._rows_of(entities), self.model.roles[self._tensor(roles)])
 
     def _paired(self, queries: Tensor, targets: IntArray) -> Tensor:
         return self.model.scores(queries[:, None], self._rows_of(targets)[:, None])[:, 0, 0]

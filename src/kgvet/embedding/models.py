@@ -8,10 +8,10 @@ from kgvet.errors import KgvetError
 
 
 class Model(nn.Module):
-    """Scores "`link` leads from this entity to that one". A higher score is likelier.
+    """Scores "`role` leads from this entity to that one". A higher score is likelier.
 
-    A relation's two links have separate rows (reciprocal relations), so asking for a subject is
-    asking for the target of the reverse link. Rows are passed in, which lets the trainer update
+    A relation's two roles have separate rows (reciprocal relations), so asking for a subject is
+    asking for the target of the reverse role. Rows are passed in, which lets the trainer update
     only those that a batch touches. An entity's row is its vector, and then whatever else the model
     keeps for it.
     """
@@ -20,19 +20,19 @@ class Model(nn.Module):
     initial_scale = 1e-2
     learning_rate = 0.2
     penalty = 0.0
-    """The weight of the regulariser, for each use of an entity or a link in a fact."""
+    """The weight of the regulariser, for each use of an entity or a role in a fact."""
 
-    def __init__(self, links: int, dimensions: int) -> None:
+    def __init__(self, roles: int, dimensions: int) -> None:
         super().__init__()
         self.dimensions = dimensions
-        self.links = nn.Buffer(self.initial_scale * torch.randn(links, dimensions))
+        self.roles = nn.Buffer(self.initial_scale * torch.randn(roles, dimensions))
 
     def first_rows(self, descriptions: pl.Series) -> Tensor:
         """A row for each entity to start from. A description may be null."""
         return torch.randn(len(descriptions), self.dimensions).mul_(self.initial_scale)
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        """From the rows of a batch's entities and links, one vector for each."""
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
+        """From the rows of a batch's entities and roles, one vector for each."""
         raise NotImplementedError
 
     def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
@@ -53,13 +53,13 @@ class ComplEx(Model):
 
     penalty = 0.05
 
-    def __init__(self, links: int, dimensions: int) -> None:
+    def __init__(self, roles: int, dimensions: int) -> None:
         if dimensions % 2:
             raise KgvetError(f"ComplEx needs an even number of dimensions, not {dimensions}.")
-        super().__init__(links, dimensions)
+        super().__init__(roles, dimensions)
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        (a, b), (c, d) = entities.chunk(2, -1), links.chunk(2, -1)
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
+        (a, b), (c, d) = entities.chunk(2, -1), roles.chunk(2, -1)
         return torch.cat([a * c - b * d, a * d + b * c], -1)
 
     def shrinkage(self, rows: Tensor) -> Tensor:
@@ -76,8 +76,8 @@ class HolE(Model):
 
     penalty = 0.05
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        spectrum = torch.fft.rfft(entities) * torch.fft.rfft(links)
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft(entities) * torch.fft.rfft(roles)
         convolved: Tensor = torch.fft.irfft(spectrum, self.dimensions)
         return convolved
 
@@ -87,8 +87,8 @@ class TransE(Model):
 
     learning_rate = 0.1
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
-        return entities + links
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
+        return entities + roles
 
     def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
         return -_root(_squared_distances(queries, targets))
@@ -112,9 +112,9 @@ class SSP(Model):
         text = torch.tensor(topics(descriptions, self.dimensions, torch.initial_seed()))
         return torch.cat([super().first_rows(descriptions), text], 1)
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
         vectors, topics = entities.chunk(2, -1)
-        return torch.cat([vectors + links, topics], -1)
+        return torch.cat([vectors + roles, topics], -1)
 
     def scores(self, queries: Tensor, targets: Tensor) -> Tensor:
         (moved, own), (vectors, other) = queries.chunk(2, -1), targets.chunk(2, -1)
@@ -134,7 +134,7 @@ class SSP(Model):
 class HypER(Model):
     """f(s ∗ filters(r)) · o + bias(o) (Balažević et al., 2019).
 
-    A linear layer makes 32 filters of width 9 from the link's vector, and they slide over the
+    A linear layer makes 32 filters of width 9 from the role's vector, and they slide over the
     subject's. f is a linear layer and a ReLU, with batch norm and dropout around each part. The
     bias ends an entity's row.
     """
@@ -144,10 +144,10 @@ class HypER(Model):
     penalty = 0.05
     filters, width = 32, 9
 
-    def __init__(self, links: int, dimensions: int) -> None:
+    def __init__(self, roles: int, dimensions: int) -> None:
         if dimensions < self.width:
             raise KgvetError(f"HypER needs {self.width} dimensions or more, not {dimensions}.")
-        super().__init__(links, dimensions)
+        super().__init__(roles, dimensions)
         self.make_filters = nn.Linear(dimensions, self.filters * self.width)
         self.before = nn.Sequential(nn.BatchNorm1d(1), nn.Dropout(0.2))
         self.after = nn.Sequential(
@@ -163,9 +163,9 @@ class HypER(Model):
     def first_rows(self, descriptions: pl.Series) -> Tensor:
         return nn.functional.pad(super().first_rows(descriptions), (0, 1))
 
-    def queries(self, entities: Tensor, links: Tensor) -> Tensor:
+    def queries(self, entities: Tensor, roles: Tensor) -> Tensor:
         windows = self.before(entities[:, None, :-1])[:, 0].unfold(1, self.width, 1)
-        filters = self.make_filters(links).unflatten(1, (self.filters, -1))
+        filters = self.make_filters(roles).unflatten(1, (self.filters, -1))
         return nn.functional.pad(self.after(filters @ windows.mT), (0, 1), value=1.0)
 
 

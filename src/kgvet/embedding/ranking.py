@@ -13,8 +13,8 @@ _SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 24, 64
 
 
 class Ranker(Protocol):
-    def scores(self, entities: IntArray, links: IntArray) -> FloatArray:
-        """How well each entity's link leads to every entity: float32, shape (queries, entities)."""
+    def scores(self, entities: IntArray, roles: IntArray) -> FloatArray:
+        """How well each entity's role leads to every entity: float32, shape (queries, entities)."""
 
 
 def ranks(ranker: Ranker, facts: IntArray, known: Graph) -> FloatArray:
@@ -38,14 +38,14 @@ def ranks(ranker: Ranker, facts: IntArray, known: Graph) -> FloatArray:
 
 
 def both_ways(facts: IntArray) -> IntArray:
-    """Rows of (entity, link, target): each fact from its subject, then each from its object."""
+    """Rows of (entity, role, target): each fact from its subject, then each from its object."""
     forward = facts * np.array([1, 2, 1], np.int32)
     return np.concatenate([forward, forward[:, ::-1] + np.array([0, 1, 0], np.int32)])
 
 
 @kernel
 def _rank(index: Index, scores: FloatArray, first: int, asked: IntArray, found: FloatArray) -> None:
-    """`asked` has rows of (entity, link, target, query), and `scores` starts at query `first`."""
+    """`asked` has rows of (entity, role, target, query), and `scores` starts at query `first`."""
     for i in range(len(asked)):
         row, target = scores[asked[i, 3] - first], asked[i, 2]
         own, halves = row[target], 0

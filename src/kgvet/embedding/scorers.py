@@ -65,12 +65,12 @@ class _Numbered:
         self._width = len(terms)
         self._columns = rows_of_entities(terms, graph, "the scorer's entities")
 
-    def scores(self, entities: IntArray, links: IntArray) -> FloatArray:
+    def scores(self, entities: IntArray, roles: IntArray) -> FloatArray:
         scores = np.empty((len(entities), len(self._columns)), np.float32)
-        for reverse in np.unique(links & 1):
-            chosen = links & 1 == reverse
+        for reverse in np.unique(roles & 1):
+            chosen = roles & 1 == reverse
             terms = self._graph.entities.terms(entities[chosen]).to_list()
-            relations = self._graph.relations.terms(links[chosen] >> 1).to_list()
+            relations = self._graph.relations.terms(roles[chosen] >> 1).to_list()
             if reverse:
                 given = self._scorer.score_subjects(relations, terms)
             else:

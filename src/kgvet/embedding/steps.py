@@ -12,9 +12,9 @@ from kgvet.errors import KgvetError
 
 BATCH = 1024
 _STRANGERS = 256
-_USUAL_DEGREE, _RARITY, _FOR_LINKS = 20, 0.7, 0.3
+_USUAL_DEGREE, _RARITY, _FOR_ROLES = 20, 0.7, 0.3
 _FOR_LAYERS = 0.1
-"""Scales the learning rate of what is neither an entity nor a link."""
+"""Scales the learning rate of what is neither an entity nor a role."""
 
 _DIVERGED = 1e4
 """The loss of one fact. Guessing blindly among a billion entities costs 21."""
@@ -46,7 +46,7 @@ class Stepper:
         rng: np.random.Generator,
         lean: bool = False,
     ) -> None:
-        """Trains `model` and `entities` in place. `examples` are rows of (entity, link, target)."""
+        """Trains `model` and `entities` in place. `examples` are rows of (entity, role, target)."""
         self._model, self._rate, self._rng = model, learning_rate, rng
         self._layers = [(weights, torch.zeros_like(weights)) for weights in model.parameters()]
 
@@ -59,20 +59,20 @@ class Stepper:
         self._entities = _Table(
             entities, (np.maximum(degrees, 1) / _USUAL_DEGREE) ** -_RARITY, lean
         )
-        self._links = _Table(model.links, np.full(len(model.links), _FOR_LINKS))
+        self._roles = _Table(model.roles, np.full(len(model.roles), _FOR_ROLES))
 
     def step(self, batch: IntArray, *, learn: bool = True) -> None:
         model, size = self._model, len(batch)
-        sources, links, targets = batch.T.astype(np.int64)
+        sources, roles, targets = batch.T.astype(np.int64)
         strangers = self._rng.choice(len(self._entities.rows), self._strangers, replace=False)
         rivals, places = np.unique(np.r_[targets, strangers], return_inverse=True)
         entities, at = np.unique(np.r_[sources, rivals], return_inverse=True)
-        links, link_at = np.unique(links, return_inverse=True)
+        roles, role_at = np.unique(roles, return_inverse=True)
         entity_rows = self._entities.rows.index_select(0, self._tensor(entities)).requires_grad_()
-        link_rows = model.links.index_select(0, self._tensor(links)).requires_grad_()
+        role_rows = model.roles.index_select(0, self._tensor(roles)).requires_grad_()
 
         asking, answering = embedding(self._tensor(at), entity_rows).split([size, len(rivals)])
-        queries = model.queries(asking, embedding(self._tensor(link_at), link_rows))
+        queries = model.queries(asking, embedding(self._tensor(role_at), role_rows))
         own = self._tensor(places[:size])
         log_weights = self._tensor(self._log_weights[rivals]).repeat(size, 1)
         log_weights.scatter_(1, own[:, None], 0)  # A fact's own target is there for certain.
@@ -84,11 +84,11 @@ class Stepper:
         if not learn:
             return
 
-        gradients = torch.autograd.grad(loss, [entity_rows, link_rows, *model.parameters()])
+        gradients = torch.autograd.grad(loss, [entity_rows, role_rows, *model.parameters()])
         uses = np.bincount(np.r_[at[:size], at[size + places[:size]]], minlength=len(entities))
         with torch.no_grad():
             self._update(self._entities, entities, entity_rows, gradients[0], uses)
-            self._update(self._links, links, link_rows, gradients[1], np.bincount(link_at))
+            self._update(self._roles, roles, role_rows, gradients[1], np.bincount(role_at))
             for (weights, squares), gradient in zip(self._layers, gradients[2:], strict=True):
                 _adagrad(weights, gradient, squares, self._rate * _FOR_LAYERS)
 
@@ -104,7 +104,7 @@ class Stepper:
         table.rows.index_copy_(0, at, rows)
 
     def _tensor(self, array: NDArray[np.generic]) -> Tensor:
-        return torch.as_tensor(array, device=self._model.links.device)
+        return torch.as_tensor(array, device=self._model.roles.device)
 
 
 def _adagrad(weights: Tensor, gradient: Tensor, squares: Tensor, rate: float) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kgvet.errors import KgvetError
-from kgvet.formats.headers import FACT_ROLES, find_columns
+from kgvet.formats.headers import FACT_FIELDS, find_columns
 from kgvet.formats.kinds import KINDS
 from kgvet.formats.opening import extension, opened
 
@@ -85,7 +85,7 @@ def with_headers(sources: Iterable[object]) -> list[tuple[object, Path | None]]:
             or path in marked
             or extension(path) not in ("csv", "tsv", "txt")
             or find_columns(
-                re.split("[,;|\t]", starts[path].decode("latin-1").partition("\n")[0]), FACT_ROLES
+                re.split("[,;|\t]", starts[path].decode("latin-1").partition("\n")[0]), FACT_FIELDS
             )
         ):
             paired.append((source, None))

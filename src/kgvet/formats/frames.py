@@ -8,7 +8,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError, located
 from kgvet.formats.bad_lines import BadLines
-from kgvet.formats.headers import FACT_ROLES, Roles, beside_ends, ends_only, find_columns
+from kgvet.formats.headers import FACT_FIELDS, Fields, beside_ends, ends_only, find_columns
 from kgvet.formats.layouts import triples
 from kgvet.formats.layouts.column_order import in_order
 from kgvet.formats.layouts.known import known_layout
@@ -59,23 +59,23 @@ class FrameReader:
         if are_lists and not self._settings.columns:
             columns = [frame.columns.index(heading) for heading in unnamed.columns[:3]]
         else:
-            columns = _role_columns(frame, FACT_ROLES, self._settings.columns)
+            columns = _field_columns(frame, FACT_FIELDS, self._settings.columns)
         if not self._settings.columns:
             frame = frame.with_columns(_cells(frame.to_series(at), False) for at in columns)
-            if ends_only(frame.columns, FACT_ROLES):
+            if ends_only(frame.columns, FACT_FIELDS):
                 return triples.under_header(frame, columns, self._notes)
             columns = in_order(frame, columns, self._notes)
         return triples.triples(frame.columns, columns)
 
 
-def from_values(source: Values, roles: Roles, required: int) -> pl.DataFrame:
-    """A column of text for each role. The first `required` must be filled in each row."""
-    frame = as_frame(source, list(roles))
-    picked = (_cells(frame.to_series(at), False) for at in _role_columns(frame, roles, ()))
-    table = pl.DataFrame(dict(zip(roles, picked, strict=True))).cast(pl.String).fill_null("")
+def from_values(source: Values, fields: Fields, required: int) -> pl.DataFrame:
+    """A column of text for each field. The first `required` must be filled in each row."""
+    frame = as_frame(source, list(fields))
+    picked = (_cells(frame.to_series(at), False) for at in _field_columns(frame, fields, ()))
+    table = pl.DataFrame(dict(zip(fields, picked, strict=True))).cast(pl.String).fill_null("")
     empty = table.select(pl.any_horizontal(pl.nth(range(required)) == "")).to_series()
     if empty.any():
-        raise KgvetError(f"row {1 + empty.arg_true()[0]} lacks one of {', '.join(roles)}.")
+        raise KgvetError(f"row {1 + empty.arg_true()[0]} lacks one of {', '.join(fields)}.")
     return table
 
 
@@ -128,21 +128,21 @@ def _cells(values: pl.Series, may_be_list: bool) -> pl.Series:
         raise KgvetError(f"each cell of {values.name} must be text or a number: {error}") from None
 
 
-def _role_columns(frame: pl.DataFrame, roles: Roles, chosen: Sequence[str]) -> list[int]:
-    names = ", ".join(roles)
+def _field_columns(frame: pl.DataFrame, fields: Fields, chosen: Sequence[str]) -> list[int]:
+    names = ", ".join(fields)
     columns = (
-        _chosen_columns(frame.columns, chosen, len(roles))
+        _chosen_columns(frame.columns, chosen, len(fields))
         if chosen
-        else find_columns(frame.columns, roles)
+        else find_columns(frame.columns, fields)
     )
-    if columns is None and (ends := ends_only(frame.columns, roles)):
-        columns = beside_ends(frame.columns, ends, roles)
-    if columns is None and frame.width != len(roles):
+    if columns is None and (ends := ends_only(frame.columns, fields)):
+        columns = beside_ends(frame.columns, ends, fields)
+    if columns is None and frame.width != len(fields):
         raise NoLayoutError(
             f"cannot tell which of the columns {frame.columns} are {names}. Rename them, or "
             "choose them with --columns."
         )
-    return columns or list(range(len(roles)))
+    return columns or list(range(len(fields)))
 
 
 def _chosen_columns(headings: list[str], chosen: Sequence[str], count: int) -> list[int]:

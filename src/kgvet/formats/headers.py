@@ -9,13 +9,13 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import FACT
 
-Roles = Mapping[str, Sequence[str]]
+Fields = Mapping[str, Sequence[str]]
 """Each wanted column, and the headings that it goes by, the surest first."""
 
 TOP_ROWS = 50
 _AROUND = r"(?i)^\w*:(?=start_id|end_id|type$)|^data\.|(?<=_id)[({].*"
 """What Neo4j and Cytoscape put around a heading."""
-FACT_ROLES = {
+FACT_FIELDS = {
     "subject": (
         *("subject", "subj", "sub", "head", "node1", "entity1", "source", "src", "from", "start"),
         *("s", "h"),
@@ -55,11 +55,11 @@ def top_rows(rows: pl.DataFrame) -> list[list[str]]:
     return [[cell.strip() for cell in cells] for cells in rows["cells"].head(TOP_ROWS)]
 
 
-def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
-    """The column of each role, if the headings name them all."""
+def find_columns(headings: Sequence[str], fields: Fields) -> list[int] | None:
+    """The column of each field, if the headings name them all."""
     plain = [_plain(re.sub(_AROUND, "", heading)) for heading in headings]
     columns: list[int] = []
-    for spellings in roles.values():
+    for spellings in fields.values():
         found = (
             column
             for ending in ("(?:id|iri|uri|entity|node)?", "(?:name|text)")
@@ -74,51 +74,51 @@ def find_columns(headings: Sequence[str], roles: Roles) -> list[int] | None:
     return columns
 
 
-def ends_only(headings: Sequence[str], roles: Roles) -> list[int] | None:
+def ends_only(headings: Sequence[str], fields: Fields) -> list[int] | None:
     """The columns of the subject and the object, if the headings name those."""
-    if "relation" not in roles:
+    if "relation" not in fields:
         return None
-    return find_columns(headings, {role: roles[role] for role in ("subject", "object")})
+    return find_columns(headings, {field: fields[field] for field in ("subject", "object")})
 
 
-def beside_ends(headings: Sequence[str], ends: list[int], roles: Roles) -> list[int]:
+def beside_ends(headings: Sequence[str], ends: list[int], fields: Fields) -> list[int]:
     """A column between the two ends is the relation, whatever its name. No other is sure to be."""
-    if ends != [0, 2] or len(headings) != len(roles):
-        if len(roles) == len(FACT):
+    if ends != [0, 2] or len(headings) != len(fields):
+        if len(fields) == len(FACT):
             raise NoRelationError(headings)
         raise KgvetError(
             f"cannot tell which of the columns ({', '.join(headings)}) are "
-            f"{', '.join(roles)}.\nRename them."
+            f"{', '.join(fields)}.\nRename them."
         )
-    return list(range(len(roles)))
+    return list(range(len(fields)))
 
 
 def layout(
-    top: list[list[str]], roles: Roles, chosen: Sequence[str]
+    top: list[list[str]], fields: Fields, chosen: Sequence[str]
 ) -> tuple[int | None, list[int]]:
-    """Which of the top rows is the header, if any; and the column of each role."""
-    if chosen and len(chosen) != len(roles):
-        raise KgvetError(f"--columns takes {len(roles)} columns: {', '.join(roles)}.")
+    """Which of the top rows is the header, if any; and the column of each field."""
+    if chosen and len(chosen) != len(fields):
+        raise KgvetError(f"--columns takes {len(fields)} columns: {', '.join(fields)}.")
     numbered = bool(chosen) and all(name.isdecimal() and int(name) > 0 for name in chosen)
     if chosen and not numbered:
-        roles = {f"chosen {at}": [name] for at, name in enumerate(chosen)}
+        fields = {f"chosen {at}": [name] for at, name in enumerate(chosen)}
     picked = [int(name) - 1 for name in chosen] if numbered else None
 
     for row, cells in enumerate(top):
-        if (columns := find_columns(cells, roles)) and _is_header(top, row, columns):
+        if (columns := find_columns(cells, fields)) and _is_header(top, row, columns):
             return row, picked or columns
     if chosen and not numbered:
         raise KgvetError(f"there is no header with the columns {', '.join(chosen)}.")
 
     first = title_rows(top)
-    ends = None if picked or first == len(top) else ends_only(top[first], roles)
+    ends = None if picked or first == len(top) else ends_only(top[first], fields)
     if ends and min(len(top[first][at]) for at in ends) > 1 and _is_header(top, first, ends, False):
-        return first, beside_ends(top[first], ends, roles)
+        return first, beside_ends(top[first], ends, fields)
 
     filled = Counter(column for cells in top for column, cell in enumerate(cells) if cell)
     used = sorted(column for column, count in filled.items() if 2 * count >= len(top))
-    columns = picked or (used if len(used) == len(roles) else list(range(len(roles))))
-    if "relation" in roles and first < len(top) and len(top[first]) > max(columns):
+    columns = picked or (used if len(used) == len(fields) else list(range(len(fields))))
+    if "relation" in fields and first < len(top) and len(top[first]) > max(columns):
         # Whatever it calls the two ends, "person, relation, value" is no fact.
         headings = [top[first][column] for column in columns]
         if find_columns(headings[1:2], UNMISTAKABLE) and _is_header(top, first, columns, False):

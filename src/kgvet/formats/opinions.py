@@ -7,7 +7,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.frames import from_values
-from kgvet.formats.headers import FACT_ROLES
+from kgvet.formats.headers import FACT_FIELDS
 from kgvet.formats.opening import extension
 from kgvet.formats.readers.parquet import read_parquet
 from kgvet.formats.sources import Source
@@ -15,7 +15,7 @@ from kgvet.formats.tables import as_terms, read_table
 from kgvet.formats.verdicts import VERDICTS
 from kgvet.graph.fact import FACT
 
-_ROLES = FACT_ROLES | {
+_FIELDS = FACT_FIELDS | {
     "probability": (
         "probability",
         "prob",
@@ -37,10 +37,10 @@ def read_opinions(source: Source) -> pl.DataFrame:
     if isinstance(source, str | os.PathLike) and extension(Path(source)) == "parquet":
         source = read_parquet(Path(source))
     if isinstance(source, str | os.PathLike):
-        table = as_terms(read_table(Path(source), _ROLES, 3), FACT)
+        table = as_terms(read_table(Path(source), _FIELDS, 3), FACT)
         place = f"{Path(source).name}, line"
     else:
-        table, place = from_values(source, _ROLES, 3).with_row_index("line", 1), "row"
+        table, place = from_values(source, _FIELDS, 3).with_row_index("line", 1), "row"
     text = pl.col("probability").str.to_lowercase()
     number = text.str.replace(",", ".").str.strip_chars_end("% ").cast(pl.Float64, strict=False)
     share = pl.when(text.str.ends_with("%")).then((number / 100).round(9)).otherwise(number)

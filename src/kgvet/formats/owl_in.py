@@ -1,4 +1,4 @@
-"""RDFS and OWL axioms, as constraints and as rules that entail facts. See docs/reference/constraints.md."""
+"""RDFS and OWL axioms, as constraints and as rules that entail facts."""
 
 import math
 from collections.abc import Iterator, Sequence

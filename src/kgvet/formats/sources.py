@@ -13,7 +13,7 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.formats.folders import files_of, with_headers
 from kgvet.formats.frames import FrameReader, Values, as_frame, from_values
-from kgvet.formats.headers import FACT_ROLES, TOP_ROWS, find_columns, top_rows
+from kgvet.formats.headers import FACT_FIELDS, TOP_ROWS, find_columns, top_rows
 from kgvet.formats.kinds import KINDS, format_of_file
 from kgvet.formats.notes import NEGATED, SourceNotes
 from kgvet.formats.opening import NotUtf8Error, extension, first_block, in_utf8, rereadable
@@ -146,18 +146,18 @@ def own_header(source: Opened, settings: ReadSettings) -> list[str] | None:
                 rows = top_rows(first_block(row_blocks(path, spaces=True), TOP_ROWS))
             else:
                 return None
-    return next((cells for cells in rows if find_columns(cells, FACT_ROLES)), None)
+    return next((cells for cells in rows if find_columns(cells, FACT_FIELDS)), None)
 
 
 def read_texts(source: TextSource, column: str) -> pl.DataFrame:
     """A table of term and `column`, which is "name" or "description"."""
-    roles = {"term": TERM_HEADINGS, column: _TEXT_HEADINGS[column]}
+    fields = {"term": TERM_HEADINGS, column: _TEXT_HEADINGS[column]}
     if isinstance(source, str | os.PathLike) and extension(Path(source)) == "parquet":
         source = read_parquet(Path(source))
     if isinstance(source, str | os.PathLike):
-        table = as_terms(read_table(Path(source), roles, 1), ["term"]).drop("line")
+        table = as_terms(read_table(Path(source), fields, 1), ["term"]).drop("line")
     else:
-        table = from_values(source.items() if isinstance(source, Mapping) else source, roles, 1)
+        table = from_values(source.items() if isinstance(source, Mapping) else source, fields, 1)
     table = table.filter(pl.col(column) != "")
     if table.is_empty():
         raise KgvetError(f"found no {column}s. Each row needs a term and its {column}.")

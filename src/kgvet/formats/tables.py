@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from kgvet.errors import KgvetError, located
-from kgvet.formats.headers import TOP_ROWS, Roles, find_columns, layout, title_rows, top_rows
+from kgvet.formats.headers import TOP_ROWS, Fields, find_columns, layout, title_rows, top_rows
 from kgvet.formats.opening import first_block
 from kgvet.formats.rows import cell, row_blocks
 from kgvet.formats.spreadsheets import DOTTED, unguarded
@@ -19,21 +19,21 @@ class NoRowsError(KgvetError):
 
 
 def read_table(
-    path: Path, roles: Roles, required: int, optional: Roles | None = None
+    path: Path, fields: Fields, required: int, optional: Fields | None = None
 ) -> pl.DataFrame:
-    """The line, and a column of trimmed text for each role.
+    """The line, and a column of trimmed text for each field.
 
-    The first `required` roles must be filled in each row. `optional` ones need a header.
+    The first `required` fields must be filled in each row. `optional` ones need a header.
     """
     top = top_rows(first := first_block(blocks := without_comments(row_blocks(path)), TOP_ROWS))
     with located(path.name):
-        header, columns = layout(top, roles, ())
-    for role, spellings in (optional or {}).items():
-        more = {**roles, role: spellings}
+        header, columns = layout(top, fields, ())
+    for field, spellings in (optional or {}).items():
+        more = {**fields, field: spellings}
         if header is not None and (found := find_columns(top[header], more)):
-            roles, columns = more, found
+            fields, columns = more, found
     if header is None:
-        width, start, is_data = len(roles), title_rows(top), pl.lit(True)
+        width, start, is_data = len(fields), title_rows(top), pl.lit(True)
         surplus = fills_others(columns, max(columns) + 1, gaps=True)
     else:
         width, start = len(top[header]), header + 1
@@ -42,13 +42,13 @@ def read_table(
 
     tables = []
     for block in (each.filter(is_data) for each in chain([first[start:]], blocks)):
-        tables.append(block.select("line", **dict(zip(roles, map(cell, columns), strict=True))))
-        lacks = tables[-1].select(pl.any_horizontal(pl.col(list(roles)[:required]) == ""))
+        tables.append(block.select("line", **dict(zip(fields, map(cell, columns), strict=True))))
+        lacks = tables[-1].select(pl.any_horizontal(pl.col(list(fields)[:required]) == ""))
         if len(bad := block.filter(lacks.to_series() | surplus)):
             line, cells = bad.row(0)
             raise KgvetError(
-                f"{path.name}, line {line}: {bad_row(cells, list(roles), width)}\n"
-                f"Mend the line, or add a header that names the columns {', '.join(roles)}."
+                f"{path.name}, line {line}: {bad_row(cells, list(fields), width)}\n"
+                f"Mend the line, or add a header that names the columns {', '.join(fields)}."
             )
     if not any(map(len, tables)):
         raise NoRowsError(f"{path.name} has no rows below its heading.")
@@ -85,9 +85,9 @@ def without_comments(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         yield rows
 
 
-def bad_row(cells: list[str], roles: list[str], width: int) -> str:
+def bad_row(cells: list[str], fields: list[str], width: int) -> str:
     """What is wrong with a row that should have `width` cells."""
     found = sum(bool(cell.strip()) for cell in cells)
-    if width > len(roles) and found <= width:
-        return f"expected a value for each of {', '.join(roles)}, and one is empty."
-    return f"expected {width} columns ({', '.join(roles)}), found {found}."
+    if width > len(fields) and found <= width:
+        return f"expected a value for each of {', '.join(fields)}, and one is empty."
+    return f"expected {width} columns ({', '.join(fields)}), found {found}."

@@ -19,7 +19,7 @@ from kgvet.formats.tables import as_terms, read_table
 Terms = str | os.PathLike[str] | Mapping[str, int] | Iterable[str]
 Matrix = str | os.PathLike[str] | ArrayLike
 
-_ROLES = {"row": ("row", "index", "id", "number"), "term": (*TERM_HEADINGS, "label", "name")}
+_FIELDS = {"row": ("row", "index", "id", "number"), "term": (*TERM_HEADINGS, "label", "name")}
 
 
 def read_terms(source: Terms) -> pl.Series:
@@ -29,11 +29,11 @@ def read_terms(source: Terms) -> pl.Series:
         table = table.filter(pl.col("term") != "")
         separated = table["term"].str.contains(r"[\t,;|]")
         if 2 * separated.sum() > len(table) or table["term"].first() == "row\tterm":
-            table = read_table(Path(source), _ROLES, 2)
+            table = read_table(Path(source), _FIELDS, 2)
         return as_terms(_by_row(table), ["term"])["term"]
     if isinstance(source, Mapping):
         cells = [(str(row), str(term)) for term, row in source.items()]
-        table = pl.DataFrame(cells, dict.fromkeys(_ROLES, pl.String), orient="row")
+        table = pl.DataFrame(cells, dict.fromkeys(_FIELDS, pl.String), orient="row")
     elif isinstance(source, Iterable):
         table = pl.Series("term", [str(term) for term in source], pl.String).to_frame()
     else:

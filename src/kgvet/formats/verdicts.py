@@ -13,7 +13,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.frames import as_frame, from_values
-from kgvet.formats.headers import FACT_ROLES, find_columns
+from kgvet.formats.headers import FACT_FIELDS, find_columns
 from kgvet.formats.opening import extension
 from kgvet.formats.readers.parquet import read_parquet
 from kgvet.formats.sources import Source
@@ -24,8 +24,8 @@ from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
 from kgvet.validation.verdicts import Answer, Context, is_url, latest_moment, settled, timestamp
 
-_ROLES = {
-    **FACT_ROLES,
+_FIELDS = {
+    **FACT_FIELDS,
     "verdict": ("verdict", "answer", "true", "truth", "correct", "is true", "label", "valid"),
 }
 _OPTIONAL = {
@@ -140,24 +140,26 @@ def read_verdicts(source: Source, reviewer: str) -> VerdictTable:
 
 
 def _cells(source: Source) -> tuple[pl.DataFrame, str]:
-    """The line and every role as text, and how to name a line."""
+    """The line and every field as text, and how to name a line."""
     if not isinstance(source, str | os.PathLike):
-        frame = as_frame(source, list(_ROLES))
-        roles = _ROLES | {k: v for k, v in _OPTIONAL.items() if find_columns(frame.columns, {k: v})}
-        table, place = from_values(frame, roles, 3).with_row_index("line", 1), "row"
+        frame = as_frame(source, list(_FIELDS))
+        fields = _FIELDS | {
+            k: v for k, v in _OPTIONAL.items() if find_columns(frame.columns, {k: v})
+        }
+        table, place = from_values(frame, fields, 3).with_row_index("line", 1), "row"
         table = table.with_columns(pl.col("verdict").replace("", "unsure"))
     elif extension(path := Path(source)) == "parquet":
         return _cells(read_parquet(path))
     else:
         try:
-            table, place = read_table(path, _ROLES, 3, _OPTIONAL), f"{path.name}, line"
+            table, place = read_table(path, _FIELDS, 3, _OPTIONAL), f"{path.name}, line"
         except NoRowsError:
             return _cells([])
         table = as_terms(table, FACT).with_columns(
             map(unguarded, table.select("^(reviewer|note)$"))
         )
-    absent = {role: pl.lit("") for role in _OPTIONAL if role not in table}
-    return table.with_columns(**absent).select("line", *_ROLES, *_OPTIONAL), place
+    absent = {field: pl.lit("") for field in _OPTIONAL if field not in table}
+    return table.with_columns(**absent).select("line", *_FIELDS, *_OPTIONAL), place
 
 
 def _times(texts: pl.Series, place: str) -> list[str]:

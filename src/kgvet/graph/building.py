@@ -129,48 +129,48 @@ def _unpack_distinct(pairs: IntArray, starts: IntArray, facts: IntArray) -> int:
 def build_index(facts: IntArray, entities: int, relations: int) -> Index:
     """Index distinct facts that are sorted by relation, subject and object, in linear time."""
     edge_starts = offsets(np.add(*(np.bincount(ends, minlength=entities) for ends in facts.T[::2])))
-    target, link, near, near_link = (np.empty(2 * len(facts), np.int32) for _ in range(4))
+    target, role, near, near_role = (np.empty(2 * len(facts), np.int32) for _ in range(4))
     relation_starts = offsets(np.bincount(facts[:, 1], minlength=relations))
-    _list_edges(facts, relation_starts, edge_starts.copy(), target, link)
-    _list_near(edge_starts, target, link, edge_starts.copy(), near, near_link)
+    _list_edges(facts, relation_starts, edge_starts.copy(), target, role)
+    _list_near(edge_starts, target, role, edge_starts.copy(), near, near_role)
 
-    starts_group = np.ones(len(link) + 1, np.bool_)
-    starts_group[1:-1] = link[1:] != link[:-1]
-    starts_group[edge_starts] = True
-    group_link, group_edges = link[starts_group[:-1]], np.flatnonzero(starts_group)
-    del link, starts_group
-    entity_groups = np.searchsorted(group_edges, edge_starts)
-    link_sources = offsets(np.bincount(group_link, minlength=2 * relations))
-    source = np.empty(len(group_link), np.int32)
-    _list_sources(entity_groups, group_link, link_sources.copy(), source)
-    groups = entity_groups, group_link, group_edges
-    return read_only(Index(*groups, target, link_sources, source, near, near_link))
+    starts_slot = np.ones(len(role) + 1, np.bool_)
+    starts_slot[1:-1] = role[1:] != role[:-1]
+    starts_slot[edge_starts] = True
+    slot_role, slot_edges = role[starts_slot[:-1]], np.flatnonzero(starts_slot)
+    del role, starts_slot
+    entity_slots = np.searchsorted(slot_edges, edge_starts)
+    role_sources = offsets(np.bincount(slot_role, minlength=2 * relations))
+    source = np.empty(len(slot_role), np.int32)
+    _list_sources(entity_slots, slot_role, role_sources.copy(), source)
+    slots = entity_slots, slot_role, slot_edges
+    return read_only(Index(*slots, target, role_sources, source, near, near_role))
 
 
 @kernel
 def _list_edges(
-    facts: IntArray, starts: IntArray, cursors: IntArray, target: IntArray, link: IntArray
+    facts: IntArray, starts: IntArray, cursors: IntArray, target: IntArray, role: IntArray
 ) -> None:
-    """Links are taken in order, and a link's facts give each entity its targets in order."""
+    """Roles are taken in order, and a role's facts give each entity its targets in order."""
     for own in range(2 * (len(starts) - 1)):
         side = 2 * (own & 1)
         for i in range(starts[own >> 1], starts[(own >> 1) + 1]):
             prefetch(cursors, facts[min(i + 2 * AHEAD, len(facts) - 1), side])
             soon = cursors[facts[min(i + AHEAD, len(facts) - 1), side]]
             prefetch(target, soon)
-            prefetch(link, soon)
+            prefetch(role, soon)
             at = cursors[facts[i, side]]
-            target[at], link[at], cursors[facts[i, side]] = facts[i, 2 - side], own, at + 1
+            target[at], role[at], cursors[facts[i, side]] = facts[i, 2 - side], own, at + 1
 
 
 @kernel
 def _list_near(
     starts: IntArray,
     target: IntArray,
-    link: IntArray,
+    role: IntArray,
     cursors: IntArray,
     near: IntArray,
-    near_link: IntArray,
+    near_role: IntArray,
 ) -> None:
     """Each entity in turn adds itself to the lists of its targets, which so come out ascending."""
     last = len(target) - 1
@@ -179,16 +179,16 @@ def _list_near(
             prefetch(cursors, target[min(edge + 2 * AHEAD, last)])
             soon = cursors[target[min(edge + AHEAD, last)]]
             prefetch(near, soon)
-            prefetch(near_link, soon)
+            prefetch(near_role, soon)
             at = cursors[target[edge]]
-            near[at], near_link[at], cursors[target[edge]] = entity, link[edge] ^ 1, at + 1
+            near[at], near_role[at], cursors[target[edge]] = entity, role[edge] ^ 1, at + 1
 
 
 @kernel
 def _list_sources(
-    entity_groups: IntArray, group_link: IntArray, cursors: IntArray, source: IntArray
+    entity_slots: IntArray, slot_role: IntArray, cursors: IntArray, source: IntArray
 ) -> None:
-    for entity in range(len(entity_groups) - 1):
-        for link in group_link[entity_groups[entity] : entity_groups[entity + 1]]:
-            source[cursors[link]] = entity
-            cursors[link] += 1
+    for entity in range(len(entity_slots) - 1):
+        for role in slot_role[entity_slots[entity] : entity_slots[entity + 1]]:
+            source[cursors[role]] = entity
+            cursors[role] += 1

@@ -22,11 +22,11 @@ def fact_table(triples: Iterable[Triple]) -> pl.DataFrame:
     return pl.DataFrame(list(triples), schema=dict.fromkeys(FACT, pl.String), orient="row")
 
 
-def as_facts(sources: IntArray, links: IntArray | int, targets: IntArray) -> IntArray:
+def as_facts(sources: IntArray, roles: IntArray | int, targets: IntArray) -> IntArray:
     """The facts behind edges."""
-    links = np.broadcast_to(links, len(sources))
-    facts = np.column_stack([sources, links >> 1, targets]).astype(np.int32)
-    return np.where(links[:, None] & 1, facts[:, ::-1], facts)
+    roles = np.broadcast_to(roles, len(sources))
+    facts = np.column_stack([sources, roles >> 1, targets]).astype(np.int32)
+    return np.where(roles[:, None] & 1, facts[:, ::-1], facts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +55,8 @@ class Graph:
         if more == (self.entities, self.relations):
             return self
         index = self.index._replace(
-            entity_groups=_padded(self.index.entity_groups, len(more[0]) + 1),
-            link_sources=_padded(self.index.link_sources, 2 * len(more[1]) + 1),
+            entity_slots=_padded(self.index.entity_slots, len(more[0]) + 1),
+            role_sources=_padded(self.index.role_sources, 2 * len(more[1]) + 1),
         )
         return replace(self, entities=more[0], relations=more[1], index=read_only(index))
 
@@ -87,46 +87,46 @@ class Graph:
         mark_known(self.index, np.maximum(facts, 0, dtype=np.int32, order="C"), known)
         return known & (facts.min(axis=1) >= 0) if len(facts) else known
 
-    def spans(self, entities: IntArray, links: IntArray) -> IntArray:
-        """Where in `index.target` each entity's link leads, as rows of (start, end)."""
+    def spans(self, entities: IntArray, roles: IntArray) -> IntArray:
+        """Where in `index.target` each entity's role leads, as rows of (start, end)."""
         spans = np.empty((len(entities), 2), np.int64)
-        find_edges(self.index, entities.astype(np.int32), links.astype(np.int32), spans)
+        find_edges(self.index, entities.astype(np.int32), roles.astype(np.int32), spans)
         return spans
 
     def edge_spans(self, entities: IntArray) -> IntArray:
         """Like `spans`, for all edges of each entity."""
-        groups = self.index.entity_groups[entities[:, None] + np.arange(2)]
-        return np.asarray(self.index.group_edges[groups])
+        slots = self.index.entity_slots[entities[:, None] + np.arange(2)]
+        return np.asarray(self.index.slot_edges[slots])
 
-    def sources(self, link: int) -> IntArray:
-        """The entities that have a link, ascending."""
-        return self.index.source[self.index.link_sources[link] : self.index.link_sources[link + 1]]
+    def sources(self, role: int) -> IntArray:
+        """The entities that have a role, ascending."""
+        return self.index.source[self.index.role_sources[role] : self.index.role_sources[role + 1]]
 
-    def has_link(self, link: int) -> BoolArray:
+    def has_role(self, role: int) -> BoolArray:
         """For each entity."""
         has = np.zeros(len(self.entities), np.bool_)
-        has[self.sources(link)] = True
+        has[self.sources(role)] = True
         return has
 
-    def have(self, entities: IntArray, link: int) -> BoolArray:
-        """Whether each has the link. A few entities are searched for; many, looked up."""
-        if 32 * len(entities) >= len(sources := self.sources(link)):
-            return self.has_link(link)[entities]
+    def have(self, entities: IntArray, role: int) -> BoolArray:
+        """Whether each has the role. A few entities are searched for; many, looked up."""
+        if 32 * len(entities) >= len(sources := self.sources(role)):
+            return self.has_role(role)[entities]
         return np.asarray(
             sources[np.searchsorted(sources[:-1], entities.astype(np.int32))] == entities
         )
 
     def are_subjects(self, entities: IntArray) -> BoolArray:
         """Whether each is the subject of some fact."""
-        rows, groups = spanned(self.index.entity_groups[entities[:, None] + np.arange(2)])
-        return np.bincount(rows[self.index.group_link[groups] % 2 == 0], None, len(entities)) > 0
+        rows, slots = spanned(self.index.entity_slots[entities[:, None] + np.arange(2)])
+        return np.bincount(rows[self.index.slot_role[slots] % 2 == 0], None, len(entities)) > 0
 
     def facts_of(self, relation: int) -> IntArray:
         return self.facts[self._relation_starts[relation] : self._relation_starts[relation + 1]]
 
-    def pairs_of(self, link: int) -> IntArray:
-        """The facts of a link's relation, as rows of the entities that it leads from and to."""
-        return self.facts_of(link >> 1)[:, :: -2 if link & 1 else 2]
+    def pairs_of(self, role: int) -> IntArray:
+        """The facts of a role's relation, as rows of the entities that it leads from and to."""
+        return self.facts_of(role >> 1)[:, :: -2 if role & 1 else 2]
 
     @cached_property
     def _relation_starts(self) -> IntArray:
@@ -140,20 +140,20 @@ class Graph:
 
     @cached_property
     def source_counts(self) -> IntArray:
-        """How many entities have each link."""
-        return np.diff(self.index.link_sources)
+        """How many entities have each role."""
+        return np.diff(self.index.role_sources)
 
     @cached_property
     def target_degrees(self) -> FloatArray:
-        """For each link, the mean number of edges of the entities that its edges lead to."""
-        degrees = np.diff(self.index.group_edges[self.index.entity_groups])
+        """For each role, the mean number of edges of the entities that its edges lead to."""
+        degrees = np.diff(self.index.slot_edges[self.index.entity_slots])
         relations, size = self.facts[:, 1], len(self.relations)
         sums = [np.bincount(relations, degrees[self.facts[:, end]], size) for end in (2, 0)]
         return np.ravel(sums / np.maximum(self.relation_sizes, 1), order="F")
 
     @cached_property
-    def functional_links(self) -> IntArray:
-        """Each relation's link from its more functional side: the subject's on a tie."""
+    def functional_roles(self) -> IntArray:
+        """Each relation's role from its more functional side: the subject's on a tie."""
         subjects, objects = self.source_counts[0::2], self.source_counts[1::2]
         return (2 * np.arange(len(subjects)) + (objects > subjects)).astype(np.int32)
 

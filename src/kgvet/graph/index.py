@@ -1,8 +1,8 @@
 """Sorted adjacency arrays, and the look-ups that kernels make in them.
 
-A *link* is a relation with a direction: `2 * relation` leads from subject to object, and
-`link ^ 1` is the reverse of `link`. Each fact gives two *edges*, one for each link. A *group* is
-the edges that leave one entity by one link.
+A *role*, as in description logic, is a relation or its inverse: `2 * relation` leads from subject
+to object, and `role ^ 1` is the inverse of `role`. Each fact gives two *edges*, one for each role.
+A *slot* is an entity with one of its roles, and holds the edges that leave it by that role.
 """
 
 from typing import NamedTuple
@@ -13,22 +13,22 @@ from kgvet.compute import BoolArray, IntArray, inline, kernel
 
 
 class Index(NamedTuple):
-    entity_groups: IntArray
-    """Where each entity's groups start, shape (entities + 1,)."""
-    group_link: IntArray
-    """Each group's link, ascending within an entity."""
-    group_edges: IntArray
-    """Where each group's edges start, shape (groups + 1,)."""
+    entity_slots: IntArray
+    """Where each entity's slots start, shape (entities + 1,)."""
+    slot_role: IntArray
+    """Each slot's role, ascending within an entity."""
+    slot_edges: IntArray
+    """Where each slot's edges start, shape (slots + 1,)."""
     target: IntArray
-    """Where each edge leads, ascending within a group."""
-    link_sources: IntArray
-    """Where each link's part of `source` starts, shape (links + 1,)."""
+    """Where each edge leads, ascending within a slot."""
+    role_sources: IntArray
+    """Where each role's part of `source` starts, shape (roles + 1,)."""
     source: IntArray
-    """The entities that have each link, ascending."""
+    """The entities that have each role, ascending."""
     near: IntArray
-    """The targets of each entity's edges again, now ascending over all its links."""
-    near_link: IntArray
-    """The link of each edge in `near`, in no order among those with one target."""
+    """The targets of each entity's edges again, now ascending over all its roles."""
+    near_role: IntArray
+    """The role of each edge in `near`, in no order among those with one target."""
 
 
 def read_only(index: Index) -> Index:
@@ -66,20 +66,20 @@ def holds(values: IntArray, low: int, high: int, wanted: int) -> bool:
 
 
 @inline
-def edges(index: Index, entity: int, link: int) -> tuple[int, int]:
-    """The span of `index.target` that `link` reaches from `entity`."""
-    end = index.entity_groups[entity + 1]
-    group = first_at_least(index.group_link, index.entity_groups[entity], end, link)
-    if group < end and index.group_link[group] == link:
-        return index.group_edges[group], index.group_edges[group + 1]
+def edges(index: Index, entity: int, role: int) -> tuple[int, int]:
+    """The span of `index.target` that `role` reaches from `entity`."""
+    end = index.entity_slots[entity + 1]
+    slot = first_at_least(index.slot_role, index.entity_slots[entity], end, role)
+    if slot < end and index.slot_role[slot] == role:
+        return index.slot_edges[slot], index.slot_edges[slot + 1]
     return 0, 0
 
 
 @inline
 def all_edges(index: Index, entity: int) -> tuple[int, int]:
     """The span of `index.near`, and of `index.target`, that holds all edges of `entity`."""
-    groups = index.entity_groups
-    return index.group_edges[groups[entity]], index.group_edges[groups[entity + 1]]
+    slots = index.entity_slots
+    return index.slot_edges[slots[entity]], index.slot_edges[slots[entity + 1]]
 
 
 @inline
@@ -89,14 +89,14 @@ def degree(index: Index, entity: int) -> int:
 
 
 @inline
-def sources(index: Index, link: int) -> tuple[int, int]:
-    """The span of `index.source` that holds the entities with `link`."""
-    return index.link_sources[link], index.link_sources[link + 1]
+def sources(index: Index, role: int) -> tuple[int, int]:
+    """The span of `index.source` that holds the entities with `role`."""
+    return index.role_sources[role], index.role_sources[role + 1]
 
 
 @inline
-def has_edge(index: Index, entity: int, link: int, target: int) -> bool:
-    low, high = edges(index, entity, link)
+def has_edge(index: Index, entity: int, role: int, target: int) -> bool:
+    low, high = edges(index, entity, role)
     return holds(index.target, low, high, target)
 
 
@@ -108,10 +108,10 @@ def mark_known(index: Index, facts: IntArray, known: BoolArray) -> None:
 
 
 @kernel
-def find_edges(index: Index, entities: IntArray, links: IntArray, spans: IntArray) -> None:
-    """Fill each row of `spans` with `edges` of an entity and its link."""
+def find_edges(index: Index, entities: IntArray, roles: IntArray, spans: IntArray) -> None:
+    """Fill each row of `spans` with `edges` of an entity and its role."""
     for i in range(len(entities)):
-        spans[i, 0], spans[i, 1] = edges(index, entities[i], links[i])
+        spans[i, 0], spans[i, 1] = edges(index, entities[i], roles[i])
 
 
 @kernel

@@ -8,10 +8,10 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
-from kgvet.mining.crew import Crew, Job
+from kgvet.mining.executor import Executor, Job
 from kgvet.mining.extend import extend, steps_to_extend
 from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
-from kgvet.mining.squares import MAX_LINKS, SQUARE, squares
+from kgvet.mining.squares import MAX_ROLES, SQUARE, squares
 from kgvet.mining.tally import too_many_rules
 from kgvet.mining.triangles import PARALLEL, TRIANGLE, across_heads
 from kgvet.rules.measures import RuleCounter
@@ -33,15 +33,15 @@ class ClosedSearch:
 
     def __init__(
         self,
-        crew: Crew,
+        executor: Executor,
         settings: MiningSettings,
         relations: IntArray,
         thresholds: IntArray,
-        type_link: int | None,
+        type_role: int | None,
     ) -> None:
-        """`thresholds` is each relation's least support. A `type_link` alone has constants."""
-        self._graph, self._settings, self._crew = crew.graph, settings, crew
-        self._relations, self._thresholds, self._type_link = relations, thresholds, type_link
+        """`thresholds` is each relation's least support. A `type_role` alone has constants."""
+        self._graph, self._settings, self._executor = executor.graph, settings, executor
+        self._relations, self._thresholds, self._type_role = relations, thresholds, type_role
         self._supported: dict[Shape, IntArray] = {}
         self.any_supported = self.any_confident = False
         """Whether a closed rule has met the thresholds of support; and then of PCA confidence."""
@@ -67,15 +67,15 @@ class ClosedSearch:
         parent = without_last_atom(shape)
         if shape.atoms in (PARALLEL, TRIANGLE):
             grow, parent = across_heads, Shape(shape.atoms[:1])
-        elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_LINKS:
+        elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_ROLES:
             grow, parent = squares, Shape(shape.atoms[:1])
-        elif shape.atoms[-1][1] < 0 and self._type_link is not None:
-            grow = partial(extend, only_link=self._type_link)
+        elif shape.atoms[-1][1] < 0 and self._type_role is not None:
+            grow = partial(extend, only_role=self._type_role)
 
         table = self._with_support(parent)
         if grow is extend and self._settings.time_limit is None:
             self._refuse_hubs(shape, table)
-        job = partial(_grown, grow, shape, self._thresholds, self._type_link)
+        job = partial(_grown, grow, shape, self._thresholds, self._type_role)
         table = self._in_parallel(job, table)
         if len(shape.atoms) < self._settings.max_atoms:
             self._supported[shape] = table
@@ -94,16 +94,16 @@ class ClosedSearch:
         graph, relations = self._graph, self._relations
         if not shape.constants:
             return np.column_stack(
-                [graph.functional_links[relations], graph.relation_sizes[relations]]
+                [graph.functional_roles[relations], graph.relation_sizes[relations]]
             )
-        # A group of edges that leave an entity is the facts of one head with it as the constant.
+        # A slot of edges that leave an entity is the facts of one head with it as the constant.
         index = graph.index
-        sizes, relation = np.diff(index.group_edges), index.group_link >> 1
+        sizes, relation = np.diff(index.slot_edges), index.slot_role >> 1
         least = np.maximum(self._thresholds, self._settings.min_head_size)
-        groups = np.flatnonzero(np.isin(relation, relations) & (sizes >= least[relation]))
-        constants = np.searchsorted(index.entity_groups, groups, side="right") - 1
-        heads = np.column_stack([index.group_link[groups] ^ 1, constants, sizes[groups]])
-        return heads[_allowed(shape, heads, self._type_link)]
+        slots = np.flatnonzero(np.isin(relation, relations) & (sizes >= least[relation]))
+        constants = np.searchsorted(index.entity_slots, slots, side="right") - 1
+        heads = np.column_stack([index.slot_role[slots] ^ 1, constants, sizes[slots]])
+        return heads[_allowed(shape, heads, self._type_role)]
 
     def _in_parallel(
         self, job: Job[IntArray, IntArray], table: IntArray, by_body: bool = False
@@ -112,31 +112,31 @@ class ClosedSearch:
 
         Otherwise the rows with most support, which cost most, are dealt out evenly, and go first.
         """
-        count = _TASKS_A_THREAD * self._crew.width
+        count = _TASKS_A_THREAD * self._executor.width
         if by_body:
             turns = (table[:, 1] // 2 + table[:, 1]) % count
         else:
             turns = np.argsort(np.argsort(-table[:, -1], kind="stable")) % count
         results: list[IntArray] = []
-        for result in self._crew.run(job, [table[turns == turn] for turn in np.unique(turns)]):
+        for result in self._executor.run(job, [table[turns == turn] for turn in np.unique(turns)]):
             results.append(result)
             if sum(map(len, results)) > MAX_CANDIDATES:
                 raise too_many_rules()
-        return np.concatenate(results or [job(self._graph, self._crew.halt, table[:0])])
+        return np.concatenate(results or [job(self._graph, self._executor.halt, table[:0])])
 
 
 def _grown(
     grow: _Grow,
     shape: Shape,
     thresholds: IntArray,
-    type_link: int | None,
+    type_role: int | None,
     graph: Graph,
     halt: BoolArray,
     table: IntArray,
 ) -> IntArray:
     parents, least = table[:, :-1].astype(np.int32, "C"), thresholds[table[:, 0] >> 1]
     rows, support = grow(graph, shape, parents, least, MAX_CANDIDATES // 2, halt)
-    return np.column_stack([rows, support])[_allowed(shape, rows, type_link)]
+    return np.column_stack([rows, support])[_allowed(shape, rows, type_role)]
 
 
 def _with_pca_size(
@@ -154,19 +154,19 @@ def _with_body_size(shape: Shape, graph: Graph, halt: BoolArray, table: IntArray
     return np.column_stack([table, sizes])
 
 
-def _allowed(shape: Shape, rows: IntArray, type_link: int | None) -> BoolArray:
+def _allowed(shape: Shape, rows: IntArray, type_role: int | None) -> BoolArray:
     """Whether the last atom is new to its rule, and in order among those with the same ends."""
 
     def label(atom: int) -> IntArray:
         y = shape.atoms[atom][1]
-        constant = rows[:, shape.links + ~y] if y < 0 else 0
+        constant = rows[:, shape.roles + ~y] if y < 0 else 0
         return rows[:, atom].astype(np.int64) << 32 | constant
 
-    last, relations = len(shape.atoms) - 1, rows[:, : shape.links] >> 1
+    last, relations = len(shape.atoms) - 1, rows[:, : shape.roles] >> 1
     allowed: BoolArray = (relations == relations[:, last:]).sum(axis=1) <= MAX_REPEATS
     ends = [(x, max(y, -1)) for x, y in shape.atoms]
     for atom in (atom for atom in range(last) if ends[atom] == ends[last]):
         allowed &= label(atom) < label(last) if atom else label(atom) != label(last)
-    if type_link is not None and ends[last][1] < 0:
-        allowed &= rows[:, last] == type_link
+    if type_role is not None and ends[last][1] < 0:
+        allowed &= rows[:, last] == type_role
     return allowed

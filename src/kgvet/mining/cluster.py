@@ -21,7 +21,7 @@ from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
-from kgvet.mining.crew import Crew, Job
+from kgvet.mining.executor import Executor, Job
 from kgvet.settings import MiningSettings
 
 try:
@@ -36,7 +36,7 @@ _TO_CONNECT, _TO_HALT = 10, 3
 _DASK_LOG = logging.getLogger("distributed.client")
 
 
-class Cluster(Crew):
+class Cluster(Executor):
     def __init__(
         self, graph: Graph, settings: MiningSettings, address: str, map_graph: Callable[[], Graph]
     ) -> None:
@@ -81,11 +81,11 @@ class Cluster(Crew):
                 time.sleep(0.1)
         return max(int(threads), 1)
 
-    def run[Part, Result](self, job: Job[Part, Result], parts: Iterable[Part]) -> Iterator[Result]:
+    def run[Task, Result](self, job: Job[Task, Result], tasks: Iterable[Task]) -> Iterator[Result]:
         with self._explained():
             futures = [
-                self._client.submit(_Task(self._search, job, part), key=f"kgvet-{uuid4().hex}")
-                for part in parts
+                self._client.submit(_Call(self._search, job, task), key=f"kgvet-{uuid4().hex}")
+                for task in tasks
             ]
             for future in futures:
                 yield from self._outcome(future)
@@ -132,10 +132,10 @@ class _Held:
 
 
 @dataclass(frozen=True, eq=False)
-class _Task:
+class _Call:
     search: _Search
     job: Job[Any, Any]
-    part: object
+    task: object
 
     def __call__(self) -> Any:
         if (own := version("kgvet")) != self.search.version:
@@ -148,7 +148,7 @@ class _Task:
                 f"for a worker, {str(error).splitlines()[0]}\n"
                 "Each worker needs the project's folder at the same path as this machine."
             ) from None
-        return self.job(graph, held.halt, self.part)
+        return self.job(graph, held.halt, self.task)
 
 
 @lru_cache(16)

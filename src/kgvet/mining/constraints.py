@@ -17,11 +17,11 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
 from kgvet.graph.taxonomy import TOP_CLASSES
 from kgvet.graph.terms import DATES, NUMBERS
-from kgvet.mining.negative import links_at
+from kgvet.mining.negative import roles_at
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable
 from kgvet.rules.constraint import ANYTHING, A, B, Constraint
 from kgvet.rules.demands import UNTYPED, AtLeast, AtMost, OfKind, Within
-from kgvet.rules.products import Values, value_links
+from kgvet.rules.products import Values, value_roles
 from kgvet.rules.rule import Rule
 
 FEWEST, OBEYED = 20, 0.95
@@ -62,20 +62,20 @@ class _Miner:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         number = int(graph.relations.numbers([graph.taxonomy.type_relation or ""])[0])
-        self._type_link = 2 * number if number >= 0 and graph.relation_sizes[number] else None
+        self._type_role = 2 * number if number >= 0 and graph.relation_sizes[number] else None
 
     def of_relation(self, relation: int) -> Iterator[Rule]:
         graph = self._graph
         head, facts = Atom(graph.relations[relation], A, B), _sample(graph.facts_of(relation))
         objects = graph.entities.table[facts[:, 2]]
         is_value = (objects["kind"] == "literal").to_numpy()
-        if 2 * relation in value_links(graph):
+        if 2 * relation in value_roles(graph):
             is_value = is_value | (objects["scale"] > 0).to_numpy()
         has_values = is_value.mean() > 0.5
 
-        for end, link in ((B, 2 * relation), (A, 2 * relation + 1)):
-            holders = _sample(graph.sources(link))
-            counts = np.diff(graph.spans(holders, np.full(len(holders), link)))[:, 0]
+        for end, role in ((B, 2 * relation), (A, 2 * relation + 1)):
+            holders = _sample(graph.sources(role))
+            counts = np.diff(graph.spans(holders, np.full(len(holders), role)))[:, 0]
             is_single = counts == 1
             if end == B:
                 is_usual = _holds(is_single) and is_single.sum() >= _OF_FACTS * counts.sum()
@@ -87,7 +87,7 @@ class _Miner:
                 )
             if is_usual:
                 yield Constraint.on(head, end, AtMost(1))
-        if self._type_link not in (None, 2 * relation):
+        if self._type_role not in (None, 2 * relation):
             for end, entities in ((A, facts[:, 0]), (B, facts[:, 2])):
                 if classes := self._covering_classes(entities):
                     yield Constraint.on(head, end, OfKind(classes, kinds=(UNTYPED,)))
@@ -102,8 +102,8 @@ class _Miner:
 
     def dates_in_order(self, heads: IntArray) -> Iterator[Rule]:
         """Such as that nobody dies before they are born."""
-        links = value_links(self._graph).items()
-        dated = [(link >> 1, values) for link, values in links if values.scale == DATES]
+        roles = value_roles(self._graph).items()
+        dated = [(role >> 1, values) for role, values in roles if values.scale == DATES]
         dated = [(relation, values) for relation, values in dated if len(values.entities) >= FEWEST]
         for (early, first), (late, second) in permutations(dated, 2):
             if late in heads and _precedes(first, second):
@@ -115,18 +115,18 @@ class _Miner:
         """The widest classes that nearly always have a relation; without types, the subjects of
         the largest other relation that do."""
         graph = self._graph
-        if self._type_link is None:
-            links = (np.flatnonzero(graph.source_counts[::2] >= FEWEST) * 2).tolist()
-            scopes = [Atom(graph.relations[link >> 1], A, ANYTHING) for link in links]
-            entities = _sample(np.flatnonzero(np.diff(graph.index.entity_groups)), 5 * _SAMPLE)
-            members, most, share = links_at(graph, entities)[:, links], 1, _NEARLY_ALL
+        if self._type_role is None:
+            roles = (np.flatnonzero(graph.source_counts[::2] >= FEWEST) * 2).tolist()
+            scopes = [Atom(graph.relations[role >> 1], A, ANYTHING) for role in roles]
+            entities = _sample(np.flatnonzero(np.diff(graph.index.entity_slots)), 5 * _SAMPLE)
+            members, most, share = roles_at(graph, entities)[:, roles], 1, _NEARLY_ALL
         else:
-            entities = _sample(graph.sources(self._type_link), 5 * _SAMPLE)
-            types = graph.relations[self._type_link >> 1]
+            entities = _sample(graph.sources(self._type_role), 5 * _SAMPLE)
+            types = graph.relations[self._type_role >> 1]
             scopes = [Atom(types, A, Constant(term)) for term in self._classes[0]]
             members, most, share = self._classes_of(entities), _MOST_CLASSES, OBEYED
         members, sizes = members.tocsc(), members.sum(axis=0)
-        having = (links_at(graph, entities)[:, 2 * heads].T @ members).tocsr()
+        having = (roles_at(graph, entities)[:, 2 * heads].T @ members).tocsr()
         for row, relation in enumerate(heads.tolist()):
             own, head = having[[row]].tocoo(), Atom(graph.relations[relation], A, B)
             fits = own.col[(own.data >= share * sizes[own.col]) & (sizes[own.col] >= FEWEST)]
@@ -161,7 +161,7 @@ class _Miner:
     def _classes(self) -> tuple[list[str], IntArray, csr_array]:
         """All named classes; the types that the graph gives; and which classes each falls under."""
         graph = self._graph
-        types = graph.sources(int(self._type_link or 0) ^ 1)
+        types = graph.sources(int(self._type_role or 0) ^ 1)
         numbers: dict[str, int] = {}
         cells = [
             (row, numbers.setdefault(each, len(numbers)))
@@ -178,12 +178,12 @@ class _Miner:
     @cached_property
     def _usual(self) -> csr_array:
         """`_classes_of` a sample of all typed entities."""
-        return self._classes_of(_sample(self._graph.sources(int(self._type_link or 0))))
+        return self._classes_of(_sample(self._graph.sources(int(self._type_role or 0))))
 
     def _classes_of(self, entities: IntArray) -> csr_array:
         """Shape (entities, classes): 1 where the entity falls under the class."""
         graph, (_, types, above) = self._graph, self._classes
-        rows, edges = spanned(graph.spans(entities, np.full(len(entities), self._type_link)))
+        rows, edges = spanned(graph.spans(entities, np.full(len(entities), self._type_role)))
         own = np.searchsorted(types, graph.index.target[edges])
         return ((_ones(rows, own, len(entities), len(types)) @ above) > 0).astype(np.int32)
 

@@ -20,7 +20,7 @@ from kgvet.rules.shape import Ends, Shape
 from kgvet.rules.witnesses import with_ends, witness_join
 
 MOST_VALUES = 64
-"""An entity with more values for a link offers none of them as a constant."""
+"""An entity with more values for a role offers none of them as a constant."""
 
 _MOST_WITNESSES = 64
 _BITS = 20
@@ -39,22 +39,22 @@ def exception_effects(
     """The atoms that remove at least `bounds[:, 0]` of a row's sampled new instances, and at most
     `bounds[:, 1]` of its known ones.
 
-    Columns: row, place, link, constant, the new and known instances removed, and an `effect` that
+    Columns: row, place, role, constant, the new and known instances removed, and an `effect` that
     is equal for atoms that remove the same new ones.
     """
-    join, slots = witness_join(graph, shape, halt)
+    join, registers = witness_join(graph, shape, halt)
     order = np.lexsort((sample.known, sample.rule))
     instances = with_ends(shape, rows[sample.rule[order]], sample.ends[order])
     known, starts = sample.known[order], offsets(np.bincount(sample.rule, minlength=len(rows)))
-    ends = np.array([(slots[x], slots[y] if y >= 0 else -1) for x, y in places(shape)])
-    witnesses = np.empty((_MOST_WITNESSES, len(join.slots)), np.int32)
+    ends = np.array([(registers[x], registers[y] if y >= 0 else -1) for x, y in places(shape)])
+    witnesses = np.empty((_MOST_WITNESSES, len(join.registers)), np.int32)
 
     def count(tally: Tally, first: int) -> int:
         inputs = instances, known, starts, ends, bounds
         return _count_effects(graph.index, join, *inputs, witnesses, tally, first)
 
     row, key, counts = tally_rows(count, len(rows), NO_LIMIT, halt).T
-    atoms = {"place": key >> 56, "link": key >> 32 & 0xFFFFFF, "constant": key & 0xFFFFFFFF}
+    atoms = {"place": key >> 56, "role": key >> 32 & 0xFFFFFF, "constant": key & 0xFFFFFFFF}
     removed = {"new": counts & _LOW_BITS, "known": counts >> _BITS & _LOW_BITS}
     return pl.DataFrame({"row": row} | atoms | removed | {"effect": counts >> 2 * _BITS})
 
@@ -74,15 +74,15 @@ def _count_effects(
 ) -> int:
     """A row's new instances come before its known ones. Each costs the degrees of its entities.
 
-    Keys are place << 56 | link << 32 | constant, and counts effect << 40 | known << 20 | new.
+    Keys are place << 56 | role << 32 | constant, and counts effect << 40 | known << 20 | new.
     """
     for row in range(first, len(bounds)):
         for instance in range(starts[row], starts[row + 1]):
             load(join, instances[instance])
             ways, level = 0, START
             while ways < len(witnesses) and advance(index, join, level):
-                for slot in range(len(join.slots)):
-                    witnesses[ways, slot] = join.slots[slot]
+                for register in range(len(join.registers)):
+                    witnesses[ways, register] = join.registers[register]
                 ways, level = ways + 1, join.resume
             if must_stop(tally):
                 return row
@@ -109,15 +109,15 @@ def _count_place(
         y, (low, high) = witnesses[0, ends[1]], all_edges(index, x)
         at = first_at_least(index.near, low, high, y)
         while at < high and index.near[at] == y:
-            _count_atom(index, witnesses, place, ends, index.near_link[at], 0, mark, tally)
+            _count_atom(index, witnesses, place, ends, index.near_role[at], 0, mark, tally)
             at += 1
         return
-    for group in range(index.entity_groups[x], index.entity_groups[x + 1]):
-        low, high = index.group_edges[group], index.group_edges[group + 1]
+    for slot in range(index.entity_slots[x], index.entity_slots[x + 1]):
+        low, high = index.slot_edges[slot], index.slot_edges[slot + 1]
         if high - low <= MOST_VALUES:
-            link = index.group_link[group]
+            role = index.slot_role[slot]
             for constant in index.target[low:high]:
-                _count_atom(index, witnesses, place, ends, link, constant, mark, tally)
+                _count_atom(index, witnesses, place, ends, role, constant, mark, tally)
 
 
 @inline
@@ -126,7 +126,7 @@ def _count_atom(
     witnesses: IntArray,
     place: int,
     ends: IntArray,
-    link: int,
+    role: int,
     constant: int,
     mark: int,
     tally: Tally,
@@ -134,9 +134,9 @@ def _count_atom(
     """`mark` is 0 for a known instance. A cell's FACT sums the marks of the new ones."""
     for way in range(1, len(witnesses)):
         x, y = witnesses[way, ends[0]], witnesses[way, ends[1]] if ends[1] >= 0 else constant
-        if (ends[1] >= 0 or x != witnesses[0, ends[0]]) and not has_edge(index, x, link, y):
+        if (ends[1] >= 0 or x != witnesses[0, ends[0]]) and not has_edge(index, x, role, y):
             return
-    key = np.int64(place) << 56 | np.int64(link) << 32 | constant
+    key = np.int64(place) << 56 | np.int64(role) << 32 | constant
     cell = cell_of(tally, key)
     seen = tally.cells[cell, COUNT] != 0
     if mark:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.mining.crew import Crew
 from kgvet.mining.effects import exception_effects, places
+from kgvet.mining.executor import Executor
 from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
 from kgvet.mining.thresholds import meets_thresholds
@@ -34,10 +34,10 @@ class ExceptionMiner:
     """Picks exceptions on a sample of each rule's instances, and then counts them exactly."""
 
     def __init__(
-        self, crew: Crew, settings: MiningSettings, type_link: int | None, scoring: Scoring
+        self, executor: Executor, settings: MiningSettings, type_role: int | None, scoring: Scoring
     ) -> None:
-        self._graph, self._settings, self._scoring = crew.graph, settings, scoring
-        self._type_link, self._crew = -1 if type_link is None else type_link, crew
+        self._graph, self._settings, self._scoring = executor.graph, settings, scoring
+        self._type_role, self._executor = -1 if type_role is None else type_role, executor
 
     def rules(self, shape: Shape, rows: IntArray, parents: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The rules that improve on `parents`, which are the scored rules of the rows."""
@@ -45,29 +45,31 @@ class ExceptionMiner:
         open_ = np.flatnonzero(
             (sizes[:, 0] > 0) & (parents["confidence"] >= LEAST_CONFIDENCE).to_numpy()
         )
-        tasks = max(len(open_) // _RULES_A_TASK, 4 * self._crew.width)
+        tasks = max(len(open_) // _RULES_A_TASK, 4 * self._executor.width)
         parts = (open_[turn::tasks] for turn in range(min(tasks, len(open_))))
-        job = partial(_picks, shape, settings, self._type_link)
-        if not (found := list(self._crew.run(job, ((at, rows[at], sizes[at]) for at in parts)))):
+        job = partial(_picks, shape, settings, self._type_role)
+        if not (
+            found := list(self._executor.run(job, ((at, rows[at], sizes[at]) for at in parts)))
+        ):
             return
         picks, improved = pl.concat(found), []
         for (place,), own in picks.group_by("place"):
             ends = places(shape)[place]
-            links, constants = np.hsplit(rows[own["row"]], [shape.links])
-            link, constant = own.select("link", "constant").to_numpy().T
-            more = [links, link, constants, *([constant] if ends[1] < 0 else [])]
+            roles, constants = np.hsplit(rows[own["row"]], [shape.roles])
+            role, constant = own.select("role", "constant").to_numpy().T
+            more = [roles, role, constants, *([constant] if ends[1] < 0 else [])]
             revised = replace(shape, exceptions=(ends,)), np.column_stack(more).astype(np.int32)
             improved.append(self._improved(*revised, own, parents[own["row"]]))
-        if improved and not self._crew.out_of_time:
+        if improved and not self._executor.out_of_time:
             rules = pl.concat(improved).sort("score", "rule", descending=[True, False])
             yield _first(rules, settings.max_exceptions).drop("row", "kind")
 
     def _improved(
         self, shape: Shape, rows: IntArray, picks: pl.DataFrame, parents: pl.DataFrame
     ) -> pl.DataFrame:
-        settings, parts = self._settings, np.array_split(rows, 4 * self._crew.width)
-        counts = list(self._crew.run(partial(_counts, shape), parts))
-        if self._crew.out_of_time:
+        settings, parts = self._settings, np.array_split(rows, 4 * self._executor.width)
+        counts = list(self._executor.run(partial(_counts, shape), parts))
+        if self._executor.out_of_time:
             return pl.DataFrame()
         before = parents.select(improves="rule", new_before=NEW)
         rules = measured(self._graph, shape, rows, np.concatenate(counts))
@@ -91,7 +93,7 @@ class ExceptionMiner:
 def _picks(
     shape: Shape,
     settings: MiningSettings,
-    type_link: int,
+    type_role: int,
     graph: Graph,
     halt: BoolArray,
     task: tuple[IntArray, IntArray, IntArray],
@@ -105,18 +107,18 @@ def _picks(
     bounds = np.column_stack([np.ceil(shares[:, 0] - 1e-9), shares[:, 1] + 1e-9]).astype(int)
     atoms = exception_effects(graph, shape, rows, sample, bounds, halt)
 
-    binary, link = atoms["place"].to_numpy() >= len(shape.variables), atoms["link"].to_numpy()
-    holders = np.diff(graph.spans(atoms["constant"].to_numpy(), link ^ 1))[:, 0]
+    binary, role = atoms["place"].to_numpy() >= len(shape.variables), atoms["role"].to_numpy()
+    holders = np.diff(graph.spans(atoms["constant"].to_numpy(), role ^ 1))[:, 0]
     left = seen[atoms["row"]] - atoms.select("new", "known").to_numpy()
     atoms = atoms.with_columns(
         row=part[atoms["row"]],
-        kind=np.select([binary, link == type_link], [_BINARY, _TYPE], _CONSTANT),
-        holders=np.where(binary, graph.relation_sizes[link >> 1], holders),
+        kind=np.select([binary, role == type_role], [_BINARY, _TYPE], _CONSTANT),
+        holders=np.where(binary, graph.relation_sizes[role >> 1], holders),
         confidence=left[:, 1] / np.maximum(left.sum(axis=1), 1),
     )
     # A constant that one entity alone has only names that entity.
     atoms = atoms.filter(binary | (holders > 1)).sort(
-        "confidence", "kind", "holders", "place", "link", "constant",
+        "confidence", "kind", "holders", "place", "role", "constant",
         descending=[True, False, True, False, False, False],
     )  # fmt: skip
     atoms = atoms.unique(["row", "effect"], keep="first", maintain_order=True)

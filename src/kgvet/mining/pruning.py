@@ -101,4 +101,4 @@ def _sub_rules(shape: Shape, rows: IntArray, atoms: tuple[int, ...]) -> tuple[Sh
     kept = [shape.atoms[atom] for atom in atoms]
     constants = [y for _, y in kept if y < 0]
     ends = tuple((x, ~constants.index(y) if y < 0 else y) for x, y in kept)
-    return replace(shape, atoms=ends), rows[:, [*atoms, *(shape.links + ~y for y in constants)]]
+    return replace(shape, atoms=ends), rows[:, [*atoms, *(shape.roles + ~y for y in constants)]]

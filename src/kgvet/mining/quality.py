@@ -7,7 +7,7 @@ import numpy as np
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.scorers import Judge
 from kgvet.graph.graph import Graph
-from kgvet.mining.crew import Crew
+from kgvet.mining.executor import Executor
 from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 
@@ -17,8 +17,8 @@ _RULES_A_TASK, _FACTS_AT_ONCE = 2048, 1 << 14
 class Quality:
     """Each fact is judged once, whichever rules yield it."""
 
-    def __init__(self, crew: Crew, judge: Judge, seed: int) -> None:
-        self._crew, self._judge, self._seed = crew, judge, seed
+    def __init__(self, executor: Executor, judge: Judge, seed: int) -> None:
+        self._executor, self._judge, self._seed = executor, judge, seed
         self._judged: dict[int, tuple[IntArray, FloatArray]] = {}
         """For each relation, its judged pairs as subject << 32 | object, ascending; and how."""
 
@@ -29,13 +29,13 @@ class Quality:
         """
         wanted = np.column_stack([wanted, np.zeros_like(wanted)])
         # The rules of one head stay together, since only they can share ranks.
-        order, width = np.argsort(rows[:, 0] >> 1, kind="stable"), self._crew.width
+        order, width = np.argsort(rows[:, 0] >> 1, kind="stable"), self._executor.width
         sums, counts = np.zeros((2, len(rows)))
         for batch in np.array_split(order, 1 + len(order) // (_RULES_A_TASK * width)):
             parts = (batch[turn :: 4 * width] for turn in range(min(4 * width, len(batch))))
             tasks = ((at, rows[at], sizes[at], wanted[at]) for at in parts)
-            drawn = list(self._crew.run(partial(_draw, shape, self._seed), tasks))
-            if self._crew.out_of_time or not drawn:
+            drawn = list(self._executor.run(partial(_draw, shape, self._seed), tasks))
+            if self._executor.out_of_time or not drawn:
                 break
             rule, facts = map(np.concatenate, zip(*drawn, strict=True))
             np.add.at(sums, rule, self._plausibilities(facts))
@@ -59,7 +59,7 @@ class Quality:
         facts[:, 0], facts[:, 2] = missing >> 32, missing & 0xFFFFFFFF
         more = np.full(len(facts), np.nan)
         for start in range(0, len(facts), _FACTS_AT_ONCE):
-            if not self._crew.out_of_time:
+            if not self._executor.out_of_time:
                 batch = slice(start, start + _FACTS_AT_ONCE)
                 more[batch] = self._judge(facts[batch])
         at = np.searchsorted(judged, missing)

@@ -78,7 +78,7 @@ def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
         def count(task: tuple[Graph, Shape, IntArray, IntArray]) -> pl.DataFrame:
             graph, shape, rows, places = task
             if shape.negative:
-                heads = np.array([head_size(graph, link >> 1) for link in rows[:, 0].tolist()])
+                heads = np.array([head_size(graph, role >> 1) for role in rows[:, 0].tolist()])
                 counts = denial_counts(graph, shape, rows, workers.halt)
             else:
                 heads = graph.relation_sizes[rows[:, 0] >> 1]
@@ -97,7 +97,7 @@ def _tasks(graph: Graph, texts: pl.Series) -> Iterator[tuple[Graph, Shape, IntAr
             groups = [(shape, np.ones(len(rows), np.bool_))]
         else:
             x, y = shape.atoms[0]
-            turn = (x < 0) | (y >= 0) & (graph.functional_links[rows[:, 0] >> 1] != rows[:, 0])
+            turn = (x < 0) | (y >= 0) & (graph.functional_roles[rows[:, 0] >> 1] != rows[:, 0])
             rows[turn, 0] ^= 1
             groups = [(shape, ~turn), (replace(shape, atoms=((y, x), *shape.atoms[1:])), turn)]
         yield from (

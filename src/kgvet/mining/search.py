@@ -14,8 +14,8 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
 from kgvet.mining.closed import ClosedSearch
 from kgvet.mining.constraints import mine_constraints
-from kgvet.mining.crew import Crew
 from kgvet.mining.exceptions import ExceptionMiner
+from kgvet.mining.executor import Executor
 from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.negative import negative_rules
 from kgvet.mining.pruning import prune
@@ -53,7 +53,7 @@ def mine(
     type_relation: str | None = None,
     judge: Judge | None = None,
     report: Report = silent,
-    hire: Callable[[Graph, MiningSettings], Crew] = Crew,
+    new_executor: Callable[[Graph, MiningSettings], Executor] = Executor,
 ) -> Mined:
     """Short rules come first, so a time limit costs the long ones. A `judge` gives μ2."""
     omitted, in_vain = left_out(graph, settings), lacks_patterns(graph, type_relation)
@@ -63,7 +63,7 @@ def mine(
     heads = heads[
         graph.relation_sizes[heads] >= np.maximum(settings.min_head_size, thresholds[heads])
     ]
-    type_link = _type_link(graph, settings, type_relation)
+    type_role = _type_role(graph, settings, type_relation)
     shapes = closed_shapes(
         settings.max_atoms, settings.constants or settings.types, settings.bindings
     )
@@ -72,10 +72,10 @@ def mine(
     by_size = heads[np.argsort(graph.relation_sizes[heads], kind="stable")]
 
     found: list[Found] = []
-    with hire(graph, settings) as crew:
-        only = None if settings.constants else type_link
+    with new_executor(graph, settings) as executor:
+        only = None if settings.constants else type_role
         searches = [
-            ClosedSearch(crew, settings, batch, thresholds, only)
+            ClosedSearch(executor, settings, batch, thresholds, only)
             for batch in np.array_split(by_size, batches)
         ]
         steps = len(shapes) * batches + bool(judge) + settings.exceptions + settings.negative
@@ -86,29 +86,29 @@ def mine(
             if count + len(rows) > MAX_RULES:
                 raise too_many_rules()
             found.append(Found(shape, rows, measured(graph, shape, rows, counts)))
-            if crew.out_of_time:
+            if executor.out_of_time:
                 break
 
-        if judge and not crew.out_of_time:
+        if judge and not executor.out_of_time:
             report(len(found) / steps, stage := "embedding's ranks")
-        scoring, pruned = _scored(crew, settings, found, judge)
+        scoring, pruned = _scored(executor, settings, found, judge)
         kept = [each.rules for each in pruned]
 
-        if settings.exceptions and not crew.out_of_time:
+        if settings.exceptions and not executor.out_of_time:
             report(1 - (1 + settings.negative) / steps, stage := "exceptions")
-            revising = ExceptionMiner(crew, settings, type_link, scoring)
+            revising = ExceptionMiner(executor, settings, type_role, scoring)
             kept += [rules for parents in pruned for rules in revising.rules(*parents)]
-        if settings.negative and not crew.out_of_time:
+        if settings.negative and not executor.out_of_time:
             report(1 - 1 / steps, stage := "negative rules")
             kept += [
                 by_counts(rules, settings.measure)
-                for rules in negative_rules(crew, settings, by_size)
+                for rules in negative_rules(executor, settings, by_size)
             ]
         constraints: list[Rule] = []
-        if settings.constraints and not settings.min_new and not crew.out_of_time:
+        if settings.constraints and not settings.min_new and not executor.out_of_time:
             stage, job = "constraints", partial(mine_constraints, omitted, heads)
-            constraints = next(crew.map(job, [crew.halt]), [])
-        cut_short = crew.out_of_time
+            constraints = next(executor.map(job, [executor.halt]), [])
+        cut_short = executor.out_of_time
 
     rules = pl.concat(kept, how="diagonal")
     if settings.max_atoms > 3 and (settings.constants or settings.types):
@@ -132,20 +132,20 @@ def mine(
 
 
 def _scored(
-    crew: Crew, settings: MiningSettings, found: list[Found], judge: Judge | None
+    executor: Executor, settings: MiningSettings, found: list[Found], judge: Judge | None
 ) -> tuple[Scoring, list[Found]]:
     """The rules worth keeping: by the hybrid score if there is time, and else by their counts."""
-    if judge and not crew.out_of_time:
-        quality = Quality(crew, judge, settings.seed)
+    if judge and not executor.out_of_time:
+        quality = Quality(executor, judge, settings.seed)
         hybrid = Scoring(settings, quality).calibrated(found)
-        pruned = prune(crew.graph, found, hybrid)
-        if not crew.out_of_time:
+        pruned = prune(executor.graph, found, hybrid)
+        if not executor.out_of_time:
             return hybrid, pruned
     plain = Scoring(settings, None)
-    return plain, prune(crew.graph, found, plain)
+    return plain, prune(executor.graph, found, plain)
 
 
-def _type_link(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:
+def _type_role(graph: Graph, settings: MiningSettings, type_relation: str | None) -> int | None:
     if type_relation is not None:
         return 2 * int(graph.relations.numbers([type_relation])[0])
     if settings.types and not settings.constants:

@@ -1,4 +1,4 @@
-"""Support of the costliest shape, a path of three links across the head."""
+"""Support of the costliest shape, a path of three roles across the head."""
 
 from typing import NamedTuple
 
@@ -21,8 +21,8 @@ from kgvet.mining.tally import (
 from kgvet.rules.shape import Shape
 
 SQUARE = ((0, 1), (0, 2), (1, 3), (2, 3))
-MAX_LINKS = 1 << 16
-"""Links are packed into 16 bits."""
+MAX_ROLES = 1 << 16
+"""Roles are packed into 16 bits."""
 
 _UNWANTED, _END = -2, -1
 
@@ -31,12 +31,12 @@ class _Reach(NamedTuple):
     """The ways in which one hub reaches, in two steps, the neighbours of its partners."""
 
     ways: Tally
-    """Keys are entity << 32 | first link << 16 | second link. It counts the entities between."""
+    """Keys are entity << 32 | first role << 16 | second role. It counts the entities between."""
     wanted: IntArray
     first: IntArray
     """For each entity: `_UNWANTED`, or the start of its chain in `chain`."""
     chain: IntArray
-    """Rows of (next row, the two links, the only entity between or -1)."""
+    """Rows of (next row, the two roles, the only entity between or -1)."""
 
 
 def squares(
@@ -55,8 +55,8 @@ def squares(
         return _count_squares(graph.index, heads, distinct, reach, thresholds, tally, first)
 
     head, key, support = tally_rows(count, len(heads), most, halt).T
-    links = (key >> 32, key >> 16 & 0xFFFF, key & 0xFFFF)
-    return np.column_stack([heads[head], *links]).astype(np.int32), support
+    roles = (key >> 32, key >> 16 & 0xFFFF, key & 0xFFFF)
+    return np.column_stack([heads[head], *roles]).astype(np.int32), support
 
 
 @kernel
@@ -116,7 +116,7 @@ def _find_ways(
     """An entity between is scanned or, if it has far more edges than are wanted, searched."""
     hub_low, hub_high = all_edges(index, hub)
     for edge in range(hub_low, hub_high):
-        between, links = index.near[edge], np.int64(index.near_link[edge]) << 16
+        between, roles = index.near[edge], np.int64(index.near_role[edge]) << 16
         if distinct and between == hub:
             continue
         low, high = all_edges(index, between)
@@ -128,7 +128,7 @@ def _find_ways(
                 if reach.first[entity] == _END and not (distinct and entity in (hub, between)):
                     add(
                         reach.ways,
-                        np.int64(entity) << 32 | links | index.near_link[at] ^ side,
+                        np.int64(entity) << 32 | roles | index.near_role[at] ^ side,
                         between,
                     )
                 at += 1
@@ -152,10 +152,10 @@ def _add_fact(
     fact = (np.int64(hub) << 32 | partner) ^ -side
     low, high = all_edges(index, partner)
     for edge in range(low, high):
-        link = np.int64(index.near_link[edge]) << 16 * (1 + side)
+        role = np.int64(index.near_role[edge]) << 16 * (1 + side)
         row = _END if distinct and index.near[edge] == partner else reach.first[index.near[edge]]
         while row != _END:
             way = reach.chain[row]
             if not (distinct and way[2] == partner):
-                add(tally, way[1] >> 16 << 16 * (2 - side) | link | way[1] & 0xFFFF, fact)
+                add(tally, way[1] >> 16 << 16 * (2 - side) | role | way[1] & 0xFFFF, fact)
             row = way[0]

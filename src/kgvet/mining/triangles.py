@@ -1,4 +1,4 @@
-"""Support of the two commonest shapes: one link across the head, and a path of two."""
+"""Support of the two commonest shapes: one role across the head, and a path of two."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ PARALLEL, TRIANGLE = ((0, 1), (0, 1)), ((0, 1), (0, 2), (1, 2))
 # A pair's *hub* is its end of higher degree. The kernels take rows of these: the two ends, 1 if
 # the hub is the second, and each end's span of `index.near`.
 _HUB, _OTHER, _SIDE, _HUB_LOW, _HUB_HIGH, _LOW, _HIGH = range(7)
-_LINKS, _PATHS, _EVERY_PATH = 1, 2, 4
+_ROLES, _PATHS, _EVERY_PATH = 1, 2, 4
 """What to tally. With the last, a pair counts for each middle entity, and not just once."""
 
 
@@ -23,8 +23,8 @@ def across_heads(
     graph: Graph, shape: Shape, heads: IntArray, thresholds: IntArray, most: int, halt: BoolArray
 ) -> tuple[IntArray, IntArray]:
     """The rows of `PARALLEL` or `TRIANGLE` that have enough support; and that support."""
-    links, kinds = heads[:, 0].tolist(), _PATHS if shape.atoms == TRIANGLE else _LINKS
-    own = [graph.pairs_of(link) for link in links]
+    roles, kinds = heads[:, 0].tolist(), _PATHS if shape.atoms == TRIANGLE else _ROLES
+    own = [graph.pairs_of(role) for role in roles]
     pairs = _by_hub(graph, np.concatenate([graph.facts[:0, ::2], *own]))
     starts = offsets(graph.relation_sizes[heads[:, 0] >> 1])
     marks = np.zeros(0, np.int64)
@@ -38,19 +38,19 @@ def across_heads(
 
     head, key, support = tally_rows(count, len(heads), most, halt).T
     rows = np.column_stack([heads[head], key >> 32, key]).astype(np.int32)
-    return rows[:, : shape.links], support
+    return rows[:, : shape.roles], support
 
 
 def paths_between(
     graph: Graph, pairs: IntArray, halt: BoolArray
 ) -> tuple[IntArray, IntArray, IntArray]:
-    """The paths of one or two links that join each pair of distinct entities, each kind once.
+    """The paths of one or two roles that join each pair of distinct entities, each kind once.
 
-    Returns the pair that each belongs to; rows of the links that lead from the pair's two ends to
-    the entity between them, of which the second is -1 where one link joins the pair; and how many
+    Returns the pair that each belongs to; rows of the roles that lead from the pair's two ends to
+    the entity between them, of which the second is -1 where one role joins the pair; and how many
     paths there are of the kind.
     """
-    given = _by_hub(graph, pairs), np.arange(len(pairs) + 1), _LINKS | _PATHS | _EVERY_PATH, True
+    given = _by_hub(graph, pairs), np.arange(len(pairs) + 1), _ROLES | _PATHS | _EVERY_PATH, True
     marks, once = np.zeros(0, np.int64), np.ones(len(pairs), np.int64)
 
     def count(tally: Tally, first: int) -> int:
@@ -70,10 +70,10 @@ def _by_hub(graph: Graph, pairs: IntArray) -> IntArray:
 def _fill_by_hub(index: Index, pairs: IntArray, rows: IntArray) -> None:
     for at in range(len(pairs)):
         for end in range(2):
-            prefetch(index.entity_groups, pairs[min(at + 2 * AHEAD, len(pairs) - 1), end])
+            prefetch(index.entity_slots, pairs[min(at + 2 * AHEAD, len(pairs) - 1), end])
             later = pairs[min(at + AHEAD, len(pairs) - 1), end]
-            prefetch(index.group_edges, index.entity_groups[later])
-            prefetch(index.group_edges, index.entity_groups[later + 1])
+            prefetch(index.slot_edges, index.entity_slots[later])
+            prefetch(index.slot_edges, index.entity_slots[later + 1])
         row, side = rows[at], int(degree(index, pairs[at, 1]) > degree(index, pairs[at, 0]))
         row[_HUB], row[_OTHER], row[_SIDE] = pairs[at, side], pairs[at, 1 - side], side
         row[_HUB_LOW], row[_HUB_HIGH] = all_edges(index, row[_HUB])
@@ -105,7 +105,7 @@ def _count(
             later = pairs[min(at + AHEAD, len(pairs) - 1)]
             prefetch(index.near, later[_LOW])
             prefetch(index.near, later[_HUB_LOW])
-            prefetch(index.near_link, later[_LOW])
+            prefetch(index.near_role, later[_LOW])
             pair = pairs[at]
             if at == hub_end and len(marks):
                 work = 0
@@ -116,8 +116,8 @@ def _count(
                 if marked:
                     _mark(index, pair[_HUB_LOW], pair[_HUB_HIGH], marks)
             if not (distinct and pair[_HUB] == pair[_OTHER]):
-                if kinds & _LINKS:
-                    _add_links(index, pair, at, tally)
+                if kinds & _ROLES:
+                    _add_roles(index, pair, at, tally)
                 if kinds & _PATHS:
                     fact = -1 if kinds & _EVERY_PATH else at
                     _add_paths(index, pair, fact, distinct, marked, marks, tally)
@@ -134,10 +134,10 @@ def _mark(index: Index, low: int, high: int, marks: IntArray) -> None:
 
 
 @inline
-def _add_links(index: Index, pair: IntArray, fact: int, tally: Tally) -> None:
+def _add_roles(index: Index, pair: IntArray, fact: int, tally: Tally) -> None:
     at = first_at_least(index.near, pair[_LOW], pair[_HIGH], pair[_HUB])
     while at < pair[_HIGH] and index.near[at] == pair[_HUB]:
-        add(tally, np.int64(index.near_link[at] ^ 1 ^ pair[_SIDE]) << 32 | 0xFFFFFFFF, fact)
+        add(tally, np.int64(index.near_role[at] ^ 1 ^ pair[_SIDE]) << 32 | 0xFFFFFFFF, fact)
         at += 1
 
 
@@ -162,7 +162,7 @@ def _add_paths(
         if at < hub_low or (distinct and (shared == pair[_HUB] or shared == pair[_OTHER])):
             continue
         while at < hub_high and index.near[at] == shared:
-            of_hub, of_other = np.int64(index.near_link[at]), np.int64(index.near_link[edge])
+            of_hub, of_other = np.int64(index.near_role[at]), np.int64(index.near_role[edge])
             add(
                 tally,
                 of_hub << 32 * (1 - side) | of_other << 32 * side,

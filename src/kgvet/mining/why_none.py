@@ -7,7 +7,7 @@ from kgvet.compute import IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.closed import ClosedSearch
-from kgvet.mining.crew import Crew
+from kgvet.mining.executor import Executor
 from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.thresholds import head_relations, least_supports, min_support
 from kgvet.settings import MiningSettings
@@ -65,12 +65,12 @@ def _wider_language(graph: Graph, settings: MiningSettings, heads: IntArray) -> 
 def _finds(graph: Graph, settings: MiningSettings, heads: IntArray) -> bool | None:
     """Whether the settings give any rule. None if a brief search cannot tell."""
     settings = replace(settings, time_limit=_TRIAL_SECONDS)
-    with Crew(graph, settings) as crew, suppress(KgvetError):
-        search = ClosedSearch(crew, settings, heads, least_supports(graph, settings), None)
+    with Executor(graph, settings) as executor, suppress(KgvetError):
+        search = ClosedSearch(executor, settings, heads, least_supports(graph, settings), None)
         for shape in closed_shapes(settings.max_atoms, settings.constants, settings.bindings):
             if len(search.rules(shape)[0]):
                 return True
-            if crew.out_of_time:
+            if executor.out_of_time:
                 return None
         return False
     return None

@@ -18,7 +18,7 @@ from kgvet.model.proposals import LEAST_CONFIDENCE
 from kgvet.model.trait_rules import TraitRules, Traits
 from kgvet.rules.sampling import tickets
 
-LINK, PATH, TRAIT_OF_FIRST, TRAIT_OF_SECOND, FURTHER = range(5)
+ROLE, PATH, TRAIT_OF_FIRST, TRAIT_OF_SECOND, FURTHER = range(5)
 """The kinds of rule."""
 
 _AS_A_REASON = np.array([1.5, 1.5, 1, 1], np.float32)
@@ -43,9 +43,9 @@ class Evidence(NamedTuple):
     confidence: FloatArray
     """Of the best rule."""
     reasons: IntArray
-    """The rule to show: its kind, or -1; and two links, a link and a constant, or its number."""
+    """The rule to show: its kind, or -1; and two roles, a role and a constant, or its number."""
     bodies: IntArray
-    """The two links of the best rule with no constant, even if it has no support."""
+    """The two roles of the best rule with no constant, even if it has no support."""
     further: IntArray
     """The number of the first further rule that yields the fact, or -1."""
     values: IntArray
@@ -53,26 +53,26 @@ class Evidence(NamedTuple):
 
 
 class RelationRules:
-    """All rules for a relation with a body of one link, a path of two, or one trait of an end;
+    """All rules for a relation with a body of one role, a path of two, or one trait of an end;
     and some `further` ones."""
 
     def __init__(self, graph: Graph, traits: Traits, relation: int, further: FurtherRules) -> None:
         self.graph, self._relation, self.further = graph, relation, further
-        self._link = link = int(graph.functional_links[relation])
+        self._role = role = int(graph.functional_roles[relation])
         self._values = [
-            np.bincount(ends, minlength=len(graph.entities)) for ends in graph.pairs_of(link).T
+            np.bincount(ends, minlength=len(graph.entities)) for ends in graph.pairs_of(role).T
         ]
-        self._paths = PathRules(graph, link, self._values[0])
-        self._traits = [TraitRules(graph, traits, link ^ s, self._values[s]) for s in (0, 1)]
+        self._paths = PathRules(graph, role, self._values[0])
+        self._traits = [TraitRules(graph, traits, role ^ s, self._values[s]) for s in (0, 1)]
         self._single_shares = [
             ((values == 1).sum() + 1) / (np.count_nonzero(values) + 2) for values in self._values
         ]
 
     def pairs(self, facts: IntArray) -> IntArray:
-        return np.ascontiguousarray(facts[:, :: -2 if self._link & 1 else 2], np.int32)
+        return np.ascontiguousarray(facts[:, :: -2 if self._role & 1 else 2], np.int32)
 
     def facts(self, pairs: IntArray) -> IntArray:
-        return np.insert(pairs[:, :: -1 if self._link & 1 else 1], 1, self._relation, axis=1)
+        return np.insert(pairs[:, :: -1 if self._role & 1 else 1], 1, self._relation, axis=1)
 
     def counted(self, share: float) -> tuple[Counts, Evidence, IntArray, float]:
         """From this `share` of the relation's facts: the rules' counts; the evidence on those
@@ -81,7 +81,7 @@ class RelationRules:
         facts = self.graph.facts_of(self._relation)
         studied = self.pairs(facts if share >= 1 else facts[tickets(facts, 0) < share])
         of_paths = self._paths.counted(studied, bodies := self._paths.bodies(studied))
-        of_further, proposed, sure = self.further.counted(self._link, self._values[0])
+        of_further, proposed, sure = self.further.counted(self._role, self._values[0])
         counts = Counts(*of_paths, of_further)
 
         most = int(_CANDIDATES_A_FACT * len(facts) * share) + _FEWEST_CANDIDATES
@@ -107,11 +107,11 @@ class RelationRules:
         """Nothing in the features depends on whether the pair itself is known."""
         known, ends = self.graph.knows(facts := self.facts(pairs)), pairs.T
         empty, bodies = self._values[0][ends[0]] == known, bodies or self._paths.bodies(pairs)
-        by_paths, links, joins = PathRules.votes(
+        by_paths, roles, joins = PathRules.votes(
             counts.path_keys, counts.path_counts, bodies, empty, known
         )
-        by_link = (by_paths[:, 0, votes.BEST] >= by_paths[:, 1, votes.BEST]) & (links[:, 0, 0] >= 0)
-        body = np.where(by_link[:, None], links[:, 0], links[:, 1])
+        by_role = (by_paths[:, 0, votes.BEST] >= by_paths[:, 1, votes.BEST]) & (roles[:, 0, 0] >= 0)
+        body = np.where(by_role[:, None], roles[:, 0], roles[:, 1])
         longer, further = self.further.vote(
             counts.further_counts, facts, empty, known, by_paths[:, 1]
         )
@@ -121,7 +121,7 @@ class RelationRules:
         kinds = by_paths[:, 0], by_paths[:, 1], of_first, of_second
         best = np.column_stack([each[:, votes.BEST] for each in kinds])
         kind, rows = (best * _AS_A_REASON).argmax(axis=1), np.arange(len(pairs))
-        terms = np.concatenate([links, first[:, None], second[:, None]], axis=1)[rows, kind]
+        terms = np.concatenate([roles, first[:, None], second[:, None]], axis=1)[rows, kind]
         reasons = np.column_stack([kind, terms]).astype(np.int32)
         by_further = (kind == PATH) & (longer >= 0)
         reasons[by_further] = FURTHER, 0, -1

@@ -17,7 +17,7 @@ from kgvet.graph.schema import Selection
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.appraiser import Appraiser
 from kgvet.model.opinions import Opinions
-from kgvet.model.path_rules import bodies_between, links_of
+from kgvet.model.path_rules import bodies_between, roles_of
 from kgvet.model.reasons import spelt_reasons
 from kgvet.model.studies import Studies
 from kgvet.model.trait_rules import Traits
@@ -194,4 +194,4 @@ def _strangers(graph: Graph, facts: IntArray, lacking: BoolArray) -> Appraisals:
     terms = graph.decode(facts).to_numpy()[lacking]
     numbered[lacking] = [~(zlib.crc32(term.encode()) >> 1) for term in terms]
     log_odds = np.where(known := graph.knows(facts), _OF_UNSTUDIED, blank.log_odds)
-    return replace(blank, facts=numbered, known=known, log_odds=log_odds, bodies=links_of(bodies))
+    return replace(blank, facts=numbered, known=known, log_odds=log_odds, bodies=roles_of(bodies))

@@ -69,10 +69,10 @@ class FurtherRules:
             if grounding.graph is graph:  # Else it names a term that the graph lacks.
                 (self._against if grounding.rule.negative else self._for)[number] = grounding
 
-    def counted(self, link: int, values: IntArray) -> tuple[FloatArray, IntArray, FloatArray]:
+    def counted(self, role: int, values: IntArray) -> tuple[FloatArray, IntArray, FloatArray]:
         """Each rule's counts as `vote` takes them; the facts that they propose, and how surely.
 
-        `values` counts each entity's edges with the head's `link`.
+        `values` counts each entity's edges with the head's `role`.
         """
         counts, facts, sure = (
             np.zeros((len(self._table), 4)),
@@ -83,7 +83,7 @@ class FurtherRules:
             (sizes,) = instance_counts(self._table[number])
             share = min(_MOST_COUNTED / sizes.sum(), 1)
             drawn = grounding.sample(sizes, share, 0, np.zeros(1, np.bool_))
-            known, own = self._graph.knows(drawn), values[drawn[:, 2 * (link & 1)]]
+            known, own = self._graph.knows(drawn), values[drawn[:, 2 * (role & 1)]]
             sums = known.sum(), (known & (own == 1)).sum(), len(drawn), (own > 0).sum()
             counts[number] = np.array(sums) / share
             by_slot = np.zeros(2)

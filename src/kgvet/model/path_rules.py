@@ -1,6 +1,6 @@
-"""Every rule for a relation whose body is one link across the head, or a path of two.
+"""Every rule for a relation whose body is one role across the head, or a path of two.
 
-A body is the two links that lead from the head's ends to the entity between them, or one link and
+A body is the two roles that lead from the head's ends to the entity between them, or one role and
 -1. Its *key* is those two in one word.
 """
 
@@ -31,23 +31,23 @@ _WAYS_OF_BEST, _WEIGHED_WAYS, _ALL_WAYS = range(3)
 class PathRules:
     """Their `keys`, ascending, and their `counts` as `vote` takes them, are kept by the caller."""
 
-    def __init__(self, graph: Graph, link: int, values: IntArray) -> None:
-        """`values` counts each entity's edges with the head's `link`."""
-        self._graph, self._link, self._values = graph, link, values
+    def __init__(self, graph: Graph, role: int, values: IntArray) -> None:
+        """`values` counts each entity's edges with the head's `role`."""
+        self._graph, self._role, self._values = graph, role, values
         self._halt = np.zeros(1, np.bool_)
 
     def bodies(self, pairs: IntArray) -> Bodies:
         pair, keys, ways = bodies_between(self._graph, pairs)
-        other = keys != self._link << 32
+        other = keys != self._role << 32
         return pair[other], keys[other], ways[other]
 
     def counted(self, pairs: IntArray, bodies: Bodies) -> tuple[IntArray, FloatArray]:
-        """The keys and counts, from a uniform sample of the pairs that the head's link joins."""
+        """The keys and counts, from a uniform sample of the pairs that the head's role joins."""
         keys, body = np.unique(bodies[1], return_inverse=True)
         support = np.bincount(body, minlength=len(keys))
         alone = np.bincount(body, self._values[pairs[bodies[0], 0]] == 1, len(keys))
         kept = support >= max(_LEAST_SUPPORT, _LEAST_COVERAGE * len(pairs))
-        scale = self._graph.relation_sizes[self._link >> 1] / max(len(pairs), 1)
+        scale = self._graph.relation_sizes[self._role >> 1] / max(len(pairs), 1)
         support, alone = scale * support[kept], scale * alone[kept]
         size, pca_size = np.maximum(self._sizes(keys[kept], support), support)
         return keys[kept], np.column_stack([support, alone, np.maximum(size, pca_size), pca_size])
@@ -56,14 +56,14 @@ class PathRules:
         self, keys: IntArray, counts: FloatArray, most: int
     ) -> tuple[IntArray, FloatArray]:
         """Pairs, known ones too, and the confidence of the best rule for each."""
-        index, links = self._graph.index, links_of(keys)
+        index, roles = self._graph.index, roles_of(keys)
         good = counts[:, 0] > LEAST_RATE * counts[:, 3]
         is_start = np.zeros(len(self._values), np.bool_)
-        for link in set(links[good, 0].tolist()):
-            is_start[self._graph.sources(link)] = True
+        for role in set(roles[good, 0].tolist()):
+            is_start[self._graph.sources(role)] = True
         starts = np.flatnonzero(is_start).astype(np.int32)
-        firsts = np.searchsorted(links[good, 0], np.arange(len(index.link_sources)))
-        rules = firsts, links[good, 1].copy(), counts[good]
+        firsts = np.searchsorted(roles[good, 0], np.arange(len(index.role_sources)))
+        rules = firsts, roles[good, 1].copy(), counts[good]
         fill = partial(_propose, index, starts, self._values, *rules)
         return proposed(len(self._values), most, fill)
 
@@ -71,26 +71,26 @@ class PathRules:
     def votes(
         keys: IntArray, counts: FloatArray, bodies: Bodies, empty: BoolArray, known: BoolArray
     ) -> tuple[FloatArray, IntArray, FloatArray]:
-        """For each pair: the `VOTES` of the single links and of the paths; the best's links; and in
+        """For each pair: the `VOTES` of the single roles and of the paths; the best's roles; and in
         how many ways paths join it: the best, all weighed by their confidence, and all.
 
-        A link that joins the pair, and hardly ever a pair of the relation, votes against it.
+        A role that joins the pair, and hardly ever a pair of the relation, votes against it.
         """
         votes = np.zeros((len(known), 2, len(VOTES)), np.float32)
         best = np.full((len(known), 2), -1)
         joins = np.zeros((len(known), 3), np.float32)
         _vote(*bodies, keys, counts, empty, known, votes, best, joins)
-        return votes, links_of(best.ravel()).reshape(-1, 2, 2), joins
+        return votes, roles_of(best.ravel()).reshape(-1, 2, 2), joins
 
     def _sizes(self, keys: IntArray, support: FloatArray) -> FloatArray:
         """Each body's size, and its PCA size."""
-        graph, links, sizes = self._graph, links_of(keys), np.zeros((2, len(keys)))
-        for at in np.flatnonzero(links[:, 1] < 0).tolist():
-            starts = graph.pairs_of(links[at, 0])[:, 0]
+        graph, roles, sizes = self._graph, roles_of(keys), np.zeros((2, len(keys)))
+        for at in np.flatnonzero(roles[:, 1] < 0).tolist():
+            starts = graph.pairs_of(roles[at, 0])[:, 0]
             share = (self._values[starts[:: 1 + len(starts) // _MOST_STARTS]] > 0).mean()
             sizes[:, at] = len(starts), share * len(starts)
-        if (paths := links[:, 1] >= 0).any():
-            rows = np.insert(links[paths], 0, self._link, axis=1)
+        if (paths := roles[:, 1] >= 0).any():
+            rows = np.insert(roles[paths], 0, self._role, axis=1)
             limits = (support[paths] / LEAST_RATE).astype(np.int64)
             starts = np.minimum(_STARTS_A_FACT * support[paths], _MOST_STARTS).astype(np.int64)
             counter = RuleCounter(graph, Shape(TRIANGLE), self._halt)
@@ -101,11 +101,11 @@ class PathRules:
 
 
 def bodies_between(graph: Graph, pairs: IntArray) -> Bodies:
-    pair, links, ways = paths_between(graph, pairs, np.zeros(1, np.bool_))
-    return pair, links[:, 0].astype(np.int64) << 32 | links[:, 1] + 1, ways
+    pair, roles, ways = paths_between(graph, pairs, np.zeros(1, np.bool_))
+    return pair, roles[:, 0].astype(np.int64) << 32 | roles[:, 1] + 1, ways
 
 
-def links_of(keys: IntArray) -> IntArray:
+def roles_of(keys: IntArray) -> IntArray:
     return np.column_stack([keys >> 32, (keys & 0xFFFFFFFF) - 1]).astype(np.int32)
 
 
@@ -150,11 +150,11 @@ def _propose(
     proposals: Proposals,
     least: float,
 ) -> None:
-    """`firsts` says where the rules with each first link start."""
+    """`firsts` says where the rules with each first role start."""
     for start in starts:
-        for group in range(index.entity_groups[start], index.entity_groups[start + 1]):
-            middles = index.target[index.group_edges[group] : index.group_edges[group + 1]]
-            for rule in range(firsts[index.group_link[group]], firsts[index.group_link[group] + 1]):
+        for slot in range(index.entity_slots[start], index.entity_slots[start + 1]):
+            middles = index.target[index.slot_edges[slot] : index.slot_edges[slot + 1]]
+            for rule in range(firsts[index.slot_role[slot]], firsts[index.slot_role[slot] + 1]):
                 own = counts[rule]
                 sure = confidence(own[0], own[1], own[2], own[3], values[start] == 0)
                 if sure < least:

@@ -11,7 +11,7 @@ import polars as pl
 from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
-from kgvet.mining.crew import Crew
+from kgvet.mining.executor import Executor
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
 from kgvet.progress import progress_bar
@@ -86,8 +86,10 @@ class Mining:
     ) -> pl.DataFrame:
         with progress_bar("Mining") as report:
             judge, used = self._judge(graph, scorers, settings.embedding_weight)
-            hire = self._cluster(cluster) if cluster else Crew
-            mined = mine(graph, settings, self._contents.type_relation(), judge, report, hire)
+            new_executor = self._cluster(cluster) if cluster else Executor
+            mined = mine(
+                graph, settings, self._contents.type_relation(), judge, report, new_executor
+            )
         remembered = asdict(replace(to_remember, scorers=used * mined.judged))
         details = {"settings": remembered, "partial": mined.partial, "remark": mined.remark}
         self._rules.save_mined(mined.rules, mined.constraints, graph, details)
@@ -95,7 +97,7 @@ class Mining:
             _log.warning(mined.remark)
         return self._rules.table().join(mined.rules, "id", "semi", maintain_order="left")
 
-    def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Crew]:
+    def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Executor]:
         from kgvet.mining.cluster import Cluster
 
         return partial(Cluster, address=str(address), map_graph=self._contents.graph_mapper())

@@ -112,11 +112,11 @@ def _around(graph: Graph, rules: Sequence[Rule], added: pl.DataFrame) -> IntArra
             ends = set(variables(rule.head))
             far |= {a.relation for a in rule.body + rule.exceptions if not ends & {*a.arguments}}
     index, entities = graph.index, np.unique(graph.encode(added)[:, ::2])
-    owners, groups = spanned(index.entity_groups[entities[:, None] + np.arange(2)])
-    wanted = np.isin(index.group_link[groups] >> 1, graph.relations.numbers(sorted(near - far)))
-    owners, groups = owners[wanted], groups[wanted]
-    rows, edges = spanned(index.group_edges[groups[:, None] + np.arange(2)])
-    facts = as_facts(entities[owners[rows]], index.group_link[groups[rows]], index.target[edges])
+    owners, slots = spanned(index.entity_slots[entities[:, None] + np.arange(2)])
+    wanted = np.isin(index.slot_role[slots] >> 1, graph.relations.numbers(sorted(near - far)))
+    owners, slots = owners[wanted], slots[wanted]
+    rows, edges = spanned(index.slot_edges[slots[:, None] + np.arange(2)])
+    facts = as_facts(entities[owners[rows]], index.slot_role[slots[rows]], index.target[edges])
     return np.vstack([facts, facts_of_relations(graph, far)])
 
 

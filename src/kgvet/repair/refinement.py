@@ -120,7 +120,7 @@ def _shortlist(
         )
         size = pl.col("new") + pl.col("known")
         contrast = (pl.col("new") - meant.mean() * size) / (size * (len(copies) + 1 - size)).sqrt()
-        atoms = atoms.sort(-contrast, "place", "link", "constant")
+        atoms = atoms.sort(-contrast, "place", "role", "constant")
         tried += atoms["effect"].n_unique()
         for _, atom in zip(range(_SHORTLIST), _atoms(grounding, atoms), strict=False):
             if negated:
@@ -134,13 +134,13 @@ def _atoms(grounding: Grounding, table: pl.DataFrame) -> Iterator[Atom]:
     """Less those that only ask whether the graph has the head already."""
     rule, graph, ends = grounding.rule, grounding.graph, places(grounding.shape)
     names = variables(rule.head, *rule.body)
-    for place, link, constant in table.select("place", "link", "constant").iter_rows():
+    for place, role, constant in table.select("place", "role", "constant").iter_rows():
         x, y = ends[place]
         pair: list[Argument] = [
             names[x],
             names[y] if y >= 0 else Constant(graph.entities[constant]),
         ]
-        atom = Atom(graph.relations[link >> 1], *(pair[::-1] if link & 1 else pair))
+        atom = Atom(graph.relations[role >> 1], *(pair[::-1] if role & 1 else pair))
         shared = atom.subject == rule.head.subject, atom.object == rule.head.object
         if atom.relation != rule.head.relation or not (all(shared) or (y < 0 and any(shared))):
             yield atom

@@ -63,19 +63,19 @@ def _namings(parts: Parts, ranks: _Ranks) -> Iterator[_Ranks]:
 def _keys(parts: Parts, ranks: _Ranks, around: Variable | None = None) -> list[_Key]:
     groups: Sequence[Sequence[Atom | Comparison]] = parts
     return sorted(
-        _key(role, part, ranks)
-        for role, group in enumerate(groups)
+        _key(kind, part, ranks)
+        for kind, group in enumerate(groups)
         for part in set(group)
         if around is None or around in part.arguments
     )
 
 
-def _key(role: int, part: Atom | Comparison, ranks: _Ranks) -> _Key:
+def _key(kind: int, part: Atom | Comparison, ranks: _Ranks) -> _Key:
     if isinstance(part, Comparison):
         part = _oriented(part, ranks)
     first, second = (_place(argument, ranks) for argument in part.arguments)
     label = part.relation if isinstance(part, Atom) else part.operator
-    return role, min(first, second), max(first, second), label, first > second
+    return kind, min(first, second), max(first, second), label, first > second
 
 
 def _oriented(comparison: Comparison, ranks: _Ranks) -> Comparison:

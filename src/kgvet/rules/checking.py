@@ -69,7 +69,7 @@ class Checking(Grounding):
         self.row = 2 * self.graph.relations.numbers([constraint.head.relation])
         self._column = 0 if constraint.end == A else 2
         self._to_end = int(self.row[0]) + (constraint.end == A)
-        """The link that leads from the head's other end to the one that the demand is on."""
+        """The role that leads from the head's other end to the one that the demand is on."""
 
     def tally(self) -> tuple[int, int]:
         """How many facts are checked and how many fail; for a required fact, how many slots."""
@@ -101,16 +101,16 @@ class Checking(Grounding):
 
         It gives up to `most` for each, and the row of the fact that each of them is about.
         """
-        graph, demand, link, column = self.graph, self.rule.demand, None, self._column
+        graph, demand, role, column = self.graph, self.rule.demand, None, self._column
         if isinstance(demand, AtMost):
-            link, column = self._to_end, 2 - column
+            role, column = self._to_end, 2 - column
         elif isinstance(demand, OfKind) and demand.classes:
-            link = self._type_link
+            role = self._type_role
         owners, others = facts[:0, 0], facts[:0]
-        if link is not None:
-            spans = graph.spans(facts[:, column], np.full(len(facts), link))
+        if role is not None:
+            spans = graph.spans(facts[:, column], np.full(len(facts), role))
             owners, edges = spanned(np.minimum(spans, spans[:, :1] + most + 1))
-            others = as_facts(facts[owners, column], link, graph.index.target[edges])
+            others = as_facts(facts[owners, column], role, graph.index.target[edges])
             differs = (others != facts[owners]).any(axis=1)
             owners, others = owners[differs], others[differs]
         alone = np.setdiff1d(np.arange(len(facts)), owners)
@@ -137,7 +137,7 @@ class Checking(Grounding):
         facts = self.graph.facts_of(self.row[0] // 2)
         for column, end in ((0, head.subject), (2, head.object)):
             if isinstance(end, Constant):
-                is_type = column == 2 and self.row[0] == self._type_link
+                is_type = column == 2 and self.row[0] == self._type_role
                 allowed = self._meant(end.term, is_type=is_type)
                 if is_type and isinstance(demand, OfKind) and demand.negated:
                     # Of two types that exclude each other, either may be the wrong one.
@@ -184,8 +184,8 @@ class Checking(Grounding):
             test = pl.any_horizontal(has_datatype(demand.datatypes), *map(KINDS.__getitem__, kinds))
             meets |= entities.table[terms].with_columns(test=test)["test"].to_numpy()
         rows = types = terms[:0]
-        if self._type_link is not None and (demand.classes or UNTYPED in demand.kinds):
-            rows, edges = spanned(self.graph.spans(terms, np.full(len(terms), self._type_link)))
+        if self._type_role is not None and (demand.classes or UNTYPED in demand.kinds):
+            rows, edges = spanned(self.graph.spans(terms, np.full(len(terms), self._type_role)))
             types = self.graph.index.target[edges]
             meets[rows[np.isin(types, self._under(demand.classes))]] = True
         if UNTYPED in demand.kinds:
@@ -197,12 +197,12 @@ class Checking(Grounding):
         graph = self.graph
         reverse = scope.arguments[0] not in (A, B)
         other = scope.arguments[not reverse]
-        if (link := 2 * int(graph.relations.numbers([scope.relation])[0]) + reverse) < 0:
+        if (role := 2 * int(graph.relations.numbers([scope.relation])[0]) + reverse) < 0:
             return graph.facts[:0, 0]
         if not isinstance(other, Constant):
-            return graph.sources(link)
-        ends = self._meant(other.term, is_type=link == self._type_link)
-        _, edges = spanned(graph.spans(ends, np.full(len(ends), link ^ 1)))
+            return graph.sources(role)
+        ends = self._meant(other.term, is_type=role == self._type_role)
+        _, edges = spanned(graph.spans(ends, np.full(len(ends), role ^ 1)))
         return np.flatnonzero(np.bincount(graph.index.target[edges]))
 
     def _meant(self, term: str, *, is_type: bool) -> IntArray:
@@ -218,6 +218,6 @@ class Checking(Grounding):
         return np.diff(self.graph.spans(entities, np.full(len(entities), self._to_end)))[:, 0]
 
     @cached_property
-    def _type_link(self) -> int | None:
+    def _type_role(self) -> int | None:
         number = int(self.graph.relations.numbers([self.graph.taxonomy.type_relation or ""])[0])
         return 2 * number if number >= 0 else None

@@ -1,6 +1,6 @@
 """The counts behind a negative rule's measures, as RuDiK defines them (Ortona et al., 2018).
 
-A *counter-example* of a relation is a pair of two entities that the graph links in some other way,
+A *counter-example* of a relation is a pair of two entities that the graph roles in some other way,
 that lacks the relation, and whose subject or object has it with something else.
 """
 
@@ -19,7 +19,7 @@ def counter_examples(graph: Graph, relation: int) -> IntArray:
     ends = np.concatenate([graph.sources(2 * relation + side) for side in (0, 1)])
     pairs = np.empty((np.diff(graph.edge_spans(ends)).sum(), 2), np.int32)
     return pairs[
-        : _list_counter_examples(graph.index, relation, graph.has_link(2 * relation), pairs)
+        : _list_counter_examples(graph.index, relation, graph.has_role(2 * relation), pairs)
     ]
 
 
@@ -52,21 +52,21 @@ def denial_counts(graph: Graph, shape: Shape, rows: IntArray, halt: BoolArray) -
 def _covered(
     graph: Graph, shape: Shape, row: IntArray, pairs: IntArray, halt: BoolArray
 ) -> IntArray:
-    """The pairs that the body yields. Most lack a link that it needs, which is quicker to see."""
+    """The pairs that the body yields. Most lack a role that it needs, which is quicker to see."""
     head = shape.atoms[0]
-    for link, ends in zip(row[1:], shape.atoms[1:], strict=False):
-        for end, own_link in zip(ends, (link, link ^ 1), strict=True):
+    for role, ends in zip(row[1:], shape.atoms[1:], strict=False):
+        for end, own_role in zip(ends, (role, role ^ 1), strict=True):
             if end >= 0 and end in head:
-                pairs = pairs[graph.have(pairs[:, head.index(end)], own_link)]
+                pairs = pairs[graph.have(pairs[:, head.index(end)], own_role)]
     return yielded(graph, shape, row, pairs, halt)
 
 
 def _linked_instances(
     graph: Graph, shape: Shape, row: IntArray, halt: BoolArray
 ) -> IntArray | None:
-    """The instances whose ends the graph links, if the body is one link or a path of two."""
+    """The instances whose ends the graph roles, if the body is one role or a path of two."""
     distinct = shape.bindings == "distinct"
-    if shape.atoms in (((0, 1), (0, 1)), ((0, 1), (1, 0))) and shape.links == 2:
+    if shape.atoms in (((0, 1), (0, 1)), ((0, 1), (1, 0))) and shape.roles == 2:
         if shape.comparisons:
             return None
         pairs = graph.pairs_of(row[1] ^ shape.atoms[1][0])
@@ -109,7 +109,7 @@ def _list_counter_examples(
 def _list_linked(
     index: Index, to_x: int, to_y: int, distinct: bool, out: IntArray, halt: BoolArray
 ) -> int:
-    """Count the linked pairs that one entity reaches by the two links, once for each such entity.
+    """Count the linked pairs that one entity reaches by the two roles, once for each such entity.
 
     Those that fit go to `out` as x << 32 | y. Each member of the smaller side is intersected with
     the larger, by leaps, so a hub between them costs far less than its pairs.

@@ -28,14 +28,14 @@ class Grounding:
         self.rule = rule
         self.shape, relations, constants = Shape.of(rule)
         self.graph = graph.including(constants, relations)
-        links = 2 * self.graph.relations.numbers(relations)
-        self.row = np.concatenate([links, self.graph.entities.numbers(constants)])
+        roles = 2 * self.graph.relations.numbers(relations)
+        self.row = np.concatenate([roles, self.graph.entities.numbers(constants)])
 
     def instances(self) -> IntArray:
         """The distinct head facts that the body yields, sorted by subject and object."""
         shape = self.shape
         plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
-        wanted = np.array([plan.slots[end] for end in shape.atoms[0]])
+        wanted = np.array([plan.registers[end] for end in shape.atoms[0]])
 
         def pairs(join: Join) -> IntArray:
             batches: list[IntArray] = []
@@ -51,7 +51,7 @@ class Grounding:
             return np.concatenate(batches)
 
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
-            (found,) = workers.map(pairs, [new_join(self.graph, plan, shape.links, workers.halt)])
+            (found,) = workers.map(pairs, [new_join(self.graph, plan, shape.roles, workers.halt)])
         packed = np.sort(found[:, 0].astype(np.int64) << 32 | found[:, 1])
         facts = np.full((len(packed), 3), self.row[0] // 2, np.int32)
         facts[:, 0], facts[:, 2] = packed >> 32, packed & 0xFFFFFFFF
@@ -109,6 +109,6 @@ class Grounding:
 
     @cached_property
     def _witness_join(self) -> tuple[Join, IntArray]:
-        """With the slots of the ends of the body's atoms."""
-        join, slots = witness_join(self.graph, self.shape, np.zeros(1, np.bool_))
-        return join, np.array([slots[end] for ends in self.shape.atoms[1:] for end in ends])
+        """With the registers of the ends of the body's atoms."""
+        join, registers = witness_join(self.graph, self.shape, np.zeros(1, np.bool_))
+        return join, np.array([registers[end] for ends in self.shape.atoms[1:] for end in ends])

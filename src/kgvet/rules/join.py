@@ -27,8 +27,8 @@ class Join(NamedTuple):
     memory_row: IntArray
     """Each level's row of `spent`, or -1."""
     settles: BoolArray
-    links: IntArray
-    slots: IntArray
+    roles: IntArray
+    registers: IntArray
     scale: IntArray
     value: FloatArray
     spans: IntArray
@@ -44,8 +44,8 @@ class Join(NamedTuple):
     halt: BoolArray
 
 
-def new_join(graph: Graph, plan: Plan, links: int, halt: BoolArray) -> Join:
-    """A join for rows that start with so many `links`."""
+def new_join(graph: Graph, plan: Plan, roles: int, halt: BoolArray) -> Join:
+    """A join for rows that start with so many `roles`."""
     levels = len(plan.settles)
     compares = ((plan.tests[:, 0] >= LESS) & (plan.tests[:, 0] < DISTINCT)).any()
     scale, value = graph.entities.values if compares else (np.empty(0, np.int8), np.empty(0))
@@ -56,8 +56,8 @@ def new_join(graph: Graph, plan: Plan, links: int, halt: BoolArray) -> Join:
         resume=plan.resume,
         memory_row=np.where(plan.remembers, np.cumsum(plan.remembers) - 1, -1),
         settles=plan.settles,
-        links=np.zeros(links, np.int32),
-        slots=np.zeros(len(plan.slots) + 1, np.int32),
+        roles=np.zeros(roles, np.int32),
+        registers=np.zeros(len(plan.registers) + 1, np.int32),
         scale=scale,
         value=value,
         spans=np.zeros((len(plan.tests), 2), np.int64),
@@ -71,23 +71,23 @@ def new_join(graph: Graph, plan: Plan, links: int, halt: BoolArray) -> Join:
 
 @inline
 def load(join: Join, row: IntArray) -> None:
-    """Set the join's links, and then its given values, from a row."""
+    """Set the join's roles, and then its given values, from a row."""
     for i in range(len(row)):
-        if i < len(join.links):
-            join.links[i] = row[i]
+        if i < len(join.roles):
+            join.roles[i] = row[i]
         else:
-            join.slots[len(join.cursor) + i - len(join.links)] = row[i]
+            join.registers[len(join.cursor) + i - len(join.roles)] = row[i]
 
 
 @kernel
 def advance(index: Index, join: Join, level: int) -> bool:
     """Move to the next match, going on from `level`: `START`, or `join.resume` after a match.
 
-    The match is then in `join.slots`. Once the search below a value is over, the value is skipped
+    The match is then in `join.registers`. Once the search below a value is over, it is skipped
     for as long as the variables that affected that search keep their values. So a long path costs
     a few visits of each edge for each value of the anchor, however many ways there are to walk it.
     """
-    cursor, slots, last = join.cursor, join.slots, len(join.cursor) - 1
+    cursor, registers, last = join.cursor, join.registers, len(join.cursor) - 1
     if level == START:
         level = 0
         cursor[0, 0], cursor[0, 1] = 0, 1
@@ -97,7 +97,9 @@ def advance(index: Index, join: Join, level: int) -> bool:
         if at == cursor[level, 1]:
             level -= 1
             if level > 0 and join.settles[level]:
-                join.spent[join.memory_row[level], slots[level]] = join.turns[join.blocker[level]]
+                join.spent[join.memory_row[level], registers[level]] = join.turns[
+                    join.blocker[level]
+                ]
             if join.halt[0]:
                 return False
             continue
@@ -112,13 +114,13 @@ def advance(index: Index, join: Join, level: int) -> bool:
             ):
                 _block(join, join.spent[row, candidate] & 255, level)
                 continue
-            slots[level], join.blocker[level] = candidate, join.anchor
+            registers[level], join.blocker[level] = candidate, join.anchor
             join.turns[level] += 256
         if not _passes(index, join, level):
             continue
         if level == last:
             if join.memory_row[join.resume] >= 0:
-                join.spent[join.memory_row[join.resume], slots[join.resume]] = join.turns[
+                join.spent[join.memory_row[join.resume], registers[join.resume]] = join.turns[
                     join.anchor
                 ]
             return True
@@ -139,11 +141,11 @@ def _enter(index: Index, join: Join, level: int) -> None:
     """Find the level's lists, and point its cursor at the shortest."""
     shortest = -1
     for test in range(join.first_test[level], join.first_test[level + 1]):
-        kind, link = join.tests[test, 0], join.links[join.tests[test, 3]] ^ join.tests[test, 4]
+        kind, role = join.tests[test, 0], join.roles[join.tests[test, 3]] ^ join.tests[test, 4]
         if kind == EDGE:
-            low, high = edges(index, join.slots[join.tests[test, 1]], link)
+            low, high = edges(index, join.registers[join.tests[test, 1]], role)
         elif kind == SOURCE:
-            low, high = sources(index, link)
+            low, high = sources(index, role)
         else:
             break
         join.spans[test, 0], join.spans[test, 1] = low, high
@@ -157,18 +159,18 @@ def _passes(index: Index, join: Join, level: int) -> bool:
     for test in range(join.first_test[level], join.first_test[level + 1]):
         if level > 0 and test == join.cursor[level, 2]:
             continue
-        kind, x_slot = join.tests[test, 0], join.tests[test, 1]
-        x, y = join.slots[x_slot], join.slots[join.tests[test, 2]]
+        kind, x_register = join.tests[test, 0], join.tests[test, 1]
+        x, y = join.registers[x_register], join.registers[join.tests[test, 2]]
         if kind == EDGE:
             passes = holds(index.target, join.spans[test, 0], join.spans[test, 1], y)
         elif kind <= LACKS:
-            low, high = edges(index, x, join.links[join.tests[test, 3]] ^ join.tests[test, 4])
+            low, high = edges(index, x, join.roles[join.tests[test, 3]] ^ join.tests[test, 4])
             passes = low < high if kind == SOURCE else holds(index.target, low, high, y)
             passes = passes != (kind == LACKS)
         elif kind == DISTINCT:
             passes = x != y
             if not passes:
-                _block(join, x_slot, level)
+                _block(join, x_register, level)
         else:
             passes = _compares(join, kind, x, y)
         if not passes:
@@ -191,12 +193,12 @@ def _compares(join: Join, kind: int, x: int, y: int) -> bool:
 def collect(
     index: Index, join: Join, row: IntArray, level: int, wanted: IntArray, out: IntArray
 ) -> int:
-    """Copy the `wanted` slots of further matches into `out` until it is full; count them."""
+    """Copy the `wanted` registers of further matches into `out` until it is full; count them."""
     load(join, row)
     found = 0
     while found < len(out) and advance(index, join, level):
         for column in range(len(wanted)):
-            out[found, column] = join.slots[wanted[column]]
+            out[found, column] = join.registers[wanted[column]]
         found += 1
         level = join.resume
     return found
@@ -206,7 +208,7 @@ def collect(
 def first_matches(
     index: Index, join: Join, rows: IntArray, wanted: IntArray, out: IntArray
 ) -> None:
-    """Copy the `wanted` slots of each row's first match into that row of `out`."""
+    """Copy the `wanted` registers of each row's first match into that row of `out`."""
     for i in range(len(rows)):
         collect(index, join, rows[i], START, wanted, out[i : i + 1])
 

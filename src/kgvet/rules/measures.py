@@ -1,6 +1,6 @@
 """The counts behind a rule's measures, for many rules of one shape at a time.
 
-Rows are *turned* so that the head's link leads from the side that PCA confidence looks at: the
+Rows are *turned* so that the head's role leads from the side that PCA confidence looks at: the
 more functional one, or the variable if the other is a constant.
 """
 
@@ -42,28 +42,28 @@ class RuleCounter:
     def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
         """Exact up to each row's limit; past it, only known to be larger."""
         if self._path:
-            return self._by_lanes(self._links(rows), rows[:, 0], limits)
+            return self._by_lanes(self._roles(rows), rows[:, 0], limits)
         if self._is_product:
             return self._by_product(rows, rows[:, 0])
         side = self._shape.atoms[0][0]
-        bodies, limits, back = self._shared(rows, limits, with_head_link=True)
+        bodies, limits, back = self._shared(rows, limits, with_head_role=True)
         return self._by_join([Condition(SOURCE, side, side)], bodies, limits)[back]
 
     def body_sizes(self, rows: IntArray, limits: IntArray | int = NO_LIMIT) -> IntArray:
         """Likewise."""
-        bodies, limits, back = self._shared(rows, limits, with_head_link=False)
+        bodies, limits, back = self._shared(rows, limits, with_head_role=False)
         if self._is_product:
             return self._by_product(bodies, bodies[:, 1])[back]
         if ordered := self._by_order(bodies):
             return np.array(ordered)[back]
         if not self._path:
             return self._by_join([], bodies, limits)[back]
-        paths = self._from_an_end(self._links(bodies), fewer_starts=True)
+        paths = self._from_an_end(self._roles(bodies), fewer_starts=True)
         return self._by_lanes(paths, paths[:, 0], limits)[back]
 
     def rough_sizes(self, rows: IntArray, limits: IntArray, starts: IntArray) -> IntArray:
         """Paths' body sizes and PCA body sizes, each from at most so many of its start entities."""
-        paths = self._links(rows)
+        paths = self._roles(rows)
         # Few starts are quicker to count from, but each of many stands better for the others.
         even = self._from_an_end(paths, fewer_starts=False)
         cases = (even, even[:, 0]), (paths, rows[:, 0])
@@ -75,19 +75,19 @@ class RuleCounter:
         return np.where(turned[:, None], backwards, paths)
 
     def _shared(
-        self, rows: IntArray, limits: IntArray | int, with_head_link: bool
+        self, rows: IntArray, limits: IntArray | int, with_head_role: bool
     ) -> tuple[IntArray, IntArray, IntArray]:
         """The distinct bodies, to be counted once; their limits; and which of them each row has."""
         shape, bodies = self._shape, rows.copy()
-        bodies[:, 0] *= with_head_link
+        bodies[:, 0] *= with_head_role
         for end in set(shape.atoms[0]) - {end for c in shape.body() for end in (c.x, c.y)}:
-            bodies[:, shape.links + ~end] = 0
+            bodies[:, shape.roles + ~end] = 0
         bodies, back = distinct_rows(bodies)
         highest = np.zeros(len(bodies), np.int64)
         np.maximum.at(highest, back, limits)
         return bodies, highest, back
 
-    def _links(self, rows: IntArray) -> IntArray:
+    def _roles(self, rows: IntArray) -> IntArray:
         return np.column_stack([rows[:, atom] ^ reverse for atom, reverse in self._path])
 
     def _by_lanes(
@@ -120,8 +120,8 @@ class RuleCounter:
             return []
         if shape.comparisons not in ((("<", 2, 3),), (("<", 3, 2),)):
             return []
-        links = rows[:, [value - 1 for value in shape.comparisons[0][1:]]].tolist()
-        sizes = [count_ordered(self._graph, x, y, shape.bindings == "distinct") for x, y in links]
+        roles = rows[:, [value - 1 for value in shape.comparisons[0][1:]]].tolist()
+        sizes = [count_ordered(self._graph, x, y, shape.bindings == "distinct") for x, y in roles]
         return [] if None in sizes else [size or 0 for size in sizes]
 
     def _by_join(self, more: Sequence[Condition], rows: IntArray, limits: IntArray) -> IntArray:
@@ -129,7 +129,7 @@ class RuleCounter:
         plan = make_plan(
             [*shape.body(), *more], given=shape.constants, project=shape.head_variables
         )
-        join = new_join(self._graph, plan, shape.links, self._halt)
+        join = new_join(self._graph, plan, shape.roles, self._halt)
         counts = np.zeros(len(rows), np.int64)
         count_matches(self._graph.index, join, np.ascontiguousarray(rows), limits, counts)
         return counts
@@ -150,7 +150,7 @@ def with_measures(counts: pl.DataFrame, negative: bool = False) -> pl.DataFrame:
 
 
 def path_of(shape: Shape) -> list[tuple[int, int]]:
-    """If the body is just a path of 2 or 3 links across the head: each step's (atom, reversed)."""
+    """If the body is just a path of 2 or 3 roles across the head: each step's (atom, reversed)."""
     at, end = shape.atoms[0]
     if shape.exceptions or shape.comparisons or shape.constants or at == end:
         return []

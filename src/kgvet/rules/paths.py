@@ -1,4 +1,4 @@
-"""Counts the pairs that a path of two or three links connects, without listing them.
+"""Counts the pairs that a path of two or three roles connects, without listing them.
 
 Each of 64 start entities gets one bit, its *lane*, and the bits spread along the path together.
 So a hub's edges are read once for 64 starts, and a sparse path costs no more than a plain walk.
@@ -44,7 +44,7 @@ def count_pairs(
 ) -> None:
     """Count each path's distinct (start, end) pairs, giving up somewhere past its limit.
 
-    Only starts that have the link `needs[i]` count. Of more than `most_starts[i]`, evenly spaced
+    Only starts that have the role `needs[i]` count. Of more than `most_starts[i]`, evenly spaced
     ones are taken. The count is then an estimate, which allows for a pair among those passed over.
     """
     for i in range(len(paths)):

@@ -1,8 +1,8 @@
 """Turns a conjunction of conditions into the plan that the join kernel follows.
 
 The join binds one variable a *level*. Each level has its *tests*: all that can be checked once
-its variable is bound. Level 0 binds nothing, and checks what was given. Values live in *slots*:
-slot i holds level i's variable, and the given values follow, in their order.
+its variable is bound. Level 0 binds nothing, and checks what was given. Values live in *registers*:
+register i holds level i's variable, and the given values follow, in their order.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,12 +14,12 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray
 
 # Kinds of test, in the order in which a level runs them. An EDGE (x reaches the level's variable)
-# or a SOURCE (the variable has the link) can also supply the level's candidates.
+# or a SOURCE (the variable has the role) can also supply the level's candidates.
 EDGE, SOURCE, HAS, LACKS, LESS, AT_MOST, EQUAL, UNEQUAL, DISTINCT = range(9)
 
 
 class Condition(NamedTuple):
-    """A test of two of a shape's variables or constants. Link `label` leads from x to y."""
+    """A test of two of a shape's variables or constants. Role `label` leads from x to y."""
 
     kind: int
     x: int
@@ -29,9 +29,9 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    slots: Mapping[int, int]
+    registers: Mapping[int, int]
     tests: IntArray
-    """Rows of (kind, x's slot, y's slot, label, 1 if the link is reversed), level by level."""
+    """Rows of (kind, x's register, y's register, label, 1 if the role is inverted), by level."""
     first_test: IntArray
     """Where each level's tests start, shape (levels + 1,)."""
     anchor: int
@@ -59,22 +59,26 @@ def make_plan(
     given = list(given)
     anchor = int(len(project or ()) == 2)
     order = _order(conditions, given, list(first or (project or ())[:anchor]), project or ())
-    slots = {name: slot for slot, name in enumerate([*order, *given], start=1)}
+    registers = {name: register for register, name in enumerate([*order, *given], start=1)}
     levels = len(order) + 1
-    tests = sorted(test for condition in conditions for test in _tests(condition, slots, levels))
+    tests = sorted(
+        test for condition in conditions for test in _tests(condition, registers, levels)
+    )
     table = np.array(tests, np.int32).reshape(-1, 6)
 
-    resume = levels - 1 if project is None else max((slots[v] for v in project), default=0)
+    resume = levels - 1 if project is None else max((registers[v] for v in project), default=0)
     level = np.arange(levels)
     remembers = (project is not None) & (level > anchor + 1) & (level <= resume)
     settles = remembers.copy()
     for at, kind, x, y, *_ in tests:
-        for slot in (x, y):
-            if kind != DISTINCT and anchor < slot < levels:
-                settles[slot + 1 : at] = False  # The search below depends on an earlier variable.
+        for register in (x, y):
+            if kind != DISTINCT and anchor < register < levels:
+                settles[register + 1 : at] = (
+                    False  # The search below depends on an earlier variable.
+                )
     remembers &= settles | (level == resume)
     first_test = np.searchsorted(table[:, 0], np.arange(levels + 1))
-    return Plan(slots, table[:, 1:].copy(), first_test, anchor, resume, remembers, settles)
+    return Plan(registers, table[:, 1:].copy(), first_test, anchor, resume, remembers, settles)
 
 
 def _order(
@@ -97,11 +101,16 @@ def _order(
 
 
 def _tests(
-    condition: Condition, slots: Mapping[int, int], levels: int
+    condition: Condition, registers: Mapping[int, int], levels: int
 ) -> list[tuple[int, int, int, int, int, int]]:
     """Rows of (level, kind, x, y, label, reversed)."""
-    kind, x, y, label = condition.kind, slots[condition.x], slots[condition.y], condition.label
-    level_x, level_y = (slot if slot < levels else 0 for slot in (x, y))
+    kind, x, y, label = (
+        condition.kind,
+        registers[condition.x],
+        registers[condition.y],
+        condition.label,
+    )
+    level_x, level_y = (register if register < levels else 0 for register in (x, y))
     level, reverse = max(level_x, level_y), int(level_x > level_y)
     if reverse and kind in (HAS, DISTINCT):
         x, y = y, x

@@ -14,9 +14,9 @@ from kgvet.graph.index import Index, edges, holds, sources
 def count_products(
     index: Index, halves: IntArray, needs: IntArray, distinct: bool, counts: IntArray
 ) -> None:
-    """Count the pairs (x, y) for rows of (link, constant, link, constant), in time |x| + |y|.
+    """Count the pairs (x, y) for rows of (role, constant, role, constant), in time |x| + |y|.
 
-    The first link leads from x to its constant, and the second from y. Only an x that has the link
+    The first role leads from x to its constant, and the second from y. Only an x that has the role
     `needs[i]` counts.
     """
     for i in range(len(halves)):
@@ -31,21 +31,21 @@ def count_products(
 
 
 def count_ordered(graph: Graph, lower: int, higher: int, distinct: bool) -> int | None:
-    """The pairs (x, y) where x's link `lower` leads to a smaller value than y's link `higher`.
+    """The pairs (x, y) where x's role `lower` leads to a smaller value than y's role `higher`.
 
-    None unless both are value links of one scale.
+    None unless both are value roles of one scale.
     """
-    links = value_links(graph)
-    if not {lower, higher} <= links.keys() or links[lower].scale != links[higher].scale:
+    roles = value_roles(graph)
+    if not {lower, higher} <= roles.keys() or roles[lower].scale != roles[higher].scale:
         return None
-    (_, xs, least, _), (_, ys, _, most) = links[lower], links[higher]
+    (_, xs, least, _), (_, ys, _, most) = roles[lower], roles[higher]
     pairs = np.searchsorted(np.sort(least), most[~np.isnan(most)]).sum()
     _, x, y = np.intersect1d(xs, ys, assume_unique=True, return_indices=True)
     return int(pairs - distinct * (least[x] < most[y]).sum())
 
 
 class Values(NamedTuple):
-    """The entities that have a link, and the least and the greatest value that it gives each."""
+    """The entities that have a role, and the least and the greatest value that it gives each."""
 
     scale: int
     entities: IntArray
@@ -53,25 +53,25 @@ class Values(NamedTuple):
     most: FloatArray
 
 
-_VALUE_LINKS: WeakKeyDictionary[Graph, dict[int, Values]] = WeakKeyDictionary()
+_VALUE_ROLES: WeakKeyDictionary[Graph, dict[int, Values]] = WeakKeyDictionary()
 
 
-def value_links(graph: Graph) -> dict[int, Values]:
-    """The links that lead to values of one scale, none of which is a fact's subject."""
-    if graph not in _VALUE_LINKS:
-        links = range(0, 2 * len(graph.relations), 2)
-        _VALUE_LINKS[graph] = {link: values for link in links if (values := _values(graph, link))}
-    return _VALUE_LINKS[graph]
+def value_roles(graph: Graph) -> dict[int, Values]:
+    """The roles that lead to values of one scale, none of which is a fact's subject."""
+    if graph not in _VALUE_ROLES:
+        roles = range(0, 2 * len(graph.relations), 2)
+        _VALUE_ROLES[graph] = {role: values for role in roles if (values := _values(graph, role))}
+    return _VALUE_ROLES[graph]
 
 
-def _values(graph: Graph, link: int) -> Values | None:
+def _values(graph: Graph, role: int) -> Values | None:
     (scale, value) = graph.entities.values
-    entities = graph.sources(link)
-    targets = graph.sources(link ^ 1)
+    entities = graph.sources(role)
+    targets = graph.sources(role ^ 1)
     targets = targets[scale[targets] > 0]
     if len(scales := np.unique(scale[targets])) != 1 or graph.are_subjects(targets).any():
         return None
-    facts = graph.facts_of(link >> 1)
+    facts = graph.facts_of(role >> 1)
     starts, values = np.flatnonzero(np.diff(facts[:, 0], prepend=-1)), value[facts[:, 2]]
     return Values(
         int(scales[0]), entities, np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)

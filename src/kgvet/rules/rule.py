@@ -132,8 +132,8 @@ def with_terms[Kind: Rule](rule: Kind, term: Callable[[str, str], str]) -> Kind:
 
 def part_words(part: Atom | Comparison) -> list[Word]:
     first, second = map(_word, part.arguments)
-    link: Word = ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
-    return [first, ("text", " "), link, ("text", " "), second]
+    role: Word = ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
+    return [first, ("text", " "), role, ("text", " "), second]
 
 
 def _word(argument: Argument) -> Word:

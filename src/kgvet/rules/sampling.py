@@ -26,7 +26,7 @@ class Sample(NamedTuple):
     rule: IntArray
     """For each instance, the row that yields it. Ascending."""
     ends: IntArray
-    """The entities that the head's link leads from and to."""
+    """The entities that the head's role leads from and to."""
     known: BoolArray
 
     def facts(self, rows: IntArray) -> IntArray:
@@ -54,12 +54,12 @@ def sample_instances(
         tried = _TRIAL_COST * trials * shares[:, 0] + _SETUP_COST < sizes.sum(axis=1)
 
     plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
-    join, listed = new_join(graph, plan, shape.links, halt), np.flatnonzero(~tried)
-    slots = np.array([plan.slots[end] for end in shape.atoms[0]])
+    join, listed = new_join(graph, plan, shape.roles, halt), np.flatnonzero(~tried)
+    registers = np.array([plan.registers[end] for end in shape.atoms[0]])
     room = int(np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum())
     out, rows = np.empty((room, 4), np.int32), np.ascontiguousarray(rows, np.int32)
     found: list[IntArray] = [
-        out[: _draw(graph.index, join, rows, listed, slots, shares, seed, out)]
+        out[: _draw(graph.index, join, rows, listed, registers, shares, seed, out)]
     ]
     for rule in np.flatnonzero(tried):
         row, rng = rows[rule], np.random.default_rng(seed)
@@ -104,7 +104,7 @@ def _draw(
     join: Join,
     rows: IntArray,
     chosen: IntArray,
-    slots: IntArray,
+    registers: IntArray,
     shares: FloatArray,
     seed: int,
     out: IntArray,
@@ -113,12 +113,12 @@ def _draw(
     found = 0
     for rule in chosen:
         load(join, rows[rule])
-        level, link, most = START, rows[rule, 0], max(shares[rule, 0], shares[rule, 1])
+        level, role, most = START, rows[rule, 0], max(shares[rule, 0], shares[rule, 1])
         while found < len(out) and advance(index, join, level):
-            level, x, y = join.resume, join.slots[slots[0]], join.slots[slots[1]]
-            drawn = ticket(seed, y, x) if link & 1 else ticket(seed, x, y)
+            level, x, y = join.resume, join.registers[registers[0]], join.registers[registers[1]]
+            drawn = ticket(seed, y, x) if role & 1 else ticket(seed, x, y)
             if drawn < most:
-                known = int(has_edge(index, x, link, y))
+                known = int(has_edge(index, x, role, y))
                 out[found, 0], out[found, 1], out[found, 2], out[found, 3] = rule, x, y, known
                 found += drawn < shares[rule, known]
     return found

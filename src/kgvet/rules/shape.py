@@ -1,6 +1,6 @@
 """A rule with its terms taken out, so that one plan serves many rules.
 
-The terms go into a *row* of numbers: a link for each atom, then each constant.
+The terms go into a *row* of numbers: a role for each atom, then each constant.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from kgvet.rules.rule import Rule
 from kgvet.settings import Bindings
 
 Ends = tuple[int, int]
-"""Where an atom's link leads from and to. Variables are 0, 1, ...; constant k is `~k`."""
+"""Where an atom's role leads from and to. Variables are 0, 1, ...; constant k is `~k`."""
 
 _TESTS = {"<": LESS, "<=": AT_MOST, "=": EQUAL, "!=": UNEQUAL}
 
@@ -29,7 +29,7 @@ class Shape:
 
     @classmethod
     def of(cls, rule: Rule) -> tuple[Shape, list[str], list[str]]:
-        """A rule's shape, relations and constants. Every link leads from subject to object."""
+        """A rule's shape, relations and constants. Every role leads from subject to object."""
         atoms = (rule.head, *rule.body, *rule.exceptions)
         parts: list[Atom | Comparison] = [*atoms, *rule.comparisons]
         arguments = (argument for part in parts for argument in part.arguments)
@@ -50,7 +50,7 @@ class Shape:
     def rule(
         self, relations: Sequence[str], reverse: Sequence[int], constants: Sequence[str]
     ) -> Rule:
-        """The rule with these terms. `reverse` marks the links that lead from object to subject."""
+        """The rule with these terms. `reverse` marks the roles that lead from object to subject."""
 
         def argument(number: int) -> Argument:
             return Variable(f"v{number}") if number >= 0 else Constant(constants[~number])
@@ -67,7 +67,7 @@ class Shape:
         return Rule(head, body, exceptions, compared, self.negative, self.bindings)
 
     @property
-    def links(self) -> int:
+    def roles(self) -> int:
         return len(self.atoms) + len(self.exceptions)
 
     @property

@@ -31,14 +31,14 @@ def spell(graph: Graph, shape: Shape, rows: IntArray) -> pl.Series:
     """The text of each row's rule."""
     if not len(rows):
         return pl.Series("rule", [], pl.String)
-    links, constants = np.hsplit(rows, [shape.links])
-    patterns = np.hstack([_ranks(links >> 1), links & 1, _ranks(constants)])
+    roles, constants = np.hsplit(rows, [shape.roles])
+    patterns = np.hstack([_ranks(roles >> 1), roles & 1, _ranks(constants)])
     patterns, group = distinct_rows(patterns)
     templates = [_template(shape, tuple(pattern)) for pattern in patterns.tolist()]
     pieces = pl.DataFrame([pieces for pieces, _ in templates], orient="row")
     columns = np.array([columns for _, columns in templates])[group]
 
-    relation_texts, relation_at = _texts(graph.relations, links >> 1, relation_text)
+    relation_texts, relation_at = _texts(graph.relations, roles >> 1, relation_text)
     constant_texts, constant_at = _texts(graph.entities, constants, lambda t: str(Constant(t)))
     texts = pl.concat([relation_texts, constant_texts])
     at = np.take_along_axis(np.hstack([relation_at, len(relation_texts) + constant_at]), columns, 1)
@@ -51,7 +51,7 @@ def spell(graph: Graph, shape: Shape, rows: IntArray) -> pl.Series:
 def by_shape(texts: Iterable[str]) -> Iterator[tuple[Shape, list[int], pl.DataFrame]]:
     """Groups rules as `Rule` prints them: each shape, where its rules stand, and their terms.
 
-    The terms have a column for each link and constant. Every link leads from subject to object.
+    The terms have a column for each role and constant. Every role leads from subject to object.
     """
     groups: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
     for number, text in enumerate(texts):
@@ -69,16 +69,16 @@ def by_shape(texts: Iterable[str]) -> Iterator[tuple[Shape, list[int], pl.DataFr
 def as_rows(graph: Graph, shape: Shape, terms: pl.DataFrame) -> tuple[Graph, IntArray]:
     """The terms of `by_shape` as rows, and the graph with a number for each of them."""
     columns = terms.get_columns()
-    relations, constants = columns[: shape.links], columns[shape.links :]
+    relations, constants = columns[: shape.roles], columns[shape.roles :]
     graph = graph.including(pl.concat(constants) if constants else (), pl.concat(relations))
-    links = [2 * graph.relations.numbers(column) for column in relations]
-    return graph, np.column_stack(links + [graph.entities.numbers(each) for each in constants])
+    roles = [2 * graph.relations.numbers(column) for column in relations]
+    return graph, np.column_stack(roles + [graph.entities.numbers(each) for each in constants])
 
 
 @cache
 def _template(shape: Shape, pattern: tuple[int, ...]) -> tuple[list[str], list[int]]:
     """The text around the terms, and the column of a row that fills each gap."""
-    size = shape.links
+    size = shape.roles
     relations = [f"r{rank:02}" for rank in pattern[:size]]
     constants = [f"c{rank:02}" for rank in pattern[2 * size :]]
     split = _STAND_IN.split(str(shape.rule(relations, pattern[size : 2 * size], constants)))

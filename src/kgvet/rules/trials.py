@@ -16,8 +16,8 @@ _AT_ONCE = 1 << 20
 
 
 def pair_counts(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
-    """For each row, how many pairs have the links that its body requires of their two ends."""
-    return np.asarray(graph.source_counts[_narrowest_links(graph, shape, rows)].prod(axis=1))
+    """For each row, how many pairs have the roles that its body requires of their two ends."""
+    return np.asarray(graph.source_counts[_narrowest_roles(graph, shape, rows)].prod(axis=1))
 
 
 def estimated_size(graph: Graph, shape: Shape, row: IntArray, halt: BoolArray) -> int:
@@ -34,7 +34,7 @@ def by_trial(
     rng: np.random.Generator,
     halt: BoolArray,
 ) -> IntArray:
-    """Each instance with the chance `share`, as the two ends of the head's link."""
+    """Each instance with the chance `share`, as the two ends of the head's role."""
     return _source_of_trials(graph, shape, row).draw(share, rng, halt)
 
 
@@ -62,7 +62,7 @@ class _Pairs(_Trials):
 
     def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
         self._rule = graph, shape, row
-        self._first, self._second = map(graph.sources, _narrowest_links(graph, shape, row[None])[0])
+        self._first, self._second = map(graph.sources, _narrowest_roles(graph, shape, row[None])[0])
         self.size = len(self._first) * len(self._second)
 
     def _passing(self, trials: IntArray, halt: BoolArray) -> IntArray:
@@ -73,7 +73,7 @@ class _Pairs(_Trials):
 
 
 class _Walks(_Trials):
-    """Takes random walks along a path of two links, which a sparse body has far fewer of.
+    """Takes random walks along a path of two roles, which a sparse body has far fewer of.
 
     Only the first of an instance's walks stands for it, so that each has the same chance.
     """
@@ -81,10 +81,10 @@ class _Walks(_Trials):
     def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
         self._rule = graph, shape, row
         first, second = (int(row[atom] ^ reverse) for atom, reverse in path_of(shape))
-        links = first ^ 1, second
-        rarer, other = sorted(links, key=graph.source_counts.__getitem__)
+        roles = first ^ 1, second
+        rarer, other = sorted(roles, key=graph.source_counts.__getitem__)
         self._middles = graph.sources(rarer)[graph.have(graph.sources(rarer), other)]
-        self._spans = [graph.spans(self._middles, np.full(len(self._middles), x)) for x in links]
+        self._spans = [graph.spans(self._middles, np.full(len(self._middles), x)) for x in roles]
         self._starts = offsets(np.diff(self._spans[0])[:, 0] * np.diff(self._spans[1])[:, 0])
         self.size = int(self._starts[-1])
 
@@ -94,11 +94,11 @@ class _Walks(_Trials):
         before, after = (spans[at] for spans in self._spans)
         first, second = np.divmod(trials - self._starts[at], after[:, 1] - after[:, 0])
         ends = graph.index.target[np.column_stack([before[:, 0] + first, after[:, 0] + second])]
-        (join, slots) = witness_join(graph, shape, halt)
+        (join, registers) = witness_join(graph, shape, halt)
         (middle,) = {*shape.variables} - {*shape.atoms[0]}
         middles = np.full((len(ends), 1), -1, np.int32)
         first_matches(
-            graph.index, join, with_ends(shape, row, ends), np.array([slots[middle]]), middles
+            graph.index, join, with_ends(shape, row, ends), np.array([registers[middle]]), middles
         )
         return np.asarray(ends[middles[:, 0] == self._middles[at]])
 
@@ -108,11 +108,11 @@ def _source_of_trials(graph: Graph, shape: Shape, row: IntArray) -> _Trials:
     return min((kind(graph, shape, row) for kind in kinds), key=lambda source: source.size)
 
 
-def _narrowest_links(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
-    """For each end of the head, the rarest link that the body requires of it."""
+def _narrowest_roles(graph: Graph, shape: Shape, rows: IntArray) -> IntArray:
+    """For each end of the head, the rarest role that the body requires of it."""
     narrowest = []
     for end in shape.atoms[0]:
         atoms = [(at, ends) for at, ends in enumerate(shape.atoms) if at and end in ends]
-        links = np.column_stack([rows[:, at] ^ ends.index(end) for at, ends in atoms])
-        narrowest.append(links[np.arange(len(rows)), graph.source_counts[links].argmin(axis=1)])
+        roles = np.column_stack([rows[:, at] ^ ends.index(end) for at, ends in atoms])
+        narrowest.append(roles[np.arange(len(rows)), graph.source_counts[roles].argmin(axis=1)])
     return np.column_stack(narrowest)

@@ -10,9 +10,9 @@ from kgvet.rules.shape import Shape
 
 
 def witness_join(graph: Graph, shape: Shape, halt: BoolArray) -> tuple[Join, dict[int, int]]:
-    """The body's join for `with_ends` rows, and the slot of each variable and constant."""
+    """The body's join for `with_ends` rows, and the register of each variable and constant."""
     plan = make_plan(shape.body(), given=shape.constants + shape.head_variables)
-    return new_join(graph, plan, shape.links, halt), dict(plan.slots)
+    return new_join(graph, plan, shape.roles, halt), dict(plan.registers)
 
 
 def with_ends(shape: Shape, rows: IntArray, ends: IntArray) -> IntArray:
@@ -29,7 +29,7 @@ def witness_counts(
     head, fits = shape.atoms[0], np.ones(len(ends), np.bool_)
     for column, end in enumerate(head):
         if end < 0 or head[0] == head[1]:
-            fits &= ends[:, column] == (row[shape.links + ~end] if end < 0 else ends[:, 0])
+            fits &= ends[:, column] == (row[shape.roles + ~end] if end < 0 else ends[:, 0])
     counts, rows = np.zeros(len(ends), np.int64), with_ends(shape, row, ends[fits])
     if len(rows):
         join, found = witness_join(graph, shape, halt)[0], counts[: len(rows)].copy()
@@ -41,10 +41,10 @@ def witness_counts(
 def first_witnesses(graph: Graph, shape: Shape, rows: IntArray, instances: IntArray) -> IntArray:
     """The body's facts in one way that each row's rule yields its instance; or entities of -1.
 
-    The shape is (instances, atoms, 3). Every link must lead from subject to object.
+    The shape is (instances, atoms, 3). Every role must lead from subject to object.
     """
-    join, slots = witness_join(graph, shape, np.zeros(1, np.bool_))
-    wanted = np.array([slots[end] for ends in shape.atoms[1:] for end in ends])
+    join, registers = witness_join(graph, shape, np.zeros(1, np.bool_))
+    wanted = np.array([registers[end] for ends in shape.atoms[1:] for end in ends])
     out = np.full((len(rows), len(wanted)), -1, np.int32)
     first_matches(graph.index, join, with_ends(shape, rows, instances[:, ::2]), wanted, out)
     ends = out.reshape(len(rows), -1, 2)

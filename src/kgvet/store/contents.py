@@ -172,7 +172,7 @@ class Contents:
         """Those of a model, or else the latest, without the model and so without PyTorch."""
         part = self._embedding_part(graph, model, brought=True)
         arrays = files.read_arrays(part)
-        width = arrays.get("links", arrays["entities"]).shape[1]
+        width = arrays.get("roles", arrays["entities"]).shape[1]
         return Vectors(cast(FloatArray, arrays["entities"][:, :width]))
 
     def embedding(self, graph: Graph, model: str | None = None) -> Embedding:

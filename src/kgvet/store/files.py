@@ -18,6 +18,16 @@ from kgvet.store.paged import PAGE, PagedTable
 
 Arrays = Mapping[str, NDArray[np.generic]]
 
+_FILE_NAMES = {
+    "entity_slots": "entity_groups",
+    "slot_role": "group_link",
+    "slot_edges": "group_edges",
+    "role_sources": "link_sources",
+    "near_role": "near_link",
+    "roles": "links",
+}
+"""The arrays whose files the project format gives another name."""
+
 
 def write_graph(graph: Graph, folder: Path) -> None:
     write_table(graph.entities.table, folder, "entities")
@@ -27,7 +37,7 @@ def write_graph(graph: Graph, folder: Path) -> None:
 
 def read_graph(part: Part) -> Graph:
     entities, relations = (Vocabulary(read_terms(part, name)) for name in ("entities", "relations"))
-    facts, *index = (_read_array(part.path / f"{name}.npy") for name in ("facts", *Index._fields))
+    facts, *index = (_read_array(_array_file(part.path, n)) for n in ("facts", *Index._fields))
     return Graph(entities, relations, facts, Index(*index), str(part.graph))
 
 
@@ -71,13 +81,18 @@ def read_terms(part: Part, name: str = "table") -> TermTable:
 
 def write_arrays(arrays: Arrays, folder: Path) -> None:
     for name, array in arrays.items():
-        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+        np.save(_array_file(folder, name), array, allow_pickle=False)
 
 
 def read_arrays(part: Part) -> Arrays:
     """Mapped as copy-on-write, since PyTorch takes no read-only array."""
+    names = {stem: name for name, stem in _FILE_NAMES.items()}
     with _intact(part.path):
-        return {path.stem: _read_array(path, "c") for path in part.path.iterdir()}
+        return {names.get(p.stem, p.stem): _read_array(p, "c") for p in part.path.iterdir()}
+
+
+def _array_file(folder: Path, name: str) -> Path:
+    return folder / f"{_FILE_NAMES.get(name, name)}.npy"
 
 
 def _read_array(path: Path, mode: Literal["r", "c"] = "r") -> NDArray[np.integer]:

@@ -92,7 +92,7 @@ class Task:
     def listing(self) -> FloatArray:
         """For each fact of a list: 1; and how many of its facts share the slot at either end, as
         logs about their mean. The end on the relation's more functional side comes first."""
-        turned = self.graph.functional_links[self.facts[:, 1]] & 1
+        turned = self.graph.functional_roles[self.facts[:, 1]] & 1
         logs = []
         for ends in np.where(turned, self.facts[:, ::-2].T, self.facts[:, ::2].T):
             slot = distinct_rows(np.column_stack([self.facts[:, 1], ends]))[1]

@@ -6,7 +6,7 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.formats.annotations import ALIAS, DESCRIPTION, NAME
-from kgvet.formats.headers import FACT_ROLES, find_columns
+from kgvet.formats.headers import FACT_FIELDS, find_columns
 from kgvet.formats.layouts.layout import Column, Layout, Statement
 from kgvet.graph.terms import IRI_START
 from kgvet.settings import ReadSettings
@@ -63,7 +63,7 @@ def texts_beside(headings: list[str]) -> tuple[tuple[Statement, ...], dict[str, 
 def _is_download(sample: pl.DataFrame, companions: list[str]) -> bool:
     """Whether the headings are a query's variables, with labels among them or IRIs below them."""
     headings = sample.columns
-    if find_columns(headings, FACT_ROLES) or not all(re.fullmatch(r"\??\w+", h) for h in headings):
+    if find_columns(headings, FACT_FIELDS) or not all(re.fullmatch(r"\??\w+", h) for h in headings):
         return False
     if any(each.endswith("Label") for each in companions) or all(
         each.endswith("Label") for each in headings

@@ -6,7 +6,7 @@ Their nodes go by their names, and have much bookkeeping that says nothing about
 import polars as pl
 
 from kgvet.formats.annotations import DESCRIPTION
-from kgvet.formats.headers import FACT_ROLES, find_columns
+from kgvet.formats.headers import FACT_FIELDS, find_columns
 from kgvet.formats.layouts.layout import TYPE, Column, Layout, Statement, heading_among
 from kgvet.settings import ReadSettings
 
@@ -24,7 +24,7 @@ def entities(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
         id_, type_ = heading_among(headings, "~id"), heading_among(headings, "entity_type")
     else:
         return None
-    if not (id_ and type_) or find_columns(headings, FACT_ROLES):
+    if not (id_ and type_) or find_columns(headings, FACT_FIELDS):
         return None
     properties = [Statement(node := _column(sample, id_), TYPE, _column(sample, type_))]
     if "description" in headings:
@@ -38,7 +38,7 @@ def relationships(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None
     if not (start and end and heading_among(headings, "keywords", "description")):
         return None
     has_column_between = abs(headings.index(start) - headings.index(end)) > 1
-    if has_column_between or find_columns(headings, {"relation": FACT_ROLES["relation"]}):
+    if has_column_between or find_columns(headings, {"relation": FACT_FIELDS["relation"]}):
         return None
     keywords = heading_among(headings, "keywords")
     relation = settings.relation or (_column(sample, keywords) if keywords else RELATED)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from kgvet.formats.annotations import KGTK_TEXT, KGTK_WORDS
-from kgvet.formats.headers import FACT_ROLES, ends_only
+from kgvet.formats.headers import FACT_FIELDS, ends_only
 from kgvet.formats.layouts.layout import Column, Layout, Statement, heading_among
 from kgvet.settings import ReadSettings
 
@@ -12,7 +12,7 @@ def nodes(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     """Each heading is a property."""
     if not (id_ := heading_among(sample.columns, "id")):
         return None
-    if id_ != sample.columns[0] or ends_only(sample.columns, FACT_ROLES):
+    if id_ != sample.columns[0] or ends_only(sample.columns, FACT_FIELDS):
         return None
     texts = (column for column in sample if column.dtype == pl.String)
     has_tags = any(column.str.contains(KGTK_TEXT).any() for column in texts)

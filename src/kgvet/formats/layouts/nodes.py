@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from kgvet.formats.annotations import CHOSEN_NAME, DESCRIPTION, NAME
-from kgvet.formats.headers import FACT_ROLES, ends_only
+from kgvet.formats.headers import FACT_FIELDS, ends_only
 from kgvet.formats.layouts.layout import TYPE, Column, Holds, Layout, Statement, heading_among
 from kgvet.graph.terms import IRI
 from kgvet.settings import ReadSettings
@@ -32,7 +32,7 @@ def node_table(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     id_ = heading_among(headings, r"(?:data\.)?(?:node[_ ]?)?id", "identifier")
     if settings.layout == "nodes":
         id_ = id_ or headings[0]
-    elif not id_ or ends_only(headings, FACT_ROLES):
+    elif not id_ or ends_only(headings, FACT_FIELDS):
         return None
     elif len(headings) == 3 and headings[1] == "type" and headings[2].lower() not in _TEXTS:
         return None  # It may be a fact.

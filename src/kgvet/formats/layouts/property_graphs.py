@@ -7,14 +7,14 @@ import re
 
 import polars as pl
 
-from kgvet.formats.headers import FACT_ROLES, NoRelationError, find_columns
+from kgvet.formats.headers import FACT_FIELDS, NoRelationError, find_columns
 from kgvet.formats.layouts.layout import Column, Layout, Statement, heading_among
 from kgvet.formats.layouts.nodes import node_properties, property_of
 from kgvet.settings import ReadSettings
 
 _SPACE = r"(?:\((.*)\))?(?:\{.*\})?"
 _ID, _START, _END = (rf"[\w.]*:{mark}{_SPACE}" for mark in ("id", "start_id", "end_id"))
-_RELATIONS = {"relation": (*FACT_ROLES["relation"][:-2], "labelE")}
+_RELATIONS = {"relation": (*FACT_FIELDS["relation"][:-2], "labelE")}
 
 
 def marked(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from kgvet.formats.headers import FACT_ROLES, UNMISTAKABLE, NoRelationError, ends_only, find_columns
+from kgvet.formats.headers import (
+    FACT_FIELDS,
+    UNMISTAKABLE,
+    NoRelationError,
+    ends_only,
+    find_columns,
+)
 from kgvet.formats.layouts import kgtk
 from kgvet.formats.layouts.column_order import are_fractions
 from kgvet.formats.layouts.downloads import texts_beside
@@ -30,10 +36,10 @@ def triples(headings: Sequence[str], columns: Sequence[int]) -> Layout:
 def pairs(sample: pl.DataFrame, settings: ReadSettings) -> Layout | None:
     """Two ends, for which the user names the relation; or Gephi's, whose "Type" is a direction."""
     headings = sample.columns
-    if not (ends := ends_only(headings, FACT_ROLES)):
+    if not (ends := ends_only(headings, FACT_FIELDS)):
         return None
     relation: Column | str | None = settings.relation
-    if columns := find_columns(headings, FACT_ROLES):
+    if columns := find_columns(headings, FACT_FIELDS):
         kinds = sample.to_series(columns[1]).drop_nulls()
         if kinds.is_empty() or kinds.dtype != pl.String or not kinds.is_in(_DIRECTIONS).all():
             return None

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from kgvet.errors import KgvetError
-from kgvet.formats.headers import FACT_ROLES
+from kgvet.formats.headers import FACT_FIELDS
 from kgvet.formats.layouts.layout import bound_terms
 
 _MOST_FIELDS = 2000
@@ -58,8 +58,8 @@ def _is_term(name: str) -> bool:
     """A term must keep its spelling, which a whole number among fractions would lose."""
     return name.startswith("column ") or name in (
         "id",
-        *FACT_ROLES["subject"],
-        *FACT_ROLES["object"],
+        *FACT_FIELDS["subject"],
+        *FACT_FIELDS["object"],
     )
 
 

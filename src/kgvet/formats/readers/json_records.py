@@ -14,7 +14,7 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.formats.bad_lines import BadLines
 from kgvet.formats.frames import FrameReader, NoLayoutError
-from kgvet.formats.headers import FACT_ROLES, ends_only, find_columns
+from kgvet.formats.headers import FACT_FIELDS, ends_only, find_columns
 from kgvet.formats.layouts.layout import Edits, Table
 from kgvet.formats.notes import SourceNotes
 from kgvet.formats.opening import MAX_LINE, extension, line_blocks, opened, require_utf8
@@ -119,7 +119,7 @@ def _holds_edges(part: str) -> bool:
 
 def _names_ends(table: Table, settings: ReadSettings) -> bool:
     is_plain = table.layout.is_plain and not table.layout.texts
-    return bool(settings.columns or not is_plain or ends_only(table.cells.columns, FACT_ROLES))
+    return bool(settings.columns or not is_plain or ends_only(table.cells.columns, FACT_FIELDS))
 
 
 def _kinds_of_ids(table: Table) -> set[tuple[str, bool]]:
@@ -173,7 +173,7 @@ def _document(path: Path, *, lazily: bool) -> Any:
             return msgspec.json.decode(text, type=list[msgspec.Raw])
         if start == b"{" and depth:
             fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-            if not ends_only(list(fields), FACT_ROLES):
+            if not ends_only(list(fields), FACT_FIELDS):
                 return {key: parsed(value, depth - 1) for key, value in fields.items()}
         return msgspec.json.decode(text)
 
@@ -185,7 +185,7 @@ def _document(path: Path, *, lazily: bool) -> Any:
 
 def _of_document(document: Any) -> Iterator[_Record]:
     """At the top, a list under any key may hold records."""
-    if isinstance(document, dict) and not ends_only(list(document), FACT_ROLES):
+    if isinstance(document, dict) and not ends_only(list(document), FACT_FIELDS):
         for key, value in document.items():
             if isinstance(value, list):
                 yield from _within(value, key, {}, value)
@@ -226,7 +226,7 @@ def _within(
 
 def _is_header(cells: list[Any]) -> bool:
     return cells[0].lower() in ("subject", "head", "source") and bool(
-        find_columns(list(map(str, cells)), FACT_ROLES) == [0, 1, 2]
+        find_columns(list(map(str, cells)), FACT_FIELDS) == [0, 1, 2]
     )
 
 
@@ -234,7 +234,7 @@ def _is_header(cells: list[Any]) -> bool:
 def _lists_among(keys: tuple[str, ...]) -> list[str]:
     """The keys that may hold further records. An edge holds none."""
     found = [key for key in keys if re.fullmatch(_LISTS, key)]
-    return [] if found and ends_only(keys, FACT_ROLES) else found
+    return [] if found and ends_only(keys, FACT_FIELDS) else found
 
 
 def _batches(records: Iterable[_Record]) -> Iterator[_Batch]:

@@ -13,7 +13,7 @@ import polars as pl
 from kgvet.errors import located
 from kgvet.formats import headers
 from kgvet.formats.bad_lines import BadLines
-from kgvet.formats.headers import FACT_ROLES, find_columns, is_own_header, title_rows, top_rows
+from kgvet.formats.headers import FACT_FIELDS, find_columns, is_own_header, title_rows, top_rows
 from kgvet.formats.layouts import triples
 from kgvet.formats.layouts.column_order import FRACTION, in_order
 from kgvet.formats.layouts.known import SAMPLE, known_layout
@@ -90,7 +90,7 @@ def has_header(rows: Rows, settings: ReadSettings) -> bool:
         return False
     top = top_rows(first)
     chosen = {f"chosen {at}": [name] for at, name in enumerate(settings.columns)}
-    named = any(find_columns(cells, chosen or FACT_ROLES) for cells in top)
+    named = any(find_columns(cells, chosen or FACT_FIELDS) for cells in top)
     return named or _known_plan(first, top, settings) is not None
 
 
@@ -136,7 +136,7 @@ def _plan(first: pl.DataFrame, settings: ReadSettings, notes: SourceNotes) -> _P
     top = top_rows(first) if len(first) else []
     if known := _known_plan(first, top, settings):
         return known
-    at, columns = headers.layout(top, FACT_ROLES, settings.columns)
+    at, columns = headers.layout(top, FACT_FIELDS, settings.columns)
     if at is None:
         return _headless_plan(first, title_rows(top), columns, settings, notes)
     headings = _headings(top[at], dict(zip(columns, FACT, strict=True)), max(columns) + 1)
