@@ -1,8 +1,9 @@
-"""Operations on integer arrays that NumPy lacks, or has only in a slow form."""
+"""Operations on arrays that NumPy lacks, or has only in a slow form."""
 
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 
@@ -70,3 +71,15 @@ def spread(rows: IntArray, most: int | None) -> IntArray:
     if most is None or len(rows) <= most:
         return rows
     return np.take(rows, (2 * np.arange(most) + 1) * len(rows) // (2 * most), axis=0)
+
+
+def expit(log_odds: ArrayLike) -> FloatArray:
+    """The probability that has these log odds. SciPy's would add its slow import to each start."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(np.negative(log_odds))))
+
+
+def logit(probability: ArrayLike) -> FloatArray:
+    """The log odds of a probability, which are infinite for 0 and 1."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probability) - np.log1p(np.negative(probability)))

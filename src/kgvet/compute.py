@@ -1,17 +1,19 @@
 """Array types, compiled kernels, and the threads that run them."""
 
 import hashlib
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import cache
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Self, cast
 
-import numba.extending
 import numpy as np
-from llvmlite import ir
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -22,17 +24,34 @@ IntArray = NDArray[np.integer]
 FloatArray = NDArray[np.floating]
 
 
-def kernel[Function: Callable[..., object]](function: Function) -> Function:
-    """Compile a function that allocates nothing: its caller hands it every array.
+class _Deferred:
+    """Stands for a function of Numba's, which `make` gives on first use from `kgvet.compiling`."""
 
-    That lets Numba drop reference counting, which otherwise dominates short calls.
-    """
-    compiled = numba.njit(nogil=True, _nrt=False)(function)
-    with suppress(RuntimeError):  # With no folder to write to, each process compiles anew.
-        compiled.enable_caching()
-        # Numba stamps the cache by the kernel's own file, yet compiles other files' code into it.
-        compiled._cache._cache_file._source_stamp = source_digest()
-    return cast(Function, compiled)
+    _making = threading.RLock()
+
+    def __init__(self, make: Callable[[ModuleType], Any]) -> None:
+        self._make, self._made = make, None
+
+    def _compiled(self) -> Any:
+        if self._made is None:
+            with self._making:
+                self._made = self._made or self._make(import_module("kgvet.compiling"))
+        return self._made
+
+    def __call__(self, *arguments: object) -> object:
+        return self._compiled()(*arguments)
+
+    @property
+    def _numba_type_(self) -> object:
+        """Numba asks for this when it compiles a kernel that calls the function."""
+        return import_module("kgvet.compiling").type_of(self._compiled())
+
+
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
+    """Compile a function that releases the GIL and allocates nothing: it is handed every array."""
+    return cast(
+        Function, _Deferred(lambda module: module.compile_kernel(function, source_digest()))
+    )
 
 
 @cache
@@ -45,31 +64,13 @@ def source_digest() -> str:
 
 def inline[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a helper that only kernels call, into each of them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
+    return cast(Function, _Deferred(lambda module: module.compile_inline(function)))
 
 
-def _count_bits(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-count_bits: Callable[[int], int] = numba.extending.intrinsic(_count_bits)
+count_bits = cast(Callable[[int], int], _Deferred(attrgetter("count_bits")))
 """The number of ones in a word, for kernels."""
 
-
-def _prefetch(context: Any, array: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        # For reading, into every level of the cache, as data.
-        values = [address, *(context.get_constant(numba.int32, n) for n in (0, 3, 1))]
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), values)
-
-    return numba.void(array, numba.intp), emit
-
-
-prefetch: Callable[[IntArray, int], None] = numba.extending.intrinsic(_prefetch)
+prefetch = cast(Callable[[IntArray, int], None], _Deferred(attrgetter("prefetch")))
 """For kernels: starts to load `array[at]`, which will be read soon. `at` may be out of bounds."""
 
 AHEAD = 12

@@ -201,6 +201,13 @@ class MiningSettings(Settings):
     seed: int = _seed()
     threads: int | None = _setting(None, "Default: one for each core.", between=(1, 1024))
 
+    @classmethod
+    def with_preset(cls, preset: str | None, *layers: Mapping[str, object]) -> Self:
+        """The settings of one of `PRESETS`, if one is named, overridden by the layers."""
+        if preset is not None:
+            require_choice("preset", preset, PRESETS)
+        return cls.of(PRESETS.get(preset or "", {}), *layers)
+
 
 PRESETS: dict[str, dict[str, object]] = {
     "amie": {

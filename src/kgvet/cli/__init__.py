@@ -1,5 +1,6 @@
 """The command line: a thin client of `Project`. Heavy imports wait until a command needs them."""
 
+import gc
 import io
 import logging
 import os
@@ -11,8 +12,12 @@ from kgvet.cli.commands import app
 from kgvet.cli.console import RemarkHandler, printable
 from kgvet.errors import KgvetError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+"""Imports make many objects and no garbage. Python's default would search them again and again."""
+
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     log, handler = logging.getLogger("kgvet"), RemarkHandler()
     log.setLevel(logging.INFO)
@@ -27,3 +32,4 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         log.removeHandler(handler)
+        gc.freeze()  # Spares the search of all objects as Python shuts down.

@@ -2,15 +2,15 @@
 
 import json
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kgvet.cli import applying, browser, checking, consulting, patching, summaries
 from kgvet.cli import reviewing as review_commands
 from kgvet.cli import rules as rule_commands
-from kgvet.cli.console import out, printable, remarks
+from kgvet.cli.console import out
+from kgvet.cli.loading import load_project
 from kgvet.cli.options import (
     AnswersFile,
     AsJson,
@@ -20,9 +20,11 @@ from kgvet.cli.options import (
     InBrowser,
     MatrixFile,
     NamesFile,
+    OptionalSources,
     Overwrite,
     ProjectPath,
     Replace,
+    Sources,
     TermsFile,
     TypeRelation,
     listed,
@@ -33,13 +35,6 @@ from kgvet.cli.options import (
 from kgvet.needs import FACTS_AN_ENTITY, forecast
 from kgvet.settings import EmbeddingSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
-from kgvet.words import counted, graph_in_words, reading_remarks
-
-if TYPE_CHECKING:
-    from kgvet.project import Project
-
-_SOURCES = "Files, a folder, or the URL of a SPARQL endpoint; - for stdin."
-Sources = Annotated[list[str], typer.Argument(metavar="GRAPH...", help=_SOURCES)]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -127,7 +122,7 @@ def run(
     from kgvet.cli.sitting import Sitting
 
     sitting = Sitting.checked(rules or [], budget, answers, reviewing)
-    opened = _load(
+    opened = load_project(
         project_path(context, project),
         sources,
         names,
@@ -152,7 +147,7 @@ def run(
 @with_settings(reading=ReadSettings)
 def load(
     context: typer.Context,
-    sources: Annotated[list[str] | None, typer.Argument(metavar="GRAPH...", help=_SOURCES)] = None,
+    sources: OptionalSources = None,
     *,
     project: ProjectPath = None,
     names: NamesFile = None,
@@ -162,7 +157,7 @@ def load(
     reading: Given,
 ) -> None:
     """Start a project, or load its graph's next dump. Rules, verdicts and settings are kept."""
-    _load(
+    load_project(
         project_path(context, project),
         sources or [],
         names,
@@ -237,32 +232,3 @@ app.add_typer(review_commands.app)
 app.add_typer(patching.app)
 app.add_typer(applying.app)
 app.add_typer(browser.app)
-
-
-def _load(
-    path: Path,
-    sources: list[str],
-    names: Path | None,
-    descriptions: Path | None,
-    type_relation: str | None,
-    replace: bool,
-    reading: Given,
-) -> Project:
-    from kgvet.project import Project
-
-    given: Given = {"names": names, "descriptions": descriptions, "type_relation": type_relation}
-    if Folder.exists(path):
-        project = Project.open(path)
-        project.load(*sources, replace=replace, **given, **reading)
-    else:
-        project = Project.create(path, *sources, **given, **reading)
-    out.print(printable(f"Loaded {graph_in_words(project.status()['graph'])}."), soft_wrap=True)
-    for remark in reading_remarks(project.status()["graph"]) if sources else ():
-        out.print(printable(remark), soft_wrap=True)
-    rules, skipped = project.schema()
-    if sources and (len(rules) or skipped):
-        unread = f" `kgvet schema` lists the {counted(len(skipped), 'part')} not understood."
-        out.print(f"It declares {summaries.schema(rules)}{unread * bool(skipped)}", soft_wrap=True)
-    for notice in project.notices() if sources else ():
-        remarks.print(printable(notice))
-    return project

@@ -26,10 +26,11 @@ def print_rules(
     as_json: bool,
     sort: str = "sure",
     fold: bool = True,
+    quick: bool = False,
     **filters: Any,
 ) -> None:
-    """To `fold` is to show one row for a group of near-duplicates."""
-    rules = project.listing(sort, **filters)
+    """`fold` gives one row to a group of near-duplicates. A `quick` list waits for no model."""
+    rules = project.listing(sort, quick=quick, **filters)
     if as_json:
         print(project.with_reviews(rules[:top]).write_json())
         return
@@ -39,11 +40,12 @@ def print_rules(
     else:
         rows = folded(rules) if fold else rules
         rows = rows.sort(fold & (pl.col("status") == "off"), maintain_order=True)
-        shown = project.with_reviews(rows.head(top or LISTED))
+        shown, is_numbered = rows.head(top or LISTED), rules["number"].count() > 0
+        shown = project.with_reviews(shown) if is_numbered else shown
         out.print(rule_table(shown, project, with_text=True))
-        more = " `kgvet show N` gives a rule's facts." + " --top N shows more." * (
-            len(shown) < len(rows)
-        )
+        more = f" `kgvet show {'N' if is_numbered else 'ID'}` gives a rule's facts."
+        more += " --top N shows more." * (len(shown) < len(rows))
+        more += " `kgvet rules` ranks them with the model." * (not is_numbered)
         remarks.print(f"{len(shown):,} of {counted(len(rules), 'rule')}.{more}", style="dim")
         if not filters and len(guards := rules.filter("constraint", pl.col("status") != "off")):
             catching = len(guards.filter(AT_STAKE > 0))
@@ -108,11 +110,13 @@ def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -
     shares = {"holds": "confidence", "embed.": "embedding_quality", "reviewed": "reviewed"}
     shares = {name: c for name, c in shares.items() if c in rules and rules[c].count()}
     table, names = Table(box=None, header_style="bold", pad_edge=False), project.names()
-    table.add_column("#", justify="right", style="bold")
+    if is_numbered := rules["number"].count() > 0:
+        table.add_column("#", justify="right", style="bold")
     table.add_column("rule", overflow="fold")
     for heading in (*shares, "would"):
         table.add_column(heading, justify="right", no_wrap=True)
-    plain = project.listing().select(improves="rule", before="number", was="confidence")
+    others = project.listing("score", quick=not is_numbered)
+    plain = others.select(improves="rule", before="number", was="confidence")
     for row in rules.join(plain, "improves", "left", maintain_order="left").iter_rows(named=True):
         words = rule_words(parse_rule(row["rule"]), names)
         if with_text:
@@ -127,7 +131,7 @@ def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -
         is_idle = not (row["body_size"] or row["pca_body_size"])
         is_idle |= row["origin"] == "schema" and not row["constraint"]  # It holds by declaration.
         cells = ("" if is_idle else _percent(row[column]) for column in shares.values())
-        table.add_row(str(row["number"]), words, *cells, _effect(row))
+        table.add_row(*[str(row["number"])] * is_numbered, words, *cells, _effect(row))
     return table
 
 

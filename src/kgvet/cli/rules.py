@@ -7,19 +7,26 @@ from typing import Annotated
 import typer
 
 from kgvet.cli import summaries
-from kgvet.cli.console import out, printable
+from kgvet.cli.console import out, printable, remarks
+from kgvet.cli.loading import load_project
 from kgvet.cli.options import (
     AsJson,
+    DescriptionsFile,
     Given,
+    NamesFile,
     NewTerms,
+    OptionalSources,
     Overwrite,
     ProjectPath,
+    Replace,
     Top,
+    TypeRelation,
     open_project,
+    project_path,
     with_base,
     with_settings,
 )
-from kgvet.settings import ORDERS, PRESETS, FilterSettings, MiningSettings
+from kgvet.settings import ORDERS, PRESETS, FilterSettings, MiningSettings, ReadSettings
 from kgvet.words import counted
 
 app = typer.Typer()
@@ -32,11 +39,16 @@ Rules = Annotated[
 
 
 @app.command()
-@with_settings(mining=MiningSettings)
+@with_settings(mining=MiningSettings, reading=ReadSettings)
 def mine(
     context: typer.Context,
+    sources: OptionalSources = None,
     *,
     project: ProjectPath = None,
+    names: NamesFile = None,
+    descriptions: DescriptionsFile = None,
+    type_relation: TypeRelation = None,
+    replace: Replace = False,
     preset: Annotated[
         str | None, typer.Option(help=f"Start from these settings. One of: {', '.join(PRESETS)}.")
     ] = None,
@@ -47,16 +59,26 @@ def mine(
     top: Top = None,
     as_json: AsJson = False,
     mining: Given,
+    reading: Given,
 ) -> None:
-    """Mine the graph's rules, in place of the mined ones. A new dump is mined as the last was."""
+    """Mine rules, in place of those mined before. With GRAPH, load that first.
+
+    A new dump is mined as the last one was, unless you give settings.
+    """
     from kgvet.cli.listing import print_rules
 
-    opened = open_project(context, project)
+    MiningSettings.with_preset(preset, mining)  # A mistake should not wait for the loading.
+    if sources or names or descriptions or type_relation or replace or reading:
+        given = names, descriptions, type_relation, replace, reading
+        opened = load_project(project_path(context, project), sources or [], *given, remarks)
+    else:
+        opened = open_project(context, project)
     mined = opened.mine(preset, cluster=cluster, **mining)
     if as_json:
         print(opened.rules()[:top].write_json())
     elif len(mined) or opened.status()["rules"]["constraints"]:
-        print_rules(opened, top, as_json=False, sort="score" if preset else "sure", fold=not preset)
+        sort = "score" if preset else "sure"
+        print_rules(opened, top, as_json=False, sort=sort, fold=not preset, quick=True)
 
 
 @app.command()

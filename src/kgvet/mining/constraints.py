@@ -8,7 +8,7 @@ from itertools import permutations
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
@@ -158,7 +158,7 @@ class _Miner:
         return tuple(self._classes[0][each] for each in chosen)
 
     @cached_property
-    def _classes(self) -> tuple[list[str], IntArray, csr_array]:
+    def _classes(self) -> tuple[list[str], IntArray, scipy.sparse.csr_array]:
         """All named classes; the types that the graph gives; and which classes each falls under."""
         graph = self._graph
         types = graph.sources(int(self._type_role or 0) ^ 1)
@@ -176,11 +176,11 @@ class _Miner:
         )
 
     @cached_property
-    def _usual(self) -> csr_array:
+    def _usual(self) -> scipy.sparse.csr_array:
         """`_classes_of` a sample of all typed entities."""
         return self._classes_of(_sample(self._graph.sources(int(self._type_role or 0))))
 
-    def _classes_of(self, entities: IntArray) -> csr_array:
+    def _classes_of(self, entities: IntArray) -> scipy.sparse.csr_array:
         """Shape (entities, classes): 1 where the entity falls under the class."""
         graph, (_, types, above) = self._graph, self._classes
         rows, edges = spanned(graph.spans(entities, np.full(len(entities), self._type_role)))
@@ -258,5 +258,5 @@ def _sample(rows: IntArray, size: int = _SAMPLE) -> IntArray:
     return rows[:: 1 + len(rows) // size]
 
 
-def _ones(rows: IntArray, columns: IntArray, *shape: int) -> csr_array:
-    return csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
+def _ones(rows: IntArray, columns: IntArray, *shape: int) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)

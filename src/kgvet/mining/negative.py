@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import distinct_rows, offsets, spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray
@@ -131,12 +131,12 @@ def _linking(
                 yield shape, tuple(bodies[chosen, : shape.roles - 1].tolist())
 
 
-def roles_at(graph: Graph, entities: IntArray) -> csr_array:
+def roles_at(graph: Graph, entities: IntArray) -> scipy.sparse.csr_array:
     """Shape (entities, roles): 1 where the entity has the role."""
     spans = graph.index.entity_slots[entities[:, None] + np.arange(2)]
     roles, starts = graph.index.slot_role[spanned(spans)[1]], offsets(np.diff(spans)[:, 0])
     shape = len(entities), 2 * len(graph.relations)
-    return csr_array((np.ones(len(roles), np.int32), roles, starts), shape)
+    return scipy.sparse.csr_array((np.ones(len(roles), np.int32), roles, starts), shape)
 
 
 def _comparing(

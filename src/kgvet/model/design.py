@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from scipy.special import expit, logit
 
+from kgvet.arrays import expit, logit
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.model.appraisals import SIGNS, Appraisals
 

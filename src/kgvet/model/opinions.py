@@ -10,9 +10,8 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
 
-from kgvet.arrays import rows_among
+from kgvet.arrays import expit, logit, rows_among
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.design import Design

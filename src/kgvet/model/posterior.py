@@ -8,9 +8,8 @@ weight's prior has the heavy tails of Student's t, so answers soon overrule a gr
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from kgvet.arrays import sums_by
+from kgvet.arrays import expit, sums_by
 from kgvet.compute import BoolArray, FloatArray, IntArray, kernel, one_blas_thread
 from kgvet.model.design import BROAD_KINDS, Design, chance_of, shrinkage
 

@@ -1,8 +1,8 @@
 """Ridge logistic regression from a given starting score."""
 
 import numpy as np
-from scipy.special import expit
 
+from kgvet.arrays import expit
 from kgvet.compute import BoolArray, FloatArray
 
 _STEPS, _LONGEST_STEP, _SETTLED, _LEAST_SPREAD = 8, 6.0, 0.3, 0.25

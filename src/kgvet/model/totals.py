@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import sums_by
 from kgvet.compute import FloatArray, IntArray
@@ -50,7 +50,7 @@ class Sets:
         joint = np.flatnonzero(posterior.places[groups] >= 0)
         at = self._cell_owners[joint], posterior.places[groups[joint]]
         gradients = np.zeros((self._count, len(posterior.covariance)), np.float32)
-        summing = csr_array((pulls, (owners, rows)), (self._count, len(rows)))
+        summing = scipy.sparse.csr_array((pulls, (owners, rows)), (self._count, len(rows)))
         gradients[:, :width], gradients[at] = summing @ design.dense, by_cell[joint]
 
         # How each weight varies with each total.

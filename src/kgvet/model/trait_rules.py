@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import offsets, spanned
 from kgvet.compute import BoolArray, FloatArray, IntArray, inline, kernel
@@ -48,7 +48,7 @@ def traits_of(graph: Graph) -> Traits:
     starts = offsets(counts)
     own = listed[: starts[-1]].copy()
     shape = len(counts), roles + len(shared)
-    turned = csr_array((np.ones(len(own), np.bool_), own, starts), shape).tocsc()
+    turned = scipy.sparse.csr_array((np.ones(len(own), np.bool_), own, starts), shape).tocsc()
     targets = np.searchsorted(index.entity_slots, shared, side="right") - 1
     return Traits(
         starts,

@@ -9,7 +9,7 @@ import polars as pl
 from kgvet.arrays import spread
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction
-from kgvet.errors import KgvetError, require_choice
+from kgvet.errors import KgvetError
 from kgvet.formats.patches import Rendered
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.sources import Source, TextSource
@@ -40,7 +40,6 @@ from kgvet.repair.suspects import suspects
 from kgvet.repair.tries import tries_table
 from kgvet.rules.rule import Rule
 from kgvet.settings import (
-    PRESETS,
     CertifySettings,
     ConsultSettings,
     CurateSettings,
@@ -274,11 +273,9 @@ class Project:
         `cluster` is the address of a Dask scheduler, whose workers then do the counting. If the
         result is partial or empty, the logger "kgvet" warns of it, and `status()["rules"]` says so.
         """
-        if preset is not None:
-            require_choice("preset", preset, PRESETS)
         named: dict[str, object] = {"max_atoms": max_atoms, "embedding_weight": embedding_weight}
         named |= {"constants": constants, "exceptions": exceptions, "negative": negative}
-        chosen = MiningSettings.of(PRESETS.get(preset or "", {}), named, settings)
+        chosen = MiningSettings.with_preset(preset, named, settings)
         given = (preset, scorers or None, *named.values(), *settings.values())
         if all(each is None for each in given) and self._mining.is_due():
             return self._mining.mine_as_before(cluster)
@@ -299,12 +296,15 @@ class Project:
             table if chosen.constraints else table.filter(~IS_SUGGESTED), chosen
         )
 
-    def listing(self, sort: str = "sure", **filters: object) -> pl.DataFrame:
+    def listing(
+        self, sort: str = "sure", *, quick: bool = False, **filters: object
+    ) -> pl.DataFrame:
         """All rules and constraints, and first what would change the graph most surely.
 
-        Each has its `number`, its facts `at_stake`, and the `group` of its near-duplicates.
+        Each has its `number`, its facts `at_stake`, and the `group` of its near-duplicates. A
+        `quick` list does not wait for the model, and if it goes without, its numbers are null.
         """
-        return self._listing.table(sort, FilterSettings.of(filters))
+        return self._listing.table(sort, FilterSettings.of(filters), quick)
 
     def with_reviews(self, rules: pl.DataFrame) -> pl.DataFrame:
         """Rows of `rules` or `listing`, with the confidence that the verdicts give each rule."""

@@ -20,7 +20,7 @@ from kgvet.project.reviews import Reviews
 from kgvet.project.rules import Rulebook, RuleLike
 from kgvet.repair.check import all_violations
 from kgvet.repair.entailment import ENTAILED
-from kgvet.repair.ranking import RANKING, ranking
+from kgvet.repair.ranking import ranking, unranked
 from kgvet.repair.witnesses import witnesses_of
 from kgvet.rules.checking import graph_for, ground
 from kgvet.rules.parser import parse_rule
@@ -37,6 +37,9 @@ from kgvet.validation.verdicts import agreed, current
 
 _MOST_MODELLED = 1_000_000
 """In a graph with more facts, the model would hold up the list, so confidence alone ranks."""
+
+_MOST_MODELLED_QUICKLY = 10_000
+"""Up to so many facts, the model takes too little time for even a quick list to leave it out."""
 
 _MOST_SHOWN = 100_000
 _REVIEWED = {"confidence": "reviewed", "low": "reviewed_low", "high": "reviewed_high"}
@@ -70,10 +73,17 @@ class Listing:
         self._rulebook, self._models = rulebook, models
         self._reviews, self._repairs = reviews, repairs
 
-    def table(self, sort: str, filters: FilterSettings) -> pl.DataFrame:
+    def table(self, sort: str, filters: FilterSettings, quick: bool = False) -> pl.DataFrame:
         require_choice("sort", sort, ORDERS)
-        rules = self._rules.table()
-        numbered = self._ranking(rules).with_row_index("number", 1)
+        rules, graph = self._rules.table(), self._contents.graph()
+        no_number = pl.lit(None, pl.UInt32).alias("number")
+        if quick and sort == "score":
+            numbered = unranked(rules).with_columns(no_number)
+        elif quick and _MOST_MODELLED_QUICKLY < len(graph.facts) <= _MOST_MODELLED:
+            numbered = ranking(rules, graph, None).with_columns(no_number)
+            rules = numbered.select("id").join(rules, "id", maintain_order="left")
+        else:
+            numbered = self._ranking(rules).with_row_index("number", 1)
         table = rules.join(numbered, "id", maintain_order="left").with_columns(at_stake=AT_STAKE)
         table = self.filtered(table, filters)
         if sort == "reviewed":
@@ -81,7 +91,7 @@ class Listing:
         if sort == "score":
             return table
         if sort == "sure":
-            return table.sort("number")
+            return table.sort("number", maintain_order=True)
         return table.sort(sort, "number", descending=[True, False], nulls_last=True)
 
     def filtered(self, rules: pl.DataFrame, filters: FilterSettings) -> pl.DataFrame:
@@ -184,7 +194,7 @@ class Listing:
             with suppress(KgvetError):
                 return self._contents.read("listing", part, files.read_table)
         if rules.is_empty():
-            return RANKING.to_frame()
+            return unranked(rules)
         is_small = len(graph.facts) <= _MOST_MODELLED
         table = ranking(rules, graph, self._models.belief().model if is_small else None)
         with suppress(KgvetError):  # A project that is only readable ranks them each time.
@@ -195,10 +205,11 @@ class Listing:
 
 def folded(listing: pl.DataFrame) -> pl.DataFrame:
     """The first rule of each group, with how many are `alike`. A decided rule keeps its row."""
-    is_first = pl.col("number") == pl.col("number").min().over("group")
+    listing = listing.with_columns(place=pl.coalesce("number", pl.int_range(pl.len())))
+    is_first = pl.col("place") == pl.col("place").min().over("group")
     is_shown = is_first | (pl.col("status") != "open")
     alike = pl.when(is_first).then((~is_shown).sum().over("group"))
-    return listing.with_columns(alike=alike).filter(is_shown)
+    return listing.with_columns(alike=alike).filter(is_shown).drop("place")
 
 
 def _against(rules: Sequence[Rule], graph: Graph, verdicts: pl.DataFrame) -> pl.DataFrame:

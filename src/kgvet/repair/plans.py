@@ -8,7 +8,7 @@ can make a certificate wrong; a poor plan only makes it small.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+import scipy
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.validation.ledger import Round
@@ -91,7 +91,7 @@ def best_plan(
     owed = debt + charges - level * (questions - confirmed)
     room = slack * level * (ends + beyond - questions)
     spread = np.sqrt((error * draws * charge**2).cumsum(2) + (doubt * charges) ** 2 + 1e-9)
-    chance = ndtr((room - owed) / spread)
+    chance = scipy.special.ndtr((room - owed) / spread)
 
     # Spare answers confirm the changes below the set or, if that fails, those within it.
     spare = (answers - questions).clip(0)

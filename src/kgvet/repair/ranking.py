@@ -100,9 +100,13 @@ def ranking(stored: pl.DataFrame, graph: Graph, model: FactModel | None) -> pl.D
     rest = rest.sort(
         AT_STAKE == 0, ~pl.col("id").is_in(changing["id"].implode()), maintain_order=True
     )
-    rest = rest.select("id", sure=pl.lit(None, pl.Float64), group="id")
     is_leader = pl.col("id") == pl.col("group")
-    return pl.concat([ranked.filter(is_leader), rest, ranked.filter(~is_leader)])
+    return pl.concat([ranked.filter(is_leader), unranked(rest), ranked.filter(~is_leader)])
+
+
+def unranked(rules: pl.DataFrame) -> pl.DataFrame:
+    """`RANKING` for rules that are not judged: each is a group of its own."""
+    return rules.select("id", sure=pl.lit(None, pl.Float64), group="id")
 
 
 def _candidates(

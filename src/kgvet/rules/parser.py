@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
@@ -155,7 +156,9 @@ def parse_term(text: str) -> str:
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", start=["start", "constraint"])
+    """Lark keeps its tables beside this module's bytecode, if it may write there."""
+    tables = Path(__file__).with_name("__pycache__") / "grammar.lark"
+    return Lark(_GRAMMAR, parser="lalr", start=["start", "constraint"], cache=str(tables))
 
 
 def _constraint(text: str) -> Constraint:

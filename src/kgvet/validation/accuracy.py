@@ -4,7 +4,7 @@ from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.validation.belief import Belief
@@ -60,7 +60,7 @@ def weighted_share(hits: BoolArray, weights: FloatArray) -> tuple[float, float, 
         if not 0 < (mean := float(more.mean())) < 1 or not more.var():
             return float(share > mean)
         count = mean * (1 - mean) * len(more) / more.var()
-        return float(betainc(mean * count, (1 - mean) * count, share))
+        return float(scipy.special.betainc(mean * count, (1 - mean) * count, share))
 
     def end(quantile: float) -> float:
         steps = bisect(

@@ -17,7 +17,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import betaln, gammaln
+import scipy
 
 from kgvet.compute import FloatArray, IntArray
 
@@ -110,7 +110,9 @@ class Draws:
     def _log_capital(self, wrong: IntArray, prior: Sequence[float]) -> FloatArray:
         """The forecast Q has a beta `prior` on the share that is wrong."""
         drawn, seen, size = self._drawn, self._wrong, self._size
-        forecast = betaln(prior[0] + seen, prior[1] + drawn - seen) - betaln(*prior)
+        forecast = scipy.special.betaln(
+            prior[0] + seen, prior[1] + drawn - seen
+        ) - scipy.special.betaln(*prior)
         likelihood = _log_falling(wrong, seen) + _log_falling(size - wrong, drawn - seen)
         return np.asarray(forecast - likelihood + _log_falling(np.array(size), drawn))
 
@@ -118,7 +120,11 @@ class Draws:
 def _log_falling(start: IntArray, steps: IntArray) -> FloatArray:
     """The log of start (start - 1) ..., with so many factors."""
     possible, start = start >= steps, np.maximum(start, steps)
-    return np.where(possible, gammaln(start + 1) - gammaln(start - steps + 1), -np.inf)
+    return np.where(
+        possible,
+        scipy.special.gammaln(start + 1) - scipy.special.gammaln(start - steps + 1),
+        -np.inf,
+    )
 
 
 def outcome(draws: Iterable[bool], size: int, precision: float, alpha: float) -> Outcome:

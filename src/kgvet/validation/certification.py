@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 import polars as pl
-from scipy.special import betaincinv
+import scipy
 
 from kgvet.compute import BoolArray
 from kgvet.graph.fact import FACT, Triple
@@ -129,5 +129,7 @@ def _share(confirmed: int, drawn: int) -> Estimate:
 
 def interval_of_share(hits: int, draws: int) -> tuple[float, float]:
     """Clopper and Pearson's, at 95%."""
-    low = betaincinv(hits, draws - hits + 1, 0.025) if hits else 0.0
-    return float(low), float(betaincinv(hits + 1, draws - hits, 0.975) if hits < draws else 1.0)
+    low = scipy.special.betaincinv(hits, draws - hits + 1, 0.025) if hits else 0.0
+    return float(low), float(
+        scipy.special.betaincinv(hits + 1, draws - hits, 0.975) if hits < draws else 1.0
+    )

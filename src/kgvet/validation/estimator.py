@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import offsets
 from kgvet.compute import BoolArray, FloatArray, IntArray
@@ -41,7 +41,7 @@ class Estimator(Believing):
         positions = np.concatenate([member.positions for member in members])
         rules = np.repeat(np.arange(len(members)), [len(member.positions) for member in members])
         entries = np.ones(len(rules)), (positions, 2 * rules + task.known[positions])
-        self._in_samples = csr_array(entries, (len(task.facts), len(self._sizes)))
+        self._in_samples = scipy.sparse.csr_array(entries, (len(task.facts), len(self._sizes)))
         self._sampled = {at: member.sampled for at, member in enumerate(members) if member.sampled}
         self._sides: dict[int, set[int]] = {}
         self.reset()
@@ -109,7 +109,7 @@ class Estimator(Believing):
             self._last = heard, Shares(self._panel, self._sizes, posterior, said)
         return self._last[1]
 
-    def _sides_of(self, facts: IntArray) -> csr_array:
+    def _sides_of(self, facts: IntArray) -> scipy.sparse.csr_array:
         """A sampled rule may have a fact that was drawn only for another."""
         news, task = np.array([f for f in facts.tolist() if f not in self._sides], int), self._task
         found = {fact: set(self._in_samples[[fact]].indices.tolist()) for fact in news.tolist()}
@@ -121,4 +121,6 @@ class Estimator(Believing):
         self._sides |= found
         own = [sorted(self._sides[fact]) for fact in facts.tolist()]
         sides, starts = np.array([*chain(*own)], int), offsets(np.array([*map(len, own)], int))
-        return csr_array((np.ones(len(sides)), sides, starts), (len(own), len(self._sizes)))
+        return scipy.sparse.csr_array(
+            (np.ones(len(sides)), sides, starts), (len(own), len(self._sizes))
+        )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+import scipy
 
 from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray, Workers
@@ -108,7 +108,7 @@ class RuleSet(Task):
             samples.append(drawn[np.argsort(ticket[drawn])[:_COMPARED]])
         rules = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
         entries = np.ones(len(rules)), (rules, np.concatenate(samples))
-        holds = csr_array(entries, (len(samples), len(self.facts)))
+        holds = scipy.sparse.csr_array(entries, (len(samples), len(self.facts)))
         both = (holds @ holds.T).toarray()
         either = both.diagonal() + both.diagonal()[:, None] - both
         negative = np.array([rule.negative for rule in self.members])

@@ -1,19 +1,19 @@
 """The true share of each rule's instances, with its interval, as the verdicts so far imply it."""
 
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import expit, logit, ndtr, ndtri
+import scipy
 
-from kgvet.arrays import sums_by
+from kgvet.arrays import expit, logit, sums_by
 from kgvet.compute import FloatArray, IntArray
 from kgvet.model.posterior import Posterior
 from kgvet.validation.panel import Panel
 
 _UNIFORM = np.random.default_rng(0).permuted(np.tile(np.arange(0.5, 400) / 400, (5, 1)), axis=1)
-_NORMAL = ndtri(_UNIFORM)
+_NORMAL = np.vectorize(NormalDist().inv_cdf)(_UNIFORM)
 """Independent variables, each as so many of its quantiles."""
 
 _MISFIT = 0.35
@@ -34,7 +34,7 @@ _HALF_PROVEN = 20
 class Answered(NamedTuple):
     positions: IntArray
     """Among the task's facts."""
-    sides: csr_array
+    sides: "scipy.sparse.csr_array"  # noqa: UP037 (a named tuple would import it at once)
     """For each, a 1 for every side of the `Panel` that has it."""
     truths: FloatArray
     foreseen: FloatArray
@@ -112,17 +112,20 @@ class Shares:
 
         It is taken as Φ of a normal variable, which keeps its skew near 0 and 1.
         """
-        middle, left = ndtri(self._shares), np.maximum(self._left, 1)
+        middle, left = scipy.special.ndtri(self._shares), np.maximum(self._left, 1)
         linear = self.totals.variances / left**2 * 2 * np.pi * np.exp(middle**2)
         linear = np.minimum(linear + _MISFIT / (1 + self.answered), 0.95)
         linear = np.where(self._rows > 0, linear, 0.5).reshape(-1, 2, 1)
-        drawn = ndtr(
+        drawn = scipy.special.ndtr(
             (middle.reshape(-1, 2, 1) + np.sqrt(linear) * _NORMAL[:2]) / np.sqrt(1 - linear)
         )
         uniform = np.tile(_UNIFORM[3:], (len(drawn), 1))
         side, draw = np.nonzero(self._blind[:, None] > uniform)
         # The arcsine of the root of a share is about normal, whatever the share is.
-        count, normal = self.answered[side] + 1, ndtri(uniform[side, draw] / self._blind[side])
+        count, normal = (
+            self.answered[side] + 1,
+            scipy.special.ndtri(uniform[side, draw] / self._blind[side]),
+        )
         angle = np.arcsin(np.sqrt((self._true[side] + 0.5) / count)) + normal / (2 * np.sqrt(count))
         # Even a blindly applied rule is right about as often as its new instances prove to be.
         proven = side % 2 * (of_new := self.answered[side & ~1]) / (of_new + _HALF_PROVEN)
