@@ -58,7 +58,8 @@ def test_links_and_names_of_code_lead_somewhere(page):
 
 def test_the_dependencies_are_just_what_the_source_imports_and_each_has_its_reason():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    lines = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    extras = project["optional-dependencies"]
+    lines = project["dependencies"] + extras["cluster"] + extras["embed"]
     declared = {re.match(r"[\w-]+", line)[0] for line in lines}
     modules = set()
     for file in (ROOT / "src").rglob("*.py"):

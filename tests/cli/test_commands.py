@@ -193,9 +193,43 @@ def test_the_demo_plays_itself_without_a_terminal(cli):
     assert set(kgvet.Project.open("kgvet-demo").verdicts()["reviewer"]) == {"answer key"}
 
 
-@pytest.mark.parametrize("command", ["--help", "status"])
-def test_help_and_status_import_nothing_heavy(project, command):
-    arguments = [sys.executable, "-X", "importtime", "-m", "kgvet", "-p", project.path, command]
-    imports = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
-    assert re.search(r"\| +typer\n", imports)
-    assert not re.search(r"\| +(numpy|polars|numba|torch|lark)\n", imports)
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        ("--help", "numpy|polars|numba|torch|lark"),
+        ("status", "numpy|polars|numba|torch|lark"),
+        ("verdicts", r"numba|torch|scipy\.sparse|scipy\.special"),
+    ],
+)
+def test_a_command_does_not_import_the_heavy_libraries_that_it_has_no_use_for(
+    project, command, unused
+):
+    program = "import atexit, sys, kgvet.cli; atexit.register(lambda: print(*sys.modules)); "
+    arguments = [sys.executable, "-c", f"{program}kgvet.cli.main()", "-p", project.path, command]
+    modules = subprocess.check_output(arguments, text=True).splitlines()[-1].split()
+    assert "typer" in modules
+    assert [name for name in modules if re.fullmatch(unused, name)] == []
+
+
+def test_mine_loads_a_graph_first_and_keeps_its_json_apart_from_its_remarks(cli):
+    status, out, err = cli("mine", "graph.tsv", "--json")
+    assert (status, "Loaded" in err) == (0, True)
+    assert cli("-p", "other", "load", "graph.tsv")[0] == 0
+    assert json.loads(out) == json.loads(cli("-p", "other", "mine", "--json")[1]) != []
+
+
+@pytest.mark.parametrize("mistake", [("--max-atoms", 9), ("--preset", "x"), ("--scorers", "x")])
+def test_mine_refuses_a_bad_setting_before_it_loads(cli, tmp_path, mistake):
+    assert cli("mine", "graph.tsv", *mistake)[0] == 2
+    assert not (tmp_path / "kgvet-project").exists()
+
+
+def test_on_a_larger_graph_mine_lists_rules_by_id_and_does_not_wait_for_the_model(
+    cli, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("kgvet.project.listing._MOST_MODELLED_QUICKLY", 100)
+    out = cli("mine", "graph.tsv")[1]
+    assert "#" not in out
+    assert not list((tmp_path / "kgvet-project").glob("model-*"))
+    assert cli("show", re.search(r"\b[0-9a-f]{12}\b", out)[0])[0] == 0
+    assert "#" in cli("rules")[1]

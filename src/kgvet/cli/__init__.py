@@ -1,5 +1,6 @@
 """The command line: a thin client of `Project`. Heavy imports wait until a command needs them."""
 
+import atexit
 import gc
 import io
 import logging
@@ -18,6 +19,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the search of all objects as Python shuts down.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     log, handler = logging.getLogger("kgvet"), RemarkHandler()
     log.setLevel(logging.INFO)
@@ -32,4 +34,3 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         log.removeHandler(handler)
-        gc.freeze()  # Spares the search of all objects as Python shuts down.

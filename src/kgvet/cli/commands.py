@@ -32,8 +32,10 @@ from kgvet.cli.options import (
     project_path,
     with_settings,
 )
+from kgvet.errors import KgvetError, require_choice
+from kgvet.extras import require_extra
 from kgvet.needs import FACTS_AN_ENTITY, forecast
-from kgvet.settings import EmbeddingSettings, ReadSettings, ReviewSettings
+from kgvet.settings import MODELS, EmbeddingSettings, ReadSettings, ReviewSettings
 from kgvet.store.folder import Folder
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -99,6 +101,10 @@ def run(
             help="Train an embedding, to rank and review rules by. Default: as last time, or no."
         ),
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(help=f"Train this embedding, if it is not the latest: {', '.join(MODELS)}."),
+    ] = None,
     rules: Annotated[
         list[str] | None,
         typer.Option("--rule", help="Review this rule, or these, in place of curating."),
@@ -122,6 +128,12 @@ def run(
     from kgvet.cli.sitting import Sitting
 
     sitting = Sitting.checked(rules or [], budget, answers, reviewing)
+    if model is not None:
+        require_choice("model", model, MODELS)
+        if embed is False:
+            raise KgvetError("--model trains an embedding, and --no-embed says not to. Give one.")
+    if embed or model or reviewing.get("method") == "colt-gp":
+        require_extra("embed", "this run")
     opened = load_project(
         project_path(context, project),
         sources,
@@ -134,9 +146,15 @@ def run(
     for rule in rules or []:
         if "(" in rule:
             opened.rule(rule)  # A misspelt relation should not wait for the embedding.
-    needs_one = reviewing.get("method", "evidence") != "evidence"
+    if model and opened.status()["models"][-1:] != [model]:
+        summaries.train(opened, model)
+    lacks_vectors = (
+        reviewing.get("method", "evidence") != "evidence" and not opened.status()["models"]
+    )
     mining = {} if exclude_relations is None else {"exclude_relations": listed(exclude_relations)}
-    summaries.prepare(opened, needs_one or None if embed is None else embed, **mining)
+    if embed is None and (model or lacks_vectors):
+        embed = True
+    summaries.prepare(opened, embed, **mining)
     if in_browser:
         browser.serve_project(opened)
     else:

@@ -26,7 +26,18 @@ from kgvet.cli.options import (
     with_base,
     with_settings,
 )
-from kgvet.settings import ORDERS, PRESETS, FilterSettings, MiningSettings, ReadSettings
+from kgvet.errors import require_choice
+from kgvet.extras import require_extra
+from kgvet.settings import (
+    BROUGHT,
+    MODELS,
+    ORDERS,
+    PRESETS,
+    EmbeddingSettings,
+    FilterSettings,
+    MiningSettings,
+    ReadSettings,
+)
 from kgvet.words import counted
 
 app = typer.Typer()
@@ -63,16 +74,28 @@ def mine(
 ) -> None:
     """Mine rules, in place of those mined before. With GRAPH, load that first.
 
-    A new dump is mined as the last one was, unless you give settings.
+    A new dump is mined as the last one was, unless you give settings. An embedding that the
+    settings call for is trained, if the project lacks it.
     """
     from kgvet.cli.listing import print_rules
 
-    MiningSettings.with_preset(preset, mining)  # A mistake should not wait for the loading.
+    chosen = MiningSettings.with_preset(preset, mining)  # No mistake should wait for the loading.
+    for model in chosen.scorers:
+        require_choice("model", model, MODELS)
+    if needs_embedding := chosen.embedding_weight != 0 and bool(
+        chosen.scorers or chosen.embedding_weight
+    ):
+        require_extra("embed", "mining with an embedding")
     if sources or names or descriptions or type_relation or replace or reading:
         given = names, descriptions, type_relation, replace, reading
         opened = load_project(project_path(context, project), sources or [], *given, remarks)
     else:
         opened = open_project(context, project)
+    if needs_embedding:
+        trained = [model for model in opened.status()["models"] if model != BROUGHT]
+        for model in dict.fromkeys(chosen.scorers or trained[-1:] or [EmbeddingSettings().model]):
+            if model not in trained:
+                summaries.train(opened, model)
     mined = opened.mine(preset, cluster=cluster, **mining)
     if as_json:
         print(opened.rules()[:top].write_json())

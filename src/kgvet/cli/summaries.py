@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from kgvet.cli.console import printable, remarks
+from kgvet.extras import has_extra
 from kgvet.needs import cores, gigabytes, machine_memory
 from kgvet.settings import BROUGHT, as_options
 from kgvet.validation.reliability import FEWEST_COMPARED
@@ -23,7 +24,7 @@ _ABOUT_NEEDS = {
     "embed": "for each of some 10 passes",
     "mine": "at 3 atoms; up to 6 times as long on a dense graph",
     "review": "until the first question on one rule",
-    "audit": "likewise; twice as long with an embedding",
+    "audit": "until the first question; twice as long with an embedding",
 }
 
 
@@ -63,7 +64,8 @@ def status_table(status: Details) -> Table:
     rows["names"] = "{names:,} names and {descriptions:,} descriptions".format(**status["names"])
 
     if not (trained := status["embedding"]):
-        rows["embedding"] = "none; `kgvet embed` trains one"
+        needed = "" if has_extra("embed") else ", with the extra kgvet[embed]"
+        rows["embedding"] = f"none; `kgvet embed` trains one{needed}"
     elif trained["stale"]:
         rows["embedding"] = "of an earlier graph, so not used; `kgvet embed` trains it again"
     else:
@@ -148,10 +150,17 @@ def schema(rules: pl.DataFrame) -> str:
     return words
 
 
+def train(project: Project, model: str) -> None:
+    """Train an embedding with its default settings, and say what came of it."""
+    project.embed(model)
+    remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
+
+
 def prepare(project: Project, embed: bool | None, **mining: object) -> None:
     """Embed and mine, unless the project has done so for its graph, and say what came of it."""
     status = project.status()
     wanted = status["remembered"].get("embed", status["embedding"]) if embed is None else embed
+    wanted = wanted and has_extra("embed")
     if wanted and not status["models"] and (each := status["needs"]["embed"]["seconds"]) > 60:
         remarks.print(f"Embedding takes about {duration(each)} a pass. --no-embed skips it.")
     steps, status = project.prepare(embed, **mining), project.status()

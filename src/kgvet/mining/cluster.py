@@ -15,6 +15,7 @@ from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
+import distributed
 import numpy as np
 
 from kgvet.compute import BoolArray, IntArray
@@ -23,11 +24,6 @@ from kgvet.graph.graph import Graph
 from kgvet.graph.schema import Selection
 from kgvet.mining.executor import Executor, Job
 from kgvet.settings import MiningSettings
-
-try:
-    import distributed
-except ImportError:
-    raise KgvetError("mining on a cluster needs Dask: pip install 'kgvet[cluster]'.") from None
 
 PATIENCE = 30
 """Seconds to wait for a worker while the cluster has none."""

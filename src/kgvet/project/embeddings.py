@@ -1,5 +1,6 @@
 """A project's embeddings."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,6 +12,7 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction, link_prediction
 from kgvet.embedding.vectors import aligned
+from kgvet.extras import has_extra, how_to_install, require_extra
 from kgvet.formats.sources import Source, read_facts
 from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms
 from kgvet.progress import progress_bar
@@ -22,12 +24,15 @@ from kgvet.store.folder import Folder
 if TYPE_CHECKING:
     from kgvet.embedding.trainer import Training
 
+_log = logging.getLogger("kgvet")
+
 
 class Embeddings:
     def __init__(self, folder: Folder, contents: Contents) -> None:
         self._folder, self._contents = folder, contents
 
     def train(self, settings: EmbeddingSettings) -> Training:
+        require_extra("embed", "training an embedding")
         graph = self._contents.graph()
         with progress_bar("Embedding") as report:
             from kgvet.embedding.trainer import train
@@ -37,7 +42,18 @@ class Embeddings:
         self._folder.save(embedding_parts(embedding, graph, details))
         return training
 
-    def due(self) -> list[EmbeddingSettings]:
+    def train_due(self) -> bool:
+        """Train what the present graph lacks, if PyTorch is there; and say if any was trained."""
+        if (due := self._due()) and not has_extra("embed"):
+            _log.warning(
+                f"Going on without an embedding, which needs an extra. {how_to_install('embed')}"
+            )
+            return False
+        for settings in due:
+            self.train(settings)
+        return bool(due)
+
+    def _due(self) -> list[EmbeddingSettings]:
         """What the present graph lacks: the latest model, and those that mining last used.
 
         Each has the settings that it was last trained with. A project that has never had one needs

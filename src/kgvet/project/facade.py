@@ -10,6 +10,7 @@ from kgvet.arrays import spread
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction
 from kgvet.errors import KgvetError
+from kgvet.extras import require_extra
 from kgvet.formats.patches import Rendered
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.sources import Source, TextSource
@@ -159,14 +160,15 @@ class Project:
 
         It gives the steps that it took, of "embed" and "mine".
         """
+        if embed:
+            require_extra("embed", "training an embedding")
         if embed is not None:
             self._folder.memory.remember(embed=embed)
         mines = self._mining.differs(settings) or self._mining.is_due()
-        for training in (due := self._embeddings.due()):
-            self._embeddings.train(training)
+        embeds = self._embeddings.train_due()
         if mines:
             self._mining.mine_as_before(given=settings)
-        return ["embed"] * bool(due) + ["mine"] * mines
+        return ["embed"] * embeds + ["mine"] * mines
 
     def status(self) -> dict[str, Any]:
         """What the project holds, as `kgvet status --json` prints it."""

@@ -10,6 +10,7 @@ import polars as pl
 
 from kgvet.embedding.scorers import FactScorer, Judge, Scorer, by_rank, by_user, portfolio
 from kgvet.errors import KgvetError
+from kgvet.extras import has_extra, how_to_install, require_extra
 from kgvet.graph.graph import Graph
 from kgvet.mining.executor import Executor
 from kgvet.mining.search import mine
@@ -22,6 +23,7 @@ from kgvet.store.folder import Folder
 from kgvet.store.rules import RuleStore
 
 Scorers = str | Scorer | FactScorer | Sequence[str | Scorer | FactScorer]
+_BY_COUNTS = "The rules are scored by their counts alone, as the embedding needs an extra."
 _log = logging.getLogger("kgvet")
 
 
@@ -61,6 +63,9 @@ class Mining:
             _log.info(f"Mining as last time, with {options}.")
 
         trained = self._contents.trained_models(graph)
+        if trained and before.embedding_weight != 0 and not has_extra("embed"):
+            _log.warning(f"{_BY_COUNTS} {how_to_install('embed')}")
+            trained = []
         now = _with_relations(
             before, lambda term: [term] * int(graph.relations.numbers([term])[0] >= 0)
         )
@@ -98,6 +103,7 @@ class Mining:
         return self._rules.table().join(mined.rules, "id", "semi", maintain_order="left")
 
     def _cluster(self, address: str) -> Callable[[Graph, MiningSettings], Executor]:
+        require_extra("cluster", "mining on a cluster")
         from kgvet.mining.cluster import Cluster
 
         return partial(Cluster, address=str(address), map_graph=self._contents.graph_mapper())
@@ -109,6 +115,9 @@ class Mining:
         several: list[Any] = [scorers]
         if isinstance(scorers, list | tuple | None):
             several = [*(scorers or self._contents.trained_models(graph)[-1:])]
+        if several and not scorers and weight is None and not has_extra("embed"):
+            _log.warning(f"{_BY_COUNTS} {how_to_install('embed')}")
+            return None, []
         if weight == 0 or not several:
             if weight:
                 raise KgvetError(

@@ -10,6 +10,7 @@ import polars as pl
 
 from kgvet.compute import source_digest
 from kgvet.errors import KgvetError
+from kgvet.extras import has_extra
 from kgvet.graph.fact import FACT
 from kgvet.graph.graph import Graph
 from kgvet.mining.recount import counted
@@ -70,6 +71,8 @@ class Models:
             embeddings = [
                 part.path.name for part in self._folder.embeddings(graph.fingerprint).values()
             ]
+            if embeddings and not has_extra("embed"):
+                embeddings[-1] += ", vectors only"  # They give other evidence than their model.
             revision = edits, embeddings, self._folder.opinions.revision()
             if self._last is None or self._last[0] != revision:
                 self._last = revision, Belief(self._model(graph, "".join(embeddings[-1:])), log)

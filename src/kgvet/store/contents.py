@@ -12,6 +12,7 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
+from kgvet.extras import has_extra, require_extra
 from kgvet.formats.originals import Original
 from kgvet.formats.schemas import Schema, schema_of_graph
 from kgvet.graph.dump import Dump
@@ -178,15 +179,21 @@ class Contents:
     def embedding(self, graph: Graph, model: str | None = None) -> Embedding:
         """The trained model of this name, or else the one that was trained last."""
         part = self._embedding_part(graph, model, brought=False)
+        require_extra("embed", "scoring facts with a trained embedding")
         from kgvet.embedding.embedding import Embedding
 
         name = part.details["model"]
         return self.read(name, part, lambda p: Embedding.from_arrays(name, files.read_arrays(p)))
 
     def latest_embedding(self, graph: Graph) -> Vectors:
-        """Whichever came last: a trained model, or vectors that the user brought."""
+        """Whichever came last: a trained model, or vectors that the user brought.
+
+        Without PyTorch, a trained model gives just its vectors.
+        """
         is_brought = self._embedding_part(graph, None, brought=True).details["model"] == BROUGHT
-        return self.vectors(graph) if is_brought else self.embedding(graph)
+        return (
+            self.vectors(graph) if is_brought or not has_extra("embed") else self.embedding(graph)
+        )
 
     def trained_models(self, graph: Graph) -> list[str]:
         return [model for model in self._folder.embeddings(graph.fingerprint) if model != BROUGHT]

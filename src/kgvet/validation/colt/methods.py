@@ -2,6 +2,7 @@
 
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError
+from kgvet.extras import require_extra
 from kgvet.settings import ReviewSettings
 from kgvet.validation.task import Task
 from kgvet.validation.validator import Validator
@@ -11,6 +12,8 @@ MAX_COLT_FACTS = 1_000_000
 
 def colt_validator(task: Task, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
     method = settings.method
+    if method == "colt-gp":
+        require_extra("embed", "the method colt-gp")
     if embedding is None:
         raise KgvetError(f"the method {method} needs an embedding of the graph. Run embed first.")
     if len(task.facts) > MAX_COLT_FACTS:

@@ -1,0 +1,35 @@
+"""The libraries that a plain install leaves out."""
+
+import shlex
+import sys
+from importlib.util import find_spec
+from typing import Literal
+
+from kgvet.errors import KgvetError
+
+Extra = Literal["embed", "cluster"]
+_LIBRARIES = {
+    "embed": {"torch": "PyTorch", "gpytorch": "GPyTorch"},
+    "cluster": {"distributed": "Dask"},
+}
+
+
+def has_extra(extra: Extra) -> bool:
+    return not _missing(extra)
+
+
+def how_to_install(extra: Extra) -> str:
+    """A sentence with the command, for the environment that kgvet runs in."""
+    return f"Add it with: {shlex.quote(sys.executable)} -m pip install 'kgvet[{extra}]'"
+
+
+def require_extra(extra: Extra, job: str) -> None:
+    if missing := _missing(extra):
+        raise KgvetError(
+            f"{job} needs {' and '.join(missing)}, from the extra kgvet[{extra}].\n"
+            + how_to_install(extra)
+        )
+
+
+def _missing(extra: Extra) -> list[str]:
+    return [name for module, name in _LIBRARIES[extra].items() if not find_spec(module)]

@@ -1,0 +1,47 @@
+"""Without PyTorch. scripts/check_install.py tries a real install that lacks it."""
+
+import shutil
+import sys
+
+import pytest
+
+import kgvet
+
+
+@pytest.fixture
+def plain(embedded, tmp_path, monkeypatch):
+    """A project that was mined with its embedding, as a plain install opens it."""
+    project = kgvet.Project.open(shutil.copytree(embedded.path, tmp_path / "copy"))
+    assert project.mine()["embedding_quality"].count()
+    for name in ("torch", "gpytorch", "kgvet.embedding.embedding", "kgvet.embedding.trainer"):
+        monkeypatch.setitem(sys.modules, name, None)
+    return kgvet.Project.open(project.path)
+
+
+def test_a_project_with_an_embedding_is_curated_mined_and_reloaded(plain, town, caplog):
+    assert len(town.answer(plain.curate(budget=5), 5)) == 5
+    assert plain.review(town.RULE, "logistic").ask()
+    assert plain.vectors()[1].shape[1] == 32
+    assert plain.mine()["embedding_quality"].count() == 0
+    assert "counts alone" in caplog.text
+    plain.load(town.shown[3:])
+    assert plain.prepare() == ["mine"]
+    assert "without an embedding" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda project, _: project.embed(),
+        lambda project, _: project.prepare(embed=True),
+        lambda project, _: project.mine("rules"),
+        lambda project, _: project.mine(scorers="complex"),
+        lambda project, town: project.link_prediction(town.shown[:5]),
+        lambda project, town: project.review(town.RULE, "colt-gp"),
+    ],
+)
+def test_what_needs_pytorch_says_how_to_get_it(plain, town, call):
+    before = plain.rules()
+    with pytest.raises(kgvet.KgvetError, match=r"pip install 'kgvet\[embed\]'"):
+        call(plain, town)
+    assert plain.rules().equals(before)
