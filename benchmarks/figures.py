@@ -63,7 +63,7 @@ def _means(rows: pl.DataFrame, x: str, y: str) -> list[pl.Series]:
 
 
 def _roc(axis: plt.Axes, rows: pl.DataFrame, method: str, colour: dict[str, str]) -> None:
-    """The mean curve of the tasks whose test part has both true and false facts."""
+    """The mean curve of the pools whose test part has both true and false facts."""
     grid = np.linspace(0, 1, 201)
     tests = (row for row in rows.select("truths", "probabilities").rows() if len(set(row[0])) == 2)
     mean = np.mean([np.interp(grid, *roc_curve(*test)[:2]) for test in tests], axis=0)

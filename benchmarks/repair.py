@@ -17,7 +17,7 @@ import polars as pl
 
 import kgvet
 from benchmarks.graphs import FACT, Incomplete
-from benchmarks.suites import Task, read_tasks
+from benchmarks.suites import LabelledPool, read_pools
 from benchmarks.tables import print_table
 
 EACH, BEFORE_REFINING = 15, 30
@@ -31,17 +31,17 @@ def answer(review: kgvet.Review, is_true: Callable[[tuple], bool], count: int) -
     return asked
 
 
-def labels_of(tasks: list[Task]) -> dict[tuple, bool]:
-    return {row[:3]: row[3] for task in tasks for row in task.labels.iter_rows()}
+def labels_of(pools: list[LabelledPool]) -> dict[tuple, bool]:
+    return {row[:3]: row[3] for pool in pools for row in pool.labels.iter_rows()}
 
 
-def budget(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dict]:
-    labels, rng = labels_of(tasks), np.random.default_rng(seed)
-    review = project.review([task.rule for task in tasks], seed=seed, persist=False)
-    answer(review, labels.get, EACH * len(tasks))
-    for task, shared in zip(tasks, review.estimates().iter_rows(named=True), strict=True):
-        truths = task.labels["true"].to_numpy()
-        alone = project.review(task.rule, seed=seed, persist=False)
+def budget(project: kgvet.Project, pools: list[LabelledPool], seed: int) -> Iterator[dict]:
+    labels, rng = labels_of(pools), np.random.default_rng(seed)
+    review = project.review([pool.rule for pool in pools], seed=seed, persist=False)
+    answer(review, labels.get, EACH * len(pools))
+    for pool, shared in zip(pools, review.estimates().iter_rows(named=True), strict=True):
+        truths = pool.labels["true"].to_numpy()
+        alone = project.review(pool.rule, seed=seed, persist=False)
         answer(alone, labels.get, EACH)
         uniform = [rng.choice(truths, EACH, replace=False).mean() for _ in range(200)]
         yield {
@@ -53,18 +53,18 @@ def budget(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dic
         }
 
 
-def refine(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dict]:
+def refine(project: kgvet.Project, pools: list[LabelledPool], seed: int) -> Iterator[dict]:
     """Each rule starts with no verdicts. The gain is measured on the labels that were not asked."""
-    for task in (task for task in tasks if 0.2 < task.labels["true"].mean() < 0.9):
+    for pool in (pool for pool in pools if 0.2 < pool.labels["true"].mean() < 0.9):
         with copied(project) as copy:
             asked = answer(
-                copy.review(task.rule, seed=seed), labels_of([task]).get, BEFORE_REFINING
+                copy.review(pool.rule, seed=seed), labels_of([pool]).get, BEFORE_REFINING
             )
-            found = copy.refine(task.rule)
+            found = copy.refine(pool.rule)
         if found is None:
             yield {"refined": False}
             continue
-        unseen = task.labels.join(pl.DataFrame(asked, FACT, orient="row"), FACT, "anti")
+        unseen = pool.labels.join(pl.DataFrame(asked, FACT, orient="row"), FACT, "anti")
         kept = unseen.join(found.kept, FACT, "semi")["true"]
         gain, after = kept.mean() - unseen["true"].mean(), found.after
         yield {
@@ -74,7 +74,7 @@ def refine(project: kgvet.Project, tasks: list[Task], seed: int) -> Iterator[dic
             "mean difference": 100 * abs(found.gain - gain),
             "really gains": gain > 0,
             "coverage": after.low
-            <= task.labels.join(found.kept, FACT)["true"].mean()
+            <= pool.labels.join(found.kept, FACT)["true"].mean()
             <= after.high,
             "true facts kept": kept.sum() / unseen["true"].sum(),
         }
@@ -99,14 +99,14 @@ def main() -> None:
 
     rows = []
     for name in given.suites:
-        graph, tasks = Incomplete(given.shared, name), read_tasks(given.shared / "suites" / name)
+        graph, pools = Incomplete(given.shared, name), read_pools(given.shared / "suites" / name)
         project = (
             graph.project(given.out, "complex")
             if given.embedding
             else graph.project(given.out / "plain")
         )
         for seed in range(given.seeds):
-            rows += [{"suite": name} | row for row in parts[given.part](project, tasks, seed)]
+            rows += [{"suite": name} | row for row in parts[given.part](project, pools, seed)]
     table = pl.DataFrame(rows, infer_schema_length=None)
     both = pl.concat([table, table.with_columns(suite=pl.lit("all"))])
     print_table(both.group_by("suite", maintain_order=True).mean())

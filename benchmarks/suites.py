@@ -22,20 +22,20 @@ RULES, FEWEST, MOST = 24, 100, 5500
 
 
 @dataclass(frozen=True)
-class Task:
+class LabelledPool:
     rule: str | None
     labels: pl.DataFrame
     """Columns subject, relation, object and true."""
 
 
-def read_tasks(suite: Path) -> list[Task]:
+def read_pools(suite: Path) -> list[LabelledPool]:
     def table(name: str) -> pl.DataFrame:
         return pl.read_csv(suite / name, separator="\t", quote_char=None, infer_schema=False)
 
     labels = table("labels.tsv.gz").with_columns(pl.col("true") == "1")
     return [
-        Task(rule, labels.filter(task=task).drop("task"))
-        for task, rule in table("tasks.tsv").select("task", "rule").iter_rows()
+        LabelledPool(rule, labels.filter(task=number).drop("task"))
+        for number, rule in table("tasks.tsv").select("task", "rule").iter_rows()
     ]
 
 
@@ -75,17 +75,17 @@ def make_suite(out: Path, truth: pl.DataFrame, gaps: str, errors: float, seed: i
             pl.col("body_size").is_between(FEWEST, MOST)
         )
         marked = truth.with_columns(true=1)
-        tasks = {
+        pools = {
             rule: project.instances(rule).join(marked, FACT, "left").fill_null(0).sort(FACT)
             for rule in rng.permutation(rules["rule"].to_list())[:300].tolist()
         }
-    shares, chosen = {rule: task["true"].mean() for rule, task in tasks.items()}, []
+    shares, chosen = {rule: pool["true"].mean() for rule, pool in pools.items()}, []
     for wanted in np.linspace(0, 1, min(RULES, len(shares))):
         chosen.append(min(shares, key=lambda rule: abs(shares[rule] - wanted)))
         del shares[chosen[-1]]
 
     labels = [
-        tasks[r].select(pl.lit(n).alias("task"), *FACT, "true") for n, r in enumerate(chosen, 1)
+        pools[r].select(pl.lit(n).alias("task"), *FACT, "true") for n, r in enumerate(chosen, 1)
     ]
     out.mkdir(parents=True, exist_ok=True)
     plain = {"separator": "\t", "quote_style": "never"}

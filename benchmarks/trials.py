@@ -1,4 +1,4 @@
-"""One method on one task: it asks, the labels answer, and its figures are noted along the way."""
+"""One method on one pool: it asks, the labels answer, and its figures are noted along the way."""
 
 import math
 import time
@@ -11,7 +11,7 @@ import polars as pl
 
 import kgvet
 from benchmarks.graphs import FACT
-from benchmarks.suites import Task
+from benchmarks.suites import LabelledPool
 
 PLAIN = ("uniform", "new only", "graph")
 ANSWERS = (0, 5, 10, 20, 30, 50, 75, 100)
@@ -22,12 +22,12 @@ class Trial:
     project: Path
     suite: str
     number: int
-    task: Task
+    pool: LabelledPool
     method: str
     strategy: str | None
     seed: int
     shares: tuple[float, ...]
-    """After which shares of the task, answered, the predictions are scored."""
+    """After which shares of the pool, answered, the predictions are scored."""
     estimates: bool
     """Whether to note the estimate after each number in ANSWERS."""
     wrong_answers: float
@@ -43,8 +43,8 @@ class Sampling:
     def __init__(self, facts: pl.DataFrame, method: str, seed: int) -> None:
         self._facts, self._method, self._answers = facts, method, {}
         known = facts["known"].to_numpy()
-        self._pool = np.flatnonzero(~known | (method == "uniform"))
-        self._order = np.random.default_rng(seed).permutation(self._pool).tolist()
+        self._candidates = np.flatnonzero(~known | (method == "uniform"))
+        self._order = np.random.default_rng(seed).permutation(self._candidates).tolist()
 
     def ask(self) -> kgvet.Question | None:
         if self._method == "graph" or len(self._answers) == len(self._order):
@@ -57,7 +57,7 @@ class Sampling:
     def estimate(self) -> kgvet.Estimate:
         if not self._answers:
             return kgvet.Estimate(self._facts["known"].mean(), None, None)
-        false = len(self._pool) * (1 - np.mean(list(self._answers.values())))
+        false = len(self._candidates) * (1 - np.mean(list(self._answers.values())))
         return kgvet.Estimate(1 - false / len(self._facts), None, None)
 
     def predictions(self) -> pl.DataFrame:
@@ -68,7 +68,7 @@ class Sampling:
 
 def run(trial: Trial) -> list[dict[str, object]]:
     """A row for each point at which something was noted."""
-    labels, rng = trial.task.labels, np.random.default_rng([trial.seed, trial.number])
+    labels, rng = trial.pool.labels, np.random.default_rng([trial.seed, trial.number])
     truth = {row[:3]: row[3] for row in labels.iter_rows()}
     true_share, review = labels["true"].mean(), _review(trial)
     stops = [(math.ceil(share * len(labels)), share) for share in trial.shares]
@@ -95,15 +95,15 @@ def run(trial: Trial) -> list[dict[str, object]]:
 
 
 def _review(trial: Trial) -> kgvet.Review | Sampling:
-    project, task = _open(trial.project), trial.task
-    facts = task.labels.select(FACT)
+    project, pool = _open(trial.project), trial.pool
+    facts = pool.labels.select(FACT)
     if trial.method in PLAIN:
         known = project.facts().with_columns(known=True)
         marked = facts.join(known, FACT, "left", maintain_order="left").fill_null(False)
         return Sampling(marked, trial.method, trial.seed)
     return project.review(
-        task.rule,
-        facts=None if task.rule else facts,
+        pool.rule,
+        facts=None if pool.rule else facts,
         method=trial.method,
         strategy=trial.strategy,
         reviewer_error=trial.wrong_answers if trial.method == "evidence" else 0,

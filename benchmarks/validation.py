@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.graphs import prepared
-from benchmarks.suites import read_tasks
+from benchmarks.suites import read_pools
 from benchmarks.tables import print_table
 from benchmarks.trials import PLAIN, Trial, run
 from kgvet.needs import cores
@@ -30,7 +30,7 @@ def trials(given: argparse.Namespace) -> Iterator[Trial]:
     for suite in given.suites:
         project = given.out / "projects" / (suite.name + "-no-embedding" * (not given.embedding))
         prepared(project, [suite / "graph.tsv.gz"], ("complex",) * given.embedding)
-        tasks = read_tasks(suite)
+        pools = read_pools(suite)
         for method in given.methods:
             runs = [(None, CURVE if given.figures else (0.05,), True)]
             if given.figures and method not in PLAIN:
@@ -41,7 +41,7 @@ def trials(given: argparse.Namespace) -> Iterator[Trial]:
                 for seed in range(given.seeds if quick and estimates else given.slow_seeds):
                     how = method, strategy, seed, shares, estimates, given.wrong_answers
                     yield from (
-                        Trial(project, suite.name, *task, *how) for task in enumerate(tasks)
+                        Trial(project, suite.name, *pool, *how) for pool in enumerate(pools)
                     )
 
 
@@ -79,8 +79,8 @@ def main() -> None:
 
     planned = list(trials(given))
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")
-    with multiprocessing.get_context("spawn").Pool(given.processes) as pool:
-        noted = [row for rows in pool.imap(run, planned) for row in rows]
+    with multiprocessing.get_context("spawn").Pool(given.processes) as processes:
+        noted = [row for rows in processes.imap(run, planned) for row in rows]
     table = pl.DataFrame(noted, infer_schema_length=None)
     table = table.with_columns(
         pl.lit(None, pl.Float64).alias(c) for c in {"covered", "width"} - {*table.columns}

@@ -286,7 +286,7 @@ class ReviewSettings(Settings):
 class CertifySettings(Settings):
     precision: float = _setting(0.9, "The least share that must be right.", between=(0.01, 1))
     level: float = _setting(0.95, "How sure the certificate is.", between=(0.5, 0.999999))
-    budget: int = _setting(300, "Most questions of this try.", between=(1, _LARGE))
+    budget: int = _setting(300, "Most questions of this attempt.", between=(1, _LARGE))
     seed: int = _seed()
     removals: bool = _setting(False, "Certify that facts are false, to remove them.")
 

@@ -71,7 +71,7 @@ def test_answer_undo_quit_and_return(project, town):
     assert (again.status(), len(project.verdicts())) == (0, 3)
 
 
-def test_the_picker_takes_a_number_and_the_budget_ends_the_sitting(project):
+def test_the_picker_takes_a_number_and_the_budget_ends_the_interview(project):
     project.mine()
     second = project.listing()["rule"][1]
     terminal = Terminal("review", "--pick", "-p", project.path, "--budget", 2)

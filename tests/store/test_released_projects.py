@@ -79,9 +79,9 @@ def test_rules_become_records(opened):
 def test_a_certificate_stays_unless_its_sample_says_nothing_of_its_rows(opened):
     """Release 0.3 gave 365 and 3 certified rows. Of the second list, 196 had a yes beforehand."""
     project = opened(RDF)
-    tries = project.certificates()
-    assert tries["left", "in_patch", "lapsed"].rows() == [(365, True, False), (3, False, True)]
-    assert tries["bound"][0] > 0.88
+    attempts = project.certificates()
+    assert attempts["left", "in_patch", "lapsed"].rows() == [(365, True, False), (3, False, True)]
+    assert attempts["bound"][0] > 0.88
     assert Counter(project.patch()["basis"]) == {"confirmed": 235, "certified": 365}
 
 

@@ -15,7 +15,7 @@ class Opinionated(Search):
 
     def __init__(self, doubts):
         Accuracy.__init__(self, SimpleNamespace(facts=doubts), lambda: None)
-        self._pool, self._counts, self._violations = (
+        self._candidates, self._counts, self._violations = (
             np.arange(len(doubts)),
             np.ones(len(doubts)),
             [],

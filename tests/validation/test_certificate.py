@@ -60,7 +60,7 @@ def play(certification, is_true, most=1000):
     return certification.status
 
 
-def test_a_try_goes_on_after_a_break_and_covers_its_frozen_set_only(project, town):
+def test_an_attempt_goes_on_after_a_break_and_covers_its_frozen_set_only(project, town):
     first = project.certify(FACTS[:300])
     assert play(first, lambda _: True, most=20) == "open"
     assert set(project.patch()["basis"]) == {"confirmed"}
@@ -110,7 +110,7 @@ def test_a_certificate_outlives_a_dump_or_is_topped_up(project, town, taken_up):
     assert any("certified, but dropped upstream" in each for each in project.notices())
 
 
-def test_a_table_with_no_answer_to_the_sample_leaves_the_try_open(project):
+def test_a_table_with_no_answer_to_the_sample_leaves_the_attempt_open(project):
     certification = project.certify(FACTS)
     assert list(certification.answer_from({certification.certificate.sample[9]: True})) == []
     assert (certification.status, len(project.verdicts())) == ("open", 0)
@@ -143,11 +143,11 @@ def test_unsure_counts_against_and_a_spent_budget_rejects(project):
     assert len(project.certificates()) == 1
 
 
-def test_each_try_on_overlapping_facts_has_a_fresh_sample_and_half_the_risk(project):
-    tries = [project.certify(FACTS[:200], seed=seed).certificate for seed in range(3)]
-    tries += [project.certify(facts).certificate for facts in (FACTS[199:300], FACTS[300:])]
-    assert [round(0.05 / each.alpha) for each in tries] == [2, 4, 8, 16, 2]
-    assert len({tuple(each.sample[:5]) for each in tries}) == 5
+def test_each_attempt_on_overlapping_facts_has_a_fresh_sample_and_half_the_risk(project):
+    attempts = [project.certify(FACTS[:200], seed=seed).certificate for seed in range(3)]
+    attempts += [project.certify(facts).certificate for facts in (FACTS[199:300], FACTS[300:])]
+    assert [round(0.05 / each.alpha) for each in attempts] == [2, 4, 8, 16, 2]
+    assert len({tuple(each.sample[:5]) for each in attempts}) == 5
 
 
 def test_a_set_with_known_facts_is_certified_but_not_patched(project, town):

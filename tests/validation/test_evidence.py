@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import kgvet
-from kgvet.validation import panel
+from kgvet.validation import instance_sample
 
 
 def outcomes(tmp_path, towns, answers, wrong=0.0):
@@ -62,8 +62,8 @@ def test_the_evidence_tells_true_new_facts_from_false_ones_before_any_answer(pro
     assert right / len(new) > 0.85
 
 
-def test_a_task_larger_than_the_sample_is_estimated_and_finished(project, town, monkeypatch):
-    monkeypatch.setattr(panel, "MOST_OF_A_RULE", 90)
+def test_a_pool_larger_than_the_sample_is_estimated_and_finished(project, town, monkeypatch):
+    monkeypatch.setattr(instance_sample, "MOST_OF_A_RULE", 90)
     review = project.review(town.RULE, persist=False)
     town.answer(review, 20)
     table, estimate = review.predictions(), review.estimate()

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import kgvet
-from kgvet.validation import panel, rule_set
+from kgvet.validation import instance_sample, rule_set
 
 
 class World:
@@ -91,7 +91,7 @@ def test_a_verdict_counts_for_every_rule_and_near_duplicates_are_grouped(project
 def test_sampled_rules_count_all_verdicts_and_reopen_where_they_stood(project, town, monkeypatch):
     monkeypatch.setattr(rule_set, "MOST_INSTANCES", 200)
     monkeypatch.setattr(rule_set, "_FEWEST_DRAWN", 20)
-    monkeypatch.setattr(panel, "MOST_ROWS", 120)
+    monkeypatch.setattr(instance_sample, "MOST_ROWS", 120)
     rules = [town.RULE, "worksAt(a, c) & worksAt(d, c) & livesIn(d, b) => livesIn(a, b)"]
     town.answer(project.review(town.RULE), 12)
     review = project.review(rules)

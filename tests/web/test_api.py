@@ -147,7 +147,7 @@ def test_rules_are_searched_by_name_and_mistakes_explained(project):
     assert sorted(row["rule"]["text"] for row in found) == sorted(expected) != []
 
     reply = client.get("/api/reviews/certificate", params={"target": "x", "reviewer": "a"})
-    assert (reply.status_code, "no try" in reply.json()["detail"]) == (400, True)
+    assert (reply.status_code, "no attempt" in reply.json()["detail"]) == (400, True)
     given = {"fact": ["a", "r", "b"], "verdict": "no", "reviewer": "x"}
     assert client.post("/api/verdicts", json=given).status_code == 422
     assert "/api/reviews/{kind}/answer" in client.get("/openapi.json").json()["paths"]
@@ -203,12 +203,12 @@ def test_a_refused_retry_keeps_the_first_answer_and_a_correction_its_place(proje
     assert project.verdicts().is_empty()
 
 
-def test_a_try_that_is_discarded_elsewhere_asks_no_more(reviewed):
+def test_an_attempt_that_is_discarded_elsewhere_asks_no_more(reviewed):
     client = client_of(kgvet.Project.open(reviewed.path))
     query = {"target": reviewed.certify(precision=0.8).certificate.id, "reviewer": "ann"}
     assert client.get("/api/reviews/certificate", params=query).json()["question"]
     reviewed.discard(query["target"])
-    assert "no try" in client.get("/api/reviews/certificate", params=query).json()["detail"]
+    assert "no attempt" in client.get("/api/reviews/certificate", params=query).json()["detail"]
 
 
 def test_looking_at_an_unstored_rule_changes_nothing(reviewed):

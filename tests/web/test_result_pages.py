@@ -104,7 +104,7 @@ def test_the_patch_is_scoped_and_filtered_and_the_report_follows(page, app, revi
             expect_rows(page, len(patch.filter(**{column: value}) if value else patch))
 
 
-def test_each_claim_is_frozen_as_chosen_and_a_try_can_be_discarded(page, app, reviewed):
+def test_each_claim_is_frozen_as_chosen_and_an_attempt_can_be_discarded(page, app, reviewed):
     claims = []
     page.on(
         "request", lambda sent: "certificates?" in sent.url and claims.append(sent.post_data_json)

@@ -124,9 +124,9 @@ def run(
     reviewing: Given,
 ) -> None:
     """Load, mine and curate. Run it again to go on, or on the graph's next dump."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
 
-    sitting = Sitting.checked(rules or [], budget, answers, reviewing)
+    interviewer = Interviewer.checked(rules or [], budget, answers, reviewing)
     opened = _load(
         project_path(context, project),
         sources,
@@ -145,7 +145,7 @@ def run(
     if in_browser:
         browser.serve_project(opened)
     else:
-        sitting.after_mining(opened, rules or [], {"precision": precision})
+        interviewer.after_mining(opened, rules or [], {"precision": precision})
 
 
 @app.command()

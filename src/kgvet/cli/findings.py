@@ -97,15 +97,15 @@ def print_explanation(project: Project, found: Explanation, as_json: bool) -> No
             out.print(_reasons(reasons[:LISTED], names))
 
 
-def print_tries(project: Project, as_json: bool) -> None:
-    tries = project.certificates()
+def print_attempts(project: Project, as_json: bool) -> None:
+    attempts = project.certificates()
     if as_json:
-        print(tries.write_json())
-    elif tries.is_empty():
-        remarks.print("No set has been tried. `kgvet certify` proposes one.")
+        print(attempts.write_json())
+    elif attempts.is_empty():
+        remarks.print("There is no attempt at a certificate yet. `kgvet certify` proposes one.")
     else:
         table = _table("id", "status", "to", "facts", "left", "precision", "confirmed", "")
-        for row in tries.iter_rows(named=True):
+        for row in attempts.iter_rows(named=True):
             use = "needs --top-up" if row["lapsed"] else "in the patch" * row["in_patch"]
             counts = (
                 f"{row['facts']:,}",

@@ -48,12 +48,12 @@ def curate(
     curating: Given,
 ) -> None:
     """Spend a budget of answers for the most right changes, with their precision certified."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
 
     opened = open_project(context, project)
     asking = {"reviewer": reviewer, "reviewer_error": reviewer_error, "repeats": repeats}
-    sitting = Sitting.checked(rules or [], None, answers, asking)
-    sitting.curate(opened, curating | {"rules": _named(opened, rules)}, as_json)
+    interviewer = Interviewer.checked(rules or [], None, answers, asking)
+    interviewer.curate(opened, curating | {"rules": _named(opened, rules)}, as_json)
 
 
 @app.command()
@@ -70,11 +70,11 @@ def review(
     reviewing: Given,
 ) -> None:
     """Answer questions on the rules' facts, and see how far each rule can be trusted."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
 
     opened = open_project(context, project)
-    sitting = Sitting.checked(rules or [], budget, answers, reviewing)
-    sitting.review(opened, rules or [], pick=pick, as_json=as_json)
+    interviewer = Interviewer.checked(rules or [], budget, answers, reviewing)
+    interviewer.review(opened, rules or [], pick=pick, as_json=as_json)
 
 
 @app.command()
@@ -91,11 +91,11 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Find the graph's errors, and estimate how accurate it is."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
 
     opened = open_project(context, project)
     settings = {"seed": seed, "reviewer": reviewer, "reviewer_error": reviewer_error}
-    Sitting.checked([], budget, answers, settings | {"repeats": repeats}).audit(
+    Interviewer.checked([], budget, answers, settings | {"repeats": repeats}).audit(
         opened, relation, as_json
     )
 
@@ -110,11 +110,11 @@ def resolve(
     reviewer_error: ReviewerError = 0,
 ) -> None:
     """Answer questions on the changes that are in conflict, or are held back from the patch."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
 
     opened = open_project(context, project)
     settings = {"reviewer": reviewer, "reviewer_error": reviewer_error}
-    Sitting.checked([], budget, answers, settings).resolve(opened)
+    Interviewer.checked([], budget, answers, settings).resolve(opened)
 
 
 @app.command()
@@ -147,33 +147,33 @@ def certify(
     reviewer_error: ReviewerError = 0,
     heads: Annotated[str | None, typer.Option(help="Only these relations, with commas.")] = None,
     rules: OnlyRules = None,
-    listed: Annotated[bool, typer.Option("--list", help="Only list the tries so far.")] = False,
+    listed: Annotated[bool, typer.Option("--list", help="Only list the attempts so far.")] = False,
     top_up: Annotated[
         bool, typer.Option("--top-up", help="Go on with the certificates whose sets have shrunk.")
     ] = False,
     discard: Annotated[
-        str | None, typer.Option(metavar="ID", help="Give up a try. Its answers stay.")
+        str | None, typer.Option(metavar="ID", help="Give up an attempt. Its answers stay.")
     ] = None,
     as_json: AsJson = False,
     certifying: Given,
 ) -> None:
     """Freeze a set of changes, and answer a sample of it until its precision is certified."""
-    from kgvet.cli.findings import print_tries
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.findings import print_attempts
+    from kgvet.cli.interviewer import Interviewer
 
     opened = open_project(context, project)
     if discard:
         opened.discard(discard)
     if listed or discard:
-        print_tries(opened, as_json)
+        print_attempts(opened, as_json)
         return
     asking = {"reviewer": reviewer, "reviewer_error": reviewer_error}
-    sitting = Sitting.checked([], None, answers, asking)
+    interviewer = Interviewer.checked([], None, answers, asking)
     if top_up:
-        sitting.top_up(opened, as_json)
+        interviewer.top_up(opened, as_json)
     else:
         limits = {"heads": heads and heads.split(","), "rules": _named(opened, rules)}
-        sitting.certify(opened, facts, certifying | limits, as_json)
+        interviewer.certify(opened, facts, certifying | limits, as_json)
 
 
 @app.command()

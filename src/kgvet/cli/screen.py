@@ -69,10 +69,10 @@ def question_screen(
         for key, meaning in _KEYS.items()
     )
     recent = (step_line(step, names) for step in steps[-(5 if roomy else 2) :][::-1])
-    return Group("", heading, panel, keys, "", standing_line(review), Text(footer, "dim"), *recent)
+    return Group("", heading, panel, keys, "", status_line(review), Text(footer, "dim"), *recent)
 
 
-def standing_line(review: Review) -> Text:
+def status_line(review: Review) -> Text:
     if isinstance(review, SharedReview):
         return Text.assemble(("Rules  ", "bold"), review.in_words())
     if isinstance(review, Curation):

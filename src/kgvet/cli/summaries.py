@@ -98,10 +98,8 @@ def status_table(status: Details) -> Table:
         rows["rules"] += f"; {status[decision]:,} {decision}" * bool(status[decision])
     if options := as_options(status["remembered"]):
         rows["remembered"] = options
-    if tries := status["certificates"]:
-        rows["certificates"] = (
-            f"{counted(tries, 'try', 'tries')}; `kgvet certify --list` shows them"
-        )
+    if attempts := status["certificates"]:
+        rows["certificates"] = f"{counted(attempts, 'attempt')}; `kgvet certify --list` shows them"
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold")
     table.add_column(overflow="fold")

@@ -6,8 +6,8 @@ from pathlib import Path
 from kgvet import demo
 from kgvet.cli.browser import serve_project
 from kgvet.cli.console import interactive, out, printable, remarks
+from kgvet.cli.interviewer import Interviewer
 from kgvet.cli.listing import print_rules
-from kgvet.cli.sitting import Sitting
 from kgvet.formats.verdicts import read_verdicts
 from kgvet.words import counted
 
@@ -33,11 +33,11 @@ def tour(path: Path, budget: int | None, in_browser: bool) -> None:
 
     claim = {"budget": _QUESTIONS if budget is None else budget, "precision": _PRECISION}
     if interactive():
-        Sitting(None, None, notice=notice).curate(project, claim)
+        Interviewer(None, None, notice=notice).curate(project, claim)
     else:
         out.print("\nThere is no terminal, so the answer key replies.")
         key = read_verdicts(world.answer_key(), "")
-        Sitting(None, key, {"reviewer": "answer key"}).curate(project, claim)
+        Interviewer(None, key, {"reviewer": "answer key"}).curate(project, claim)
 
     patch = project.patch()
     right = sum(world.is_true(row[:3]) == (row[3] == "add") for row in patch.iter_rows())

@@ -53,14 +53,14 @@ class Embedding(Vectors):
         return scores
 
     @torch.no_grad()
-    def standings(self, facts: IntArray, graph: Graph) -> FloatArray:
+    def rank_features(self, facts: IntArray, graph: Graph) -> FloatArray:
         """Each fact's log rank from its subject and from its object, then its two scores.
 
         The ranks are estimated among a bounded sample of the entities that fill that place of the
         relation, so the cost does not grow with the graph. A fact with an unseen term ranks last.
         """
         asked = both_ways(facts)
-        standings = np.tile([np.log(_RIVALS), 0.0], (len(asked), 1))
+        features = np.tile([np.log(_RIVALS), 0.0], (len(asked), 1))
         seen = (asked[:, ::2] < len(self.rows)).all(axis=1)
         for role in np.unique(asked[asked[:, 1] < len(self.model.roles), 1]):
             at = np.flatnonzero((asked[:, 1] == role) & seen)
@@ -70,9 +70,9 @@ class Embedding(Vectors):
             own = self._paired(queries, targets)[:, None]
             above = (self.model.scores(queries, self._rows_of(rivals)) > own + 1e-4).sum(1).numpy()
             known = np.diff(graph.spans(entities, roles))[:, 0]
-            standings[at, 0] = np.log1p(np.maximum(above * stride - known, 0))
-            standings[at, 1] = own[:, 0].numpy()
-        return standings.reshape(2, -1, 2).transpose(1, 2, 0).reshape(-1, 4)
+            features[at, 0] = np.log1p(np.maximum(above * stride - known, 0))
+            features[at, 1] = own[:, 0].numpy()
+        return features.reshape(2, -1, 2).transpose(1, 2, 0).reshape(-1, 4)
 
     def _queries(self, entities: IntArray, roles: IntArray) -> Tensor:
         return self.model.queries(self._rows_of(entities), self.model.roles[self._tensor(roles)])

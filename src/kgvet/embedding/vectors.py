@@ -17,7 +17,7 @@ _MOST_PEERS = 16
 
 class Vectors:
     usual_scale: tuple[tuple[float, ...], ...] = (0, 0, 0, 0), (0, 0, 1.5, 1.5)
-    """Centres and weights that make one standard score of `standings`."""
+    """Centres and weights that make one standard score of `rank_features`."""
 
     def __init__(self, matrix: FloatArray) -> None:
         self._matrix = matrix
@@ -38,7 +38,7 @@ class Vectors:
         vectors[~present] = 0
         return vectors
 
-    def standings(self, facts: IntArray, graph: Graph) -> FloatArray:
+    def rank_features(self, facts: IntArray, graph: Graph) -> FloatArray:
         """Each fact's log rank from its subject and from its object, then its two scores.
 
         Vectors alone give no ranks, so those are 0. A score is the cosine between the fact's

@@ -35,7 +35,7 @@ class Appraisals:
     """These two are as in `Evidence`."""
     further: IntArray
     """The number of the further rule that denies the fact; else of the first for it; else -1."""
-    standing: FloatArray
+    embedding_score: FloatArray
     """How an embedding rates a likely new fact beside its relation's others; or 0."""
     forms: IntArray
     """Of a known fact, as `forms_of` gives them."""
@@ -59,7 +59,7 @@ class Appraisals:
             reasons=np.full((size, 3), -1, np.int32),
             bodies=np.full((size, 2), -1, np.int32),
             further=np.full(size, -1, np.int8),
-            standing=np.zeros(size, np.float32),
+            embedding_score=np.zeros(size, np.float32),
             forms=np.zeros((size, 2), np.int32),
             scores=np.zeros(size, np.float16),
             origins=np.zeros(size, np.int32),

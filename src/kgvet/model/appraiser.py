@@ -100,22 +100,22 @@ class Appraiser:
     def _ranked(
         self, rows: Appraisals, least: float, scale: FloatArray | None
     ) -> tuple[Appraisals, FloatArray]:
-        """With each likely new fact's standing; an embedding has the known ones by heart.
+        """Adds each likely new fact's `embedding_score`. An embedding has the known ones by heart.
 
         `scale` has the centres and the weights of its ranks and scores. None takes the rows' own.
         """
         at = np.flatnonzero(~rows.known & (rows.log_odds >= least))
         if not self._embedding or (scale is not None and not len(at)):
             return rows, np.zeros((2, 4))
-        found = self._embedding().standings(rows.facts[at], self._graph)
+        found = self._embedding().rank_features(rows.facts[at], self._graph)
         if scale is None and len(at) < _FEWEST_TO_SCALE:
             scale = np.array(self._embedding().usual_scale)
         elif scale is None:
             weights = np.array([-1, -1, 1, 1]) / np.maximum(found.std(axis=0), 0.05)
             scale = np.array([found.mean(axis=0), weights / max((found @ weights).std(), 1)])
-        standing = np.zeros(len(rows), np.float32)
-        standing[at] = ((found - scale[0]) @ scale[1]).clip(-3, 3).round(2)
-        return replace(rows, standing=standing), scale
+        embedding_score = np.zeros(len(rows), np.float32)
+        embedding_score[at] = ((found - scale[0]) @ scale[1]).clip(-3, 3).round(2)
+        return replace(rows, embedding_score=embedding_score), scale
 
     def _rules(self, relation: int) -> RelationRules:
         own = self._further.filter(head=self._graph.relations[relation])
@@ -144,7 +144,7 @@ def _appraised(rules: RelationRules, study: Study, evidence: Evidence, studied: 
         reasons=evidence.reasons,
         bodies=evidence.bodies,
         further=further,
-        standing=np.zeros_like(log_odds),
+        embedding_score=np.zeros_like(log_odds),
         forms=forms,
         scores=np.zeros(len(facts), np.float16),
         origins=np.zeros(len(facts), np.int32),

@@ -17,7 +17,7 @@ from kgvet.model.appraisals import SIGNS, Appraisals
 
 # The prior spreads. New facts and known ones share no weight.
 _LEVEL, _UPPER_SLOPE, _LOWER_SLOPE = 0.7, 0.6, 0.45
-_SIGN, _HIDDEN, _STANDING, _SCORE = 0.3, 0.18, 0.35, 0.8
+_SIGN, _HIDDEN, _EMBEDDING, _SCORE = 0.3, 0.18, 0.35, 0.8
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
@@ -47,7 +47,7 @@ _TRUST, _USUALLY_KNOWN, _DOUBTED = 1.3, 3.3, 2.0
 """The spread of the weight on how far a known fact's log odds lie from the usual, down to so far
 below. The prior knows planted errors, and real ones may be anywhere in its ranking."""
 
-_FOR_STANDING = 0.3
+_FOR_EMBEDDING = 0.3
 _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
 """Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
 more that says. Rivals for one slot on a list are seldom all true."""
@@ -73,12 +73,12 @@ class Design:
 
     @classmethod
     def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> Design:
-        """`listing` is as `Task.listing` gives it."""
+        """`listing` is as `Pool.listing` gives it."""
         # Opinions bear on the doubt about known facts that no evidence of the graph's can remove.
         known, swayed = rows.known, rows.swayed * rows.known
         chance = expit((rows.log_odds - swayed).clip(-12, 12))
         log_odds = logit(chance * (1 - np.float32(_MADE_UP) * known))
-        log_odds += _FOR_STANDING * rows.standing
+        log_odds += _FOR_EMBEDDING * rows.embedding_score
         if_new = _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds)
         widening = np.where(known, 1 + _DOUBT_OF_MADE_UP * chance**4, if_new)[:, None]
         own = np.hstack([_LEVEL * widening, _details(rows)])
@@ -100,7 +100,7 @@ class Design:
             loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
-        others = np.column_stack([_STANDING * rows.standing, trust, _SCORE * rows.scores])
+        others = np.column_stack([_EMBEDDING * rows.embedding_score, trust, _SCORE * rows.scores])
         columns = [*sides, others, of_list]
         if rows.opinions.shape[1]:
             columns += [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]

@@ -32,12 +32,12 @@ from kgvet.project.repairs import Repairs
 from kgvet.project.reviews import Reviews
 from kgvet.project.rules import ImportedRules, Rulebook, RuleLike
 from kgvet.project.verdicts import Verdicts
+from kgvet.repair.attempts import attempts_table
 from kgvet.repair.curation import Curation
 from kgvet.repair.explanation import Explanation, Reason
 from kgvet.repair.notices import notices
 from kgvet.repair.refinement import Refinement
 from kgvet.repair.suspects import suspects
-from kgvet.repair.tries import tries_table
 from kgvet.rules.rule import Rule
 from kgvet.settings import (
     PRESETS,
@@ -579,7 +579,7 @@ class Project:
     ) -> Certification:
         """Freeze `facts`, or the changes that the model trusts, and test them on a fresh sample.
 
-        An open try at the same claim goes on, or is topped up. `review` is as in `changes`.
+        An open attempt at the same claim goes on, or is topped up. `review` is as in `changes`.
         """
         chosen = CertifySettings(precision, level, budget, seed, removals)
         asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
@@ -590,17 +590,17 @@ class Project:
     def certification(
         self, id: str, *, reviewer: str | None = None, reviewer_error: float = 0
     ) -> Certification:
-        """Go on with a try of `certificates()`, or top up one that has `lapsed`."""
+        """Go on with an attempt of `certificates()`, or top up one that has `lapsed`."""
         asking = ReviewSettings(reviewer=reviewer, reviewer_error=reviewer_error)
         return self._repairs.certification(id, asking)
 
     def discard(self, id: str) -> None:
-        """Give up a try that has not passed. Its answers stay, and it still raises the bar."""
+        """Give up an attempt that has not passed. Its answers stay, and it still raises the bar."""
         self._repairs.discard(id)
 
     def certificates(self) -> pl.DataFrame:
-        """Every try at a certificate, with its `status` and whether it is `in_patch`."""
-        return tries_table(self._repairs.changes())
+        """Every attempt at a certificate, with its `status` and whether it is `in_patch`."""
+        return attempts_table(self._repairs.changes())
 
     def changes(
         self, threshold: float = 0.5, *, removals: bool = False, review: Review | None = None
@@ -628,10 +628,12 @@ class Project:
         """The confirmed changes that clash with another fact. The `blocking` ones are held back."""
         return self._repairs.changes().conflicts
 
-    def notices(self, *, advise: bool = True, open_tries: bool = True) -> list[str]:
+    def notices(self, *, advise: bool = True, open_attempts: bool = True) -> list[str]:
         """What is held back, and what a new dump did to each certificate; and what to run."""
         return list(
-            notices(self._repairs.changes(), self.names(), advise=advise, open_tries=open_tries)
+            notices(
+                self._repairs.changes(), self.names(), advise=advise, open_attempts=open_attempts
+            )
         )
 
     def resolve(self, *, reviewer: str | None = None, reviewer_error: float = 0) -> Review:

@@ -31,8 +31,8 @@ from kgvet.store import files
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder, NewPart
 from kgvet.store.rules import RuleStore
+from kgvet.validation.pool import Pool
 from kgvet.validation.rule_set import reviewable
-from kgvet.validation.task import Task
 from kgvet.validation.verdicts import agreed, current
 
 _MOST_MODELLED = 1_000_000
@@ -160,8 +160,8 @@ class Listing:
             facts = all_violations(graph := graph_for(dump, [rule]), [rule]).select(FACT)
             facts = facts[spread(np.arange(len(facts)), most)]
         else:
-            task = Task.of_instances(ground(rule, dump.graph))
-            graph, new = task.graph, task.facts[~task.known]
+            pool = Pool.of_instances(ground(rule, dump.graph))
+            graph, new = pool.graph, pool.facts[~pool.known]
             facts = graph.decode(spread(new, most))
         return graph, facts.with_columns(rule=pl.lit(str(rule)))
 

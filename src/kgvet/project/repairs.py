@@ -10,11 +10,11 @@ import polars as pl
 
 from kgvet.errors import KgvetError
 from kgvet.project.models import Models
+from kgvet.repair.attempts import attempt_of_list, attempt_of_model, going_on
 from kgvet.repair.changes import Changes
 from kgvet.repair.conflicts import Constraints
 from kgvet.repair.inferred import proposals
 from kgvet.repair.patch import patch
-from kgvet.repair.tries import going_on, try_of_list, try_of_model
 from kgvet.rules.rule import Rule
 from kgvet.settings import CertifySettings, ExportSettings, ReviewSettings
 from kgvet.store.contents import Contents, certificate_parts
@@ -98,25 +98,25 @@ class Repairs:
 
         if facts is None:
             limits = json.dumps([sorted(heads), sorted(rule.id for rule in rules)])
-            certificate = try_of_model(
+            certificate = attempt_of_model(
                 propose, settings, changes, limits if heads or rules else None
             )
         else:
-            certificate = try_of_list(facts, settings, changes)
+            certificate = attempt_of_list(facts, settings, changes)
         return self._opened(certificate, asking, persist)
 
     def certification(self, id: str, asking: ReviewSettings) -> Certification:
         changes = self.changes()
-        for standing in (each for each in changes.standings if each.certificate.id == id):
-            return self._opened(going_on(standing, changes), asking, persist=True)
-        raise _no_such_try(id)
+        for state in (each for each in changes.states if each.certificate.id == id):
+            return self._opened(going_on(state, changes), asking, persist=True)
+        raise _no_such_attempt(id)
 
     def discard(self, id: str) -> None:
         changes = self.changes()
-        if not (found := [each for each in changes.every_try if each.id == id]):
-            raise _no_such_try(id)
-        if any(each.in_patch for each in changes.standings if each.certificate.id == id):
-            raise KgvetError(f"the certificate {id} holds, so there is no try to give up.")
+        if not (found := [each for each in changes.every_attempt if each.id == id]):
+            raise _no_such_attempt(id)
+        if any(each.in_patch for each in changes.states if each.certificate.id == id):
+            raise KgvetError(f"the certificate {id} holds, so there is no attempt to give up.")
         self._folder.save(certificate_parts(replace(found[0], discarded=True)))
 
     def resolution(self, asking: ReviewSettings) -> Resolution:
@@ -149,7 +149,7 @@ class Repairs:
             return self._models.belief() if persist else Belief(self._models.belief().model, log)
 
         def count_left() -> int:
-            return len(changes().standing(certificate).left)
+            return len(changes().state_of(certificate).left)
 
         return Certification(certificate, log.dump.graph, log, asking, belief, count_left)
 
@@ -179,5 +179,5 @@ class Repairs:
         return changes
 
 
-def _no_such_try(id: str) -> KgvetError:
-    return KgvetError(f"no try at a certificate has the id {id}.")
+def _no_such_attempt(id: str) -> KgvetError:
+    return KgvetError(f"no attempt at a certificate has the id {id}.")

@@ -29,10 +29,10 @@ from kgvet.validation.audit import Audit, AuditedFacts
 from kgvet.validation.colt.methods import colt_validator
 from kgvet.validation.error_search import Search
 from kgvet.validation.estimator import Estimator
+from kgvet.validation.pool import Pool
 from kgvet.validation.review import Review
 from kgvet.validation.rule_set import RuleSet, reviewable
 from kgvet.validation.shared_review import SharedReview
-from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate
 
 _KINDS: tuple[Kind, ...] = ("entity", "relation", "entity")
@@ -62,21 +62,21 @@ class Reviews:
         return derived, self._rules.revision(), self._folder.opinions.revision()
 
     def of_facts(self, facts: pl.DataFrame, settings: ReviewSettings, persist: bool) -> Review:
-        task = Task.of_facts(self._contents.graph(), facts, listed=True)
-        return self._of_task(task, settings, persist)
+        pool = Pool.of_facts(self._contents.graph(), facts, listed=True)
+        return self._of_pool(pool, settings, persist)
 
     def of_rule(self, rule: RuleLike, settings: ReviewSettings, persist: bool) -> Review:
         (meant,) = self._rulebook.for_review([rule], persist=persist)
-        task = Task.of_rule(self._rulebook.grounding(meant))
-        if task.sampled_from:
+        pool = Pool.of_rule(self._rulebook.grounding(meant))
+        if pool.sampled_from:
             _log.warning(
-                f"The rule has about {task.sampled_from:,} instances, so this review "
-                f"covers a uniform sample of {len(task.facts):,}."
+                f"The rule has about {pool.sampled_from:,} instances, so this review "
+                f"covers a uniform sample of {len(pool.facts):,}."
             )
-        return self._of_task(task, settings, persist)
+        return self._of_pool(pool, settings, persist)
 
     def estimate(self, rule: RuleLike) -> tuple[Estimate, int]:
-        review = self._of_task(Task.of_rule(self._rulebook.grounding(rule)), ReviewSettings(), True)
+        review = self._of_pool(Pool.of_rule(self._rulebook.grounding(rule)), ReviewSettings(), True)
         return review.estimate(), review.decided
 
     def of_rules(
@@ -88,27 +88,27 @@ class Reviews:
             raise KgvetError(f"the method {settings.method} takes one rule. Use evidence.")
         belief, stored = self._models.belief(persist, chosen), self._rules.active(tried=True)
         wanted = fact_table({line.fact for line in belief.log.since(0)})
-        task = RuleSet.of(chosen, belief.model.graph, stored, wanted, settings.seed)
-        return SharedReview(task, belief, settings)
+        pool = RuleSet.of(chosen, belief.model.graph, stored, wanted, settings.seed)
+        return SharedReview(pool, belief, settings)
 
     def audit(self, relation: str | None, settings: ReviewSettings, persist: bool) -> Review:
         graph, number = self._contents.graph(), None
         if relation is not None:
             term = self._contents.lexicon().of_facts().term("relation", str(relation))
             number = int(graph.relations.numbers([term])[0])
-        task = AuditedFacts.of(graph, number, self._schema(), self._rules.decisions().constraints)
-        if not len(task.facts):
+        pool = AuditedFacts.of(graph, number, self._schema(), self._rules.decisions().constraints)
+        if not len(pool.facts):
             raise NothingToReviewError("the graph has only a schema. Name a relation to audit.")
         belief = self._models.belief(persist)
-        search = Search(task, [at for _, at in task.violations], belief, settings.seed)
-        return Audit(task, search, belief.log, settings)
+        search = Search(pool, [at for _, at in pool.violations], belief, settings.seed)
+        return Audit(pool, search, belief.log, settings)
 
     def accuracy(self, settings: ReviewSettings) -> Estimate:
         """That of an audit, which needs no search for errors."""
-        if not len((task := AuditedFacts.of(self._contents.graph(), None, self._schema())).facts):
+        if not len((pool := AuditedFacts.of(self._contents.graph(), None, self._schema())).facts):
             return Estimate(None, 0.0, 1.0)
-        accuracy = Accuracy(task, self._models.belief)
-        return Audit(task, accuracy, self._models.log(), settings).estimate()
+        accuracy = Accuracy(pool, self._models.belief)
+        return Audit(pool, accuracy, self._models.log(), settings).estimate()
 
     def last_reviewed(self) -> Rule | None:
         texts = [line.rule for line in self._folder.log.since(0) if line.rule]
@@ -118,8 +118,8 @@ class Reviews:
         return rule if (self._contents.graph().relations.numbers(relations) >= 0).all() else None
 
     def refine(self, rule: RuleLike, *, store: bool) -> Refinement | None:
-        def review_of(task: Task, refined: bool) -> Review:
-            return self._of_task(task, ReviewSettings(), True, "refined" if refined else "written")
+        def review_of(pool: Pool, refined: bool) -> Review:
+            return self._of_pool(pool, ReviewSettings(), True, "refined" if refined else "written")
 
         if (grounding := self._rulebook.grounding(rule)).rule.is_constraint:
             raise KgvetError(
@@ -145,17 +145,17 @@ class Reviews:
         graph, stored = self._contents.graph(), self._rules.active(tried=True)
         return reasons_for(self._fact(typed), graph, stored)
 
-    def _of_task(
-        self, task: Task, settings: ReviewSettings, persist: bool, origin: Origin = "written"
+    def _of_pool(
+        self, pool: Pool, settings: ReviewSettings, persist: bool, origin: Origin = "written"
     ) -> Review:
         if settings.method != "evidence":
             graph = self._contents.graph()
             embedded = self._folder.embeddings(graph.fingerprint)
             vectors = self._contents.vectors(graph) if embedded else None
-            validator = colt_validator(task, vectors, settings)
-            return Review(task, validator, self._models.log(persist), settings)
-        belief = self._models.belief(persist, [task.rule] if task.rule else [], origin)
-        return Review(task, Estimator(task, [task.whole()], belief, settings), belief.log, settings)
+            validator = colt_validator(pool, vectors, settings)
+            return Review(pool, validator, self._models.log(persist), settings)
+        belief = self._models.belief(persist, [pool.rule] if pool.rule else [], origin)
+        return Review(pool, Estimator(pool, [pool.whole()], belief, settings), belief.log, settings)
 
     def _schema(self) -> Selection:
         """The statements that an audit of the whole graph does not ask about."""

@@ -14,7 +14,7 @@ from kgvet.model.appraisals import Appraisals
 from kgvet.model.fact_model import FactModel
 from kgvet.rules.checking import ground
 from kgvet.rules.rule import Rule
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 
 _LIKELY, _FEWEST, _MOST = 0.0, 5_000, 400_000
 """Changes with these prior log odds or more are taken, within these numbers."""
@@ -66,8 +66,8 @@ def _at_stake(graph: Graph, rules: Sequence[Rule]) -> tuple[IntArray, pl.Series]
     parts = []
     sizes = [len(graph.entities), len(graph.relations), len(graph.entities)]
     for rule in rules:
-        task = Task.of_rule(ground(rule, graph))
-        facts = task.facts[(task.known == rule.negative) & (task.facts < sizes).all(axis=1)]
+        pool = Pool.of_rule(ground(rule, graph))
+        facts = pool.facts[(pool.known == rule.negative) & (pool.facts < sizes).all(axis=1)]
         parts.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
     facts, first = np.unique(np.concatenate(parts), axis=0, return_index=True)
     if not len(facts):

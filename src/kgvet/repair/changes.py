@@ -40,8 +40,8 @@ _IS_LOST = pl.any_horizontal(pl.col("subject", "object").str.starts_with(LOST))
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
-    """Where a try at a certificate stands."""
+class CertificateState:
+    """The outcome so far of an attempt at a certificate, and the changes that rest on it."""
 
     certificate: Certificate
     outcome: Outcome
@@ -70,8 +70,8 @@ class Changes:
         self.decisions = constraints.decisions
         self.rules_off = list(self.decisions.off)
         self._curations = curations
-        self._standing_of: dict[CurationRecord, Curated] = {}
-        self.dump, self.every_try, self._constraints = dump, certificates, constraints
+        self._curated_of: dict[CurationRecord, Curated] = {}
+        self.dump, self.every_attempt, self._constraints = dump, certificates, constraints
         self.certificates = [each for each in certificates if not each.discarded]
         self.verdicts, self.of_samples = agreed(answers), of_samples(answers)
         self.said: dict[Triple, list[Answer]] = defaultdict(list)
@@ -151,12 +151,12 @@ class Changes:
         return concerns
 
     @cached_property
-    def standings(self) -> list[Standing]:
-        """In the order of the tries."""
+    def states(self) -> list[CertificateState]:
+        """In the order of the attempts."""
         holding = {each.certificate.id: each for each in self._in_patch}
         followed = {each.follows for each in self.certificates}
         return [
-            holding.get(each.id) or self._standing(each, self._in_patch, each.id in followed)
+            holding.get(each.id) or self._state(each, self._in_patch, each.id in followed)
             for each in self.certificates
         ]
 
@@ -170,9 +170,9 @@ class Changes:
 
     def curation(self, record: CurationRecord) -> Curated:
         """Where one that is not among them stands, after them all."""
-        if record not in self._standing_of:
-            self._standing_of[record] = self._curated(record, [*self._in_patch, *self.curated])
-        return self._standing_of[record]
+        if record not in self._curated_of:
+            self._curated_of[record] = self._curated(record, [*self._in_patch, *self.curated])
+        return self._curated_of[record]
 
     def admitted(self, changes: pl.DataFrame, since: int) -> pl.DataFrame:
         """Those of some further changes that could enter the patch together."""
@@ -187,9 +187,9 @@ class Changes:
         parts = [each.left for each in self._in_patch] + [each.left for each in self.curated]
         return pl.concat(each.select(CHANGE) for each in (self._sound.clear(), *parts))
 
-    def standing(self, certificate: Certificate) -> Standing:
+    def state_of(self, certificate: Certificate) -> CertificateState:
         holding = (each for each in self._in_patch if each.certificate.id == certificate.id)
-        return next(holding, None) or self._standing(certificate, self._in_patch)
+        return next(holding, None) or self._state(certificate, self._in_patch)
 
     def unsettled(
         self, facts: pl.DataFrame, *, removals: bool, precision: float = 0, since: int = 0
@@ -238,17 +238,17 @@ class Changes:
             going_in = going_in.join(blocked, FACT, "anti")
 
     @cached_property
-    def _in_patch(self) -> list[Standing]:
+    def _in_patch(self) -> list[CertificateState]:
         """The stricter certificates take their rows first, and then the older ones."""
-        holding: list[Standing] = []
+        holding: list[CertificateState] = []
         for each in sorted(self.certificates, key=lambda each: -each.settings.precision):
-            if each.was_shown(self.of_samples) and (own := self._standing(each, holding)).in_patch:
+            if each.was_shown(self.of_samples) and (own := self._state(each, holding)).in_patch:
                 holding.append(own)
         return holding
 
-    def _standing(
-        self, certificate: Certificate, holding: Sequence[Standing], followed: bool = False
-    ) -> Standing:
+    def _state(
+        self, certificate: Certificate, holding: Sequence[CertificateState], followed: bool = False
+    ) -> CertificateState:
         settings = certificate.settings
         taken = [
             each.left
@@ -261,16 +261,18 @@ class Changes:
         lapsed = (
             outcome.status == "open" and certificate.was_shown(self.of_samples) and not followed
         )
-        return Standing(certificate, outcome, left, lapsed)
+        return CertificateState(certificate, outcome, left, lapsed)
 
     def _without_rules_off(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(~pl.col("rule").is_in(self.rules_off).fill_null(False))
 
-    def _curated(self, record: CurationRecord, taken: Sequence[Standing | Curated]) -> Curated:
+    def _curated(
+        self, record: CurationRecord, taken: Sequence[CertificateState | Curated]
+    ) -> Curated:
         return Curated.of(record, self.of_samples, lambda c: self._admitted(c, taken, record.load))
 
     def _admitted(
-        self, changes: pl.DataFrame, taken: Sequence[Standing | Curated], since: int
+        self, changes: pl.DataFrame, taken: Sequence[CertificateState | Curated], since: int
     ) -> pl.DataFrame:
         changes = self._without_rules_off(changes)
         rows = [each.left for each in taken]

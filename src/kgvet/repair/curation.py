@@ -28,8 +28,8 @@ from kgvet.repair.planner import Planner, Prospects
 from kgvet.settings import CurateSettings, ReviewSettings
 from kgvet.validation.belief import Belief
 from kgvet.validation.ledger import Round
+from kgvet.validation.pool import ProposedFacts
 from kgvet.validation.review import Question, Review
-from kgvet.validation.task import ProposedFacts
 from kgvet.validation.validator import Believing, Estimate
 from kgvet.validation.verdicts import Answer, agreed, current
 
@@ -101,8 +101,8 @@ class Curation(Review):
         self._marks = {"curation": id}
         drawn = (each.changes[each.draws] for each in store.record(id).rounds)
         facts = pl.concat(each.select(*FACT, "rule") for each in (candidates.table, *drawn))
-        task = ProposedFacts.of(model.graph, facts)
-        super().__init__(task, Believing(task, lambda: belief), belief.log, asking)
+        pool = ProposedFacts.of(model.graph, facts)
+        super().__init__(pool, Believing(pool, lambda: belief), belief.log, asking)
 
     @property
     def budget(self) -> int:
@@ -236,7 +236,7 @@ class Curation(Review):
             waiting += facts
         if not waiting:
             return []
-        return list(compress(waiting, self._task.positions(fact_table(waiting)) >= 0))
+        return list(compress(waiting, self._pool.positions(fact_table(waiting)) >= 0))
 
     def _next_round(self, record: CurationRecord) -> StoredRound | None:
         """A change that may not enter the patch beside the others is never part of a round."""

@@ -13,7 +13,7 @@ from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.validation.belief import Belief
 from kgvet.validation.certificate import COLUMNS
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 
 _MOST_BORNE_OUT, _MOST_OF_A_RULE = 50, 200_000
 
@@ -43,11 +43,11 @@ def proposals(
         parts.append(table.with_columns(probability=true, rule=model.rules(rows[at])))
     for rule in rules or _borne_out(belief, off):
         if rule.negative == removals:
-            task = Task.of_instances(ground(rule, model.graph))
-            facts = task.facts[task.known == removals]
+            pool = Pool.of_instances(ground(rule, model.graph))
+            facts = pool.facts[pool.known == removals]
             facts = facts[:: 1 + len(facts) // _MOST_OF_A_RULE]
-            at, true = likely(model.appraise(task.graph, facts))
-            table = task.graph.decode(facts[at])
+            at, true = likely(model.appraise(pool.graph, facts))
+            table = pool.graph.decode(facts[at])
             parts.append(table.with_columns(probability=true, rule=pl.lit(str(rule))))
     found = pl.concat(parts).filter(~pl.col("rule").is_in(list(off)).fill_null(False))
     answered = fact_table(answer.fact for answer in belief.answers())

@@ -6,7 +6,15 @@ import polars as pl
 
 from kgvet.graph.fact import FACT
 from kgvet.graph.names import Names
-from kgvet.repair.changes import CONFLICT, DROPPED, LOST_NODE, NEGATED, UNKNOWN, Changes, Standing
+from kgvet.repair.changes import (
+    CONFLICT,
+    DROPPED,
+    LOST_NODE,
+    NEGATED,
+    UNKNOWN,
+    CertificateState,
+    Changes,
+)
 from kgvet.repair.curated import Curated
 
 _EXAMPLES = 2
@@ -20,7 +28,7 @@ _HELD_BACK = {
 
 
 def notices(
-    changes: Changes, names: Names, *, advise: bool = True, open_tries: bool = True
+    changes: Changes, names: Names, *, advise: bool = True, open_attempts: bool = True
 ) -> Iterator[str]:
     """To `advise` is to name the commands that help."""
 
@@ -51,39 +59,39 @@ def notices(
             + f" If they always hold, accept them again: `kgvet accept {ids}`."
             * advise
         )
-    for standing in changes.standings:
-        is_open = standing.outcome.status == "open" and not standing.lapsed
-        if (open_tries or not is_open) and (notice := _of_certificate(standing, changes)):
+    for state in changes.states:
+        is_open = state.outcome.status == "open" and not state.lapsed
+        if (open_attempts or not is_open) and (notice := _of_certificate(state, changes)):
             yield notice
-        if standing.certificate.was_shown(changes.of_samples) and len(
-            gone := changes.dropped_since(standing.certificate)
+        if state.certificate.was_shown(changes.of_samples) and len(
+            gone := changes.dropped_since(state.certificate)
         ):
             yield f"Left out: {_facts(len(gone))} certified, but dropped upstream: {examples(gone)}"
     for curated in changes.curated:
         if curated.record.graph != changes.dump.graph.fingerprint:
             yield from _of_curation(curated, advise)
-    if advise and any(standing.lapsed for standing in changes.standings):
+    if advise and any(state.lapsed for state in changes.states):
         yield "`kgvet certify --top-up` asks the further questions."
 
 
-def _of_certificate(standing: Standing, changes: Changes) -> str | None:
-    certificate, left = standing.certificate, _facts(len(standing.left))
-    if standing.lapsed:
+def _of_certificate(state: CertificateState, changes: Changes) -> str | None:
+    certificate, left = state.certificate, _facts(len(state.left))
+    if state.lapsed:
         return (
             f"Certificate {certificate.id} needs topping up: its sample no longer shows "
             f"{100 * certificate.settings.precision:g}% for the {left} left of it, so they are out "
             "of the patch."
         )
-    if standing.in_patch and certificate.graph != changes.dump.graph.fingerprint:
+    if state.in_patch and certificate.graph != changes.dump.graph.fingerprint:
         return f"Certificate {certificate.id} is kept: it still holds for the {left} left of it."
-    if standing.in_patch or standing.left.is_empty():
+    if state.in_patch or state.left.is_empty():
         return None
-    if standing.outcome.status == "rejected" and certificate.was_shown(changes.of_samples):
+    if state.outcome.status == "rejected" and certificate.was_shown(changes.of_samples):
         return (
             f"Certificate {certificate.id} no longer holds: later answers speak against it, so "
             f"the {left} left of it are out of the patch."
         )
-    if standing.outcome.status == "open" and certificate is changes.certificates[-1]:
+    if state.outcome.status == "open" and certificate is changes.certificates[-1]:
         return f"Certificate {certificate.id} is still open, so its {left} are not in the patch."
     return None
 

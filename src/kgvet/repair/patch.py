@@ -7,7 +7,7 @@ import polars as pl
 
 from kgvet.graph.fact import FACT, Triple
 from kgvet.graph.graph import fact_table
-from kgvet.repair.changes import Changes, Standing
+from kgvet.repair.changes import CertificateState, Changes
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.curated import Curated
 from kgvet.repair.placing import graphs_of
@@ -66,7 +66,7 @@ def certified_rows(
     facts. The risk is the model's, except in a list of the user's own."""
     parts = [
         SCHEMA.to_frame(),
-        *(_certified(changes, each) for each in changes.standings if each.in_patch),
+        *(_certified(changes, each) for each in changes.states if each.in_patch),
         *(_curated(changes, each) for each in changes.curated),
     ]
     table = _joined(parts)
@@ -114,13 +114,13 @@ def _flipped(column: str) -> pl.Expr:
     return pl.when(ADDS).then(1 - pl.col(column)).otherwise(column)
 
 
-def _certified(changes: Changes, standing: Standing) -> pl.DataFrame:
+def _certified(changes: Changes, state: CertificateState) -> pl.DataFrame:
     """The model does not know what a user's list has going for it, so there a row's risk is the
     sample's share of errors. The facts that left the list without a no are taken to be right, so
     their share of the errors falls on the rest."""
-    certificate, (_, drawn, confirmed, _) = standing.certificate, standing.outcome
+    certificate, (_, drawn, confirmed, _) = state.certificate, state.outcome
     answers = _answers(changes, certificate.facts[:drawn].select(FACT).rows())
-    rows = _on_a_sample(standing.left, answers, certificate.id)
+    rows = _on_a_sample(state.left, answers, certificate.id)
     if not certificate.is_a_list:
         return rows
     undrawn, removals = certificate.facts[drawn:], certificate.settings.removals

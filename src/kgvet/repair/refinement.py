@@ -14,8 +14,8 @@ from kgvet.rules.atoms import Argument, Atom, Constant, variables
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import Sample
+from kgvet.validation.pool import Pool
 from kgvet.validation.review import Review
-from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate
 
 _SAMPLE, _SHORTLIST = 4000, 25
@@ -51,24 +51,24 @@ class Refinement:
 
 
 def refine(
-    grounding: Grounding, review_of: Callable[[Task, bool], Review], type_relation: str | None
+    grounding: Grounding, review_of: Callable[[Pool, bool], Review], type_relation: str | None
 ) -> Refinement | None:
     """None if no atom does better than the best of as many random ones would.
 
     `review_of` opens a review of a rule's instances, and is told whether the rule is a refined one.
     """
-    task, rule = Task.of_rule(grounding), grounding.rule
-    review, rng = review_of(task, False), np.random.default_rng(0)
+    pool, rule = Pool.of_rule(grounding), grounding.rule
+    review, rng = review_of(pool, False), np.random.default_rng(0)
     table = review.predictions()
     right, answered = table["probability"].to_numpy(), table["verdict"].is_not_null().to_numpy()
     right = 1 - right if rule.negative else right
     at = np.argsort(rng.random(len(table)) - answered)[:_SAMPLE]
-    facts, weights = task.facts[at], np.where(answered[at], _FOR_A_VERDICT, 1.0)
+    facts, weights = pool.facts[at], np.where(answered[at], _FOR_A_VERDICT, 1.0)
 
     shortlist, tried = _shortlist(grounding, facts, right[at], weights, rng)
     best, most = None, np.sqrt(2 * np.log(tried + 1) + 3)
     for refined, atom in shortlist:
-        keeps = Grounding(refined, task.graph).yields(facts)
+        keeps = Grounding(refined, pool.graph).yields(facts)
         worth = _contrast(keeps, right[at], weights)
         worth *= _FOR_A_TYPE if atom.relation == type_relation else 1
         worth *= _FOR_A_CONSTANT_SUBJECT if isinstance(atom.subject, Constant) else 1
@@ -77,7 +77,7 @@ def refine(
     if best is None:
         return None
 
-    narrowed = Task.of_rule(Grounding(best, task.graph))
+    narrowed = Pool.of_rule(Grounding(best, pool.graph))
     again = review_of(narrowed, True)
     kept = again.predictions().sort("probability", *FACT, descending=not rule.negative)
     dropped = table.join(kept, FACT, "anti").sort("probability", *FACT, descending=rule.negative)

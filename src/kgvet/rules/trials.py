@@ -39,7 +39,7 @@ def by_trial(
 
 
 class _Trials(ABC):
-    """Numbered tries, of which exactly one passes for each instance."""
+    """Numbered trials, of which exactly one passes for each instance."""
 
     size: int
 

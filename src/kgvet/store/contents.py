@@ -203,7 +203,7 @@ class Contents:
         )
 
     def certificates(self) -> list[Certificate]:
-        """Every try, on any dump of the graph, the latest last."""
+        """Every attempt, on any dump of the graph, the latest last."""
         found = (
             Certificate(
                 id=name.removeprefix("certificate"),

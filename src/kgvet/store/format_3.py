@@ -20,13 +20,13 @@ def mark_draws(connection: sqlite3.Connection, graph: Graph | None) -> None:
     facts, nothing = graph.encode(table := fact_table(verdicts)), Selection.of_relations(graph, [])
     mark = f"UPDATE answers SET weight = 1, drawn_from = ? WHERE ({', '.join(FACT)}) = (?, ?, ?)"
     for relation in [*np.unique(facts[graph.knows(facts), 1]).tolist(), None]:
-        task = AuditedFacts.of(graph, relation, nothing)
-        order = iter(np.random.default_rng(0).permutation(len(task.facts)))
+        pool = AuditedFacts.of(graph, relation, nothing)
+        order = iter(np.random.default_rng(0).permutation(len(pool.facts)))
         due, is_draw, closed = next(order), True, set()
-        for position, (fact, true) in zip(task.positions(table), verdicts.items(), strict=True):
+        for position, (fact, true) in zip(pool.positions(table), verdicts.items(), strict=True):
             if position >= 0 and true is not None:  # Every other question was a draw.
                 if was_drawn := is_draw and position == due:
-                    connection.execute(mark, (task.name, *fact))
+                    connection.execute(mark, (pool.name, *fact))
                 is_draw = not was_drawn
             closed.add(position)
             while due in closed:

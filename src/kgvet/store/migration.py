@@ -111,8 +111,8 @@ def _from_format_1(folder: Folder) -> None:
         mark_draws(connection, dump.graph if dump else None)
 
     verdicts = _verdicts(folder)
-    tries = (item for item in old.items() if item[0].startswith("certificate"))
-    for number, (name, part) in enumerate(tries):
+    attempts = (item for item in old.items() if item[0].startswith("certificate"))
+    for number, (name, part) in enumerate(attempts):
         each = _certificate(name, part, number, verdicts)
         facts, is_current = _respelt(each.facts, dump), part.graph == old["graph"].graph
         parts |= certificate_parts(replace(each, facts=facts, new_terms=is_current))

@@ -8,7 +8,7 @@ from scipy.special import betainc
 
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.validation.belief import Belief
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 from kgvet.validation.validator import Believing, Estimate
 
 _STEPS = 10**9
@@ -21,8 +21,8 @@ class Accuracy(Believing):
     So a verdict that was no draw counts only for the fact that it settled.
     """
 
-    def __init__(self, task: Task, belief: Callable[[], Belief]) -> None:
-        super().__init__(task, belief)
+    def __init__(self, pool: Pool, belief: Callable[[], Belief]) -> None:
+        super().__init__(pool, belief)
         self.weights: dict[int, float] = {}
         """For each fact that was drawn: a uniform draw's chance, divided by its own."""
         self.reset()
@@ -35,7 +35,7 @@ class Accuracy(Believing):
 
     def estimate(self) -> Estimate:
         """The share that is true. It takes a draw, unless every fact is settled."""
-        size, erred = len(self._task.facts), ~np.array([*self._truths.values()], np.bool_)
+        size, erred = len(self._pool.facts), ~np.array([*self._truths.values()], np.bool_)
         weights = np.array([self.weights.get(fact, 0.0) for fact in self._truths])
         errors, is_told = np.array([0, size, 0]), weights.any()
         if is_told:

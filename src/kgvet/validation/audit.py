@@ -19,15 +19,15 @@ from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.validation.accuracy import Accuracy
 from kgvet.validation.error_search import Search
+from kgvet.validation.pool import Pool
 from kgvet.validation.reliability import mean_error_rates
 from kgvet.validation.review import Question, Review
-from kgvet.validation.task import Task
 from kgvet.validation.validator import Estimate, Validator
-from kgvet.validation.verdicts import Answer, current, settled, standing
+from kgvet.validation.verdicts import Answer, current, not_undone, settled
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class AuditedFacts(Task):
+class AuditedFacts(Pool):
     name: str
     """Equal for two audits of the same facts."""
     violations: Sequence[tuple[Grounding, IntArray]] = ()
@@ -80,7 +80,7 @@ class Audit(Review):
         position = self._position(question.fact) if isinstance(question, Question) else -1
         if position not in drawn and self._is_drawing:
             self.ask()  # Another process may have drawn it.
-        weight, name = drawn.get(position), cast(AuditedFacts, self._task).name
+        weight, name = drawn.get(position), cast(AuditedFacts, self._pool).name
         self._marks = {"weight": weight, "drawn_from": name} if weight else {}
         super().answer(question, verdict, **remarks)
 
@@ -113,14 +113,14 @@ class Audit(Review):
 
         This undoes that (Rogan and Gladen, 1978), with the rates of those who gave the answers.
         """
-        name = cast(AuditedFacts, self._task).name
+        name = cast(AuditedFacts, self._pool).name
         cast(Accuracy, validator).weights = {
             position: line.context.weight
             for position, lines in self._lines.items()
             for line in lines
             if line.context.weight and line.context.drawn_from == name
         }
-        shown, said = validator.estimate(), standing(chain(*self._lines.values()))
+        shown, said = validator.estimate(), not_undone(chain(*self._lines.values()))
         rates = mean_error_rates(current(said), learnt := self._reviewers())
         false_yes, false_no = (max(each, self._settings.reviewer_error) for each in rates)
         if not (error := max(false_yes, false_no)):

@@ -15,8 +15,8 @@ from kgvet.model.appraisals import Appraisals
 from kgvet.model.design import Design
 from kgvet.model.fact_model import FactModel
 from kgvet.model.posterior import Posterior
+from kgvet.validation.pool import Pool
 from kgvet.validation.reliability import chance_of_error, reliability
-from kgvet.validation.task import Task
 from kgvet.validation.verdicts import LISTED, Answer, VerdictLog, current, settled
 
 _BATCH = 1 << 16
@@ -29,7 +29,7 @@ class Heard:
     facts: pl.DataFrame
     rows: Appraisals
     listing: FloatArray
-    """As `Task.listing`, or zeros for a fact that was not asked from a list."""
+    """As `Pool.listing`, or zeros for a fact that was not asked from a list."""
     truths: BoolArray
     flips: FloatArray
     """Each verdict's chance of being wrong."""
@@ -44,13 +44,13 @@ class Heard:
         arrays = self.rows[which], self.listing[which], self.truths[which], self.flips[which]
         return Heard(self.facts.filter(which), *arrays)
 
-    def beside(self, task: Task) -> Heard:
-        """With all that the task knows of its list. It is the same if none was asked from there."""
-        if not task.listed:
+    def beside(self, pool: Pool) -> Heard:
+        """With all that the pool knows of its list. It is the same if none was asked from there."""
+        if not pool.listed:
             return self
-        at, listing = task.positions(self.facts), self.listing.copy()
+        at, listing = pool.positions(self.facts), self.listing.copy()
         asked = (at >= 0) & (listing[:, 0] > 0)
-        listing[asked] = task.listing[at[asked]]
+        listing[asked] = pool.listing[at[asked]]
         return replace(self, listing=listing) if asked.any() else self
 
     def probabilities(self, rows: Appraisals, listing: FloatArray | None = None) -> FloatArray:
@@ -88,14 +88,14 @@ class Belief:
         """The model's probability for each of any facts."""
         return self.of(self.model.appraise_table(table))
 
-    def of_task(self, task: Task, which: slice = slice(None)) -> FloatArray:
+    def of_pool(self, pool: Pool, which: slice = slice(None)) -> FloatArray:
         """Once a list has answers, that a fact is on it counts as evidence."""
-        heard, facts = (plain := self.heard()).beside(task), task.facts[which]
+        heard, facts = (plain := self.heard()).beside(pool), pool.facts[which]
         found: list[FloatArray] = [np.zeros(0)]
         for batch in _batches(len(facts)):
-            listing = None if heard is plain else task.listing[which][batch]
+            listing = None if heard is plain else pool.listing[which][batch]
             found.append(
-                heard.probabilities(self.model.appraise(task.graph, facts[batch]), listing)
+                heard.probabilities(self.model.appraise(pool.graph, facts[batch]), listing)
             )
         return np.concatenate(found)
 

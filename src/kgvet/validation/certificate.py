@@ -34,7 +34,7 @@ class Certificate:
     """`COLUMNS`, in the random order in which they are asked."""
     settings: CertifySettings
     attempt: int
-    """One more than the earlier tries that had any of these facts."""
+    """One more than the earlier attempts that had any of these facts."""
     listed: str | None
     """The `list_digest` of the user's list that the set came from.
 
@@ -44,15 +44,15 @@ class Certificate:
     """The fingerprint of the graph that it was frozen for."""
     load: int
     number: int
-    """Its place among the project's tries."""
+    """Its place among the project's attempts."""
     follows: str | None = None
-    """The try of which too little was left to top it up, and which this one tries anew."""
+    """The attempt of which too little was left to top it up, and which this one starts anew."""
     inherited: float | None = None
     """For a set that format 1 certified whole: the precision which that shows for its rest."""
     new_terms: bool = True
     """Whether it vouches for terms that the graph lacks. Format 1's on another graph do not."""
     discarded: bool = False
-    """Whether it was given up. It still counts in the `attempt` of later tries."""
+    """Whether it was given up. It still counts in the `attempt` of later attempts."""
 
     @classmethod
     def freeze(
@@ -85,7 +85,7 @@ class Certificate:
 
     @property
     def alpha(self) -> float:
-        """Try k spends α / 2^k, so all tries together spend less than α."""
+        """Attempt k spends α / 2^k, so all attempts together spend less than α."""
         return max((1 - self.settings.level) * 0.5**self.attempt, 1e-300)
 
     @cached_property

@@ -14,8 +14,8 @@ from kgvet.settings import ReviewSettings
 from kgvet.validation.belief import Belief
 from kgvet.validation.betting import Outcome, Status
 from kgvet.validation.certificate import Certificate, expected_share, trusted
+from kgvet.validation.pool import ProposedFacts
 from kgvet.validation.review import Question, Review
-from kgvet.validation.task import ProposedFacts
 from kgvet.validation.validator import Believing, Estimate
 from kgvet.validation.verdicts import Answer, VerdictLog, of_samples
 
@@ -33,11 +33,11 @@ class Certification(Review):
         count_left: Callable[[], int],
     ) -> None:
         """`count_left` gives the number of rows that would now enter the patch on its strength."""
-        task = ProposedFacts.of(graph, certificate.facts, listed=certificate.is_a_list)
+        pool = ProposedFacts.of(graph, certificate.facts, listed=certificate.is_a_list)
         self.certificate, self._count_left = certificate, count_left
-        self._positions = task.positions(certificate.facts)
-        self._sample = _Sample(task, belief, self._positions.tolist(), lambda: self.outcome)
-        super().__init__(task, self._sample, log, settings)
+        self._positions = pool.positions(certificate.facts)
+        self._sample = _Sample(pool, belief, self._positions.tolist(), lambda: self.outcome)
+        super().__init__(pool, self._sample, log, settings)
 
     @property
     def facts(self) -> pl.DataFrame:
@@ -106,12 +106,12 @@ class _Sample(Believing):
 
     def __init__(
         self,
-        task: ProposedFacts,
+        pool: ProposedFacts,
         belief: Callable[[], Belief],
         order: list[int],
         outcome: Callable[[], Outcome],
     ) -> None:
-        super().__init__(task, belief)
+        super().__init__(pool, belief)
         self._order, self._outcome = order, outcome
 
     def estimate(self) -> Estimate:

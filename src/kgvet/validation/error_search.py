@@ -9,7 +9,7 @@ from kgvet.model.design import Design
 from kgvet.rules.sampling import tickets
 from kgvet.validation.accuracy import Accuracy
 from kgvet.validation.belief import Belief
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 
 _SUSPECTS, _OTHERS = 10_000, 20_000
 """Of a larger graph, the draws keep to the facts that the prior trusts least and a uniform sample
@@ -31,19 +31,19 @@ class Search(Accuracy):
     """Follows up on the errors found, and draws facts with chances that grow with their doubt."""
 
     def __init__(
-        self, task: Task, violations: Sequence[IntArray], belief: Belief, seed: int
+        self, pool: Pool, violations: Sequence[IntArray], belief: Belief, seed: int
     ) -> None:
         """`violations` has the positions of the facts that break each accepted constraint."""
-        super().__init__(task, lambda: belief)
+        super().__init__(pool, lambda: belief)
         self._violations = violations
         self.drawn: dict[int, float | None] = {}
         """The weight of each fact that was chosen, or None if it was not by chance."""
-        self._pool, self._counts = _pool(task, belief, seed)
-        self._design = Design.of(belief.model.appraise(task.graph, task.facts[self._pool]))
+        self._candidates, self._counts = _candidates(pool, belief, seed)
+        self._design = Design.of(belief.model.appraise(pool.graph, pool.facts[self._candidates]))
 
     def choose(self, unasked: BoolArray, rng: np.random.Generator) -> int:
         """Draws take turns with the most promising facts in a fixed pattern, and come first."""
-        turn, free = len(self._truths), unasked[self._pool]
+        turn, free = len(self._truths), unasked[self._candidates]
         wrong, promise = self._doubts()
         position = self._violation(unasked, promise) if turn % _DRAW_EVERY else None
         takes_best = turn > 0 and (turn + 1) * _FOR_THE_BEST % 1 < _FOR_THE_BEST
@@ -56,8 +56,8 @@ class Search(Accuracy):
         aimed = counts * wrong
         chances = _EVEN * counts / counts.sum() + (1 - _EVEN) * aimed / aimed.sum()
         at = rng.choice(len(chances), p=chances)
-        self.drawn[int(self._pool[at])] = float(counts[at] / counts.sum() / chances[at])
-        return int(self._pool[at])
+        self.drawn[int(self._candidates[at])] = float(counts[at] / counts.sum() / chances[at])
+        return int(self._candidates[at])
 
     def likeliest_error(self, among: BoolArray) -> int:
         """A question that is no draw."""
@@ -67,13 +67,15 @@ class Search(Accuracy):
         return position
 
     def _best(self, among: BoolArray, promise: FloatArray) -> int:
-        free = among[self._pool]
+        free = among[self._candidates]
         return int(
-            self._pool[np.where(free, promise, -np.inf).argmax()] if free.any() else among.argmax()
+            self._candidates[np.where(free, promise, -np.inf).argmax()]
+            if free.any()
+            else among.argmax()
         )
 
     def _doubts(self) -> tuple[FloatArray, FloatArray]:
-        """For each fact of the pool, its chance of being wrong, and its promise."""
+        """For each candidate, its chance of being wrong, and its promise."""
         scores = self.belief().heard().posterior.scores(self._design)
         wrong = (1 - scores.probabilities().astype(np.float64)).clip(1e-6)
         return wrong, _CURIOSITY * np.sqrt(scores.shared + scores.own) - scores.mean
@@ -89,18 +91,18 @@ class Search(Accuracy):
                 best, most = positions[unasked[positions]], share
         if best is None:
             return None
-        at = np.searchsorted(self._pool[:-1], best)
-        return int(best[np.where(self._pool[at] == best, promise[at], -np.inf).argmax()])
+        at = np.searchsorted(self._candidates[:-1], best)
+        return int(best[np.where(self._candidates[at] == best, promise[at], -np.inf).argmax()])
 
 
-def _pool(task: Task, belief: Belief, seed: int) -> tuple[IntArray, FloatArray]:
+def _candidates(pool: Pool, belief: Belief, seed: int) -> tuple[IntArray, FloatArray]:
     """The positions of the facts to draw from, ascending, and how many facts each stands for."""
-    counts: FloatArray = np.ones(len(task.facts))
+    counts: FloatArray = np.ones(len(pool.facts))
     if len(counts) > _SUSPECTS + _OTHERS:
-        rows = belief.model.appraisals(task.facts[:, 1])
-        studied = np.flatnonzero((at := rows.positions(task.facts)) >= 0)
+        rows = belief.model.appraisals(pool.facts[:, 1])
+        studied = np.flatnonzero((at := rows.positions(pool.facts)) >= 0)
         suspects = studied[np.argsort(rows.log_odds[at[studied]], kind="stable")[:_SUSPECTS]]
         share = _OTHERS / (len(counts) - len(suspects))
-        counts = np.where(tickets(task.facts, seed) < share, 1 / share, 0)
+        counts = np.where(tickets(pool.facts, seed) < share, 1 / share, 0)
         counts[suspects] = 1
-    return (pool := np.flatnonzero(counts)), counts[pool]
+    return (candidates := np.flatnonzero(counts)), counts[candidates]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from kgvet.validation.verdicts import Answer, latest_moment, standing, timestamp
+from kgvet.validation.verdicts import Answer, latest_moment, not_undone, timestamp
 
 
 class Merge(NamedTuple):
@@ -25,7 +25,10 @@ def merge(log: Sequence[Answer], imported: Iterable[Answer]) -> Merge:
         if not (history := histories.get((new.fact, new.reviewer))):
             result.news.append(new)
             continue
-        present, last = next(reversed(standing(history)), None), max(line.time for line in history)
+        present, last = (
+            next(reversed(not_undone(history)), None),
+            max(line.time for line in history),
+        )
         new = new._replace(rule=present.rule if present else None)
         if present and present.verdict == new.verdict:
             if new.time > last and new.context.load > present.context.load:

@@ -9,8 +9,8 @@ from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.settings import ReviewSettings
 from kgvet.validation.belief import Belief
+from kgvet.validation.pool import Pool
 from kgvet.validation.review import Question, Review
-from kgvet.validation.task import Task
 from kgvet.validation.validator import Believing
 from kgvet.validation.verdicts import VerdictLog
 
@@ -32,8 +32,8 @@ class Resolution(Review):
         self._concerns, self._marks = concerns, {"rechecked": True}
         facts = (each for fact, (_, other) in concerns().items() for each in (fact, other) if each)
         table = fact_table(facts)
-        task = Task.of_facts(graph, table) if len(table) else Task(graph, graph.facts[:0])
-        super().__init__(task, Believing(task, belief), log, settings)
+        pool = Pool.of_facts(graph, table) if len(table) else Pool(graph, graph.facts[:0])
+        super().__init__(pool, Believing(pool, belief), log, settings)
 
     def ask(self, avoid: Collection[Triple] = ()) -> Question | None:
         self._catch_up()
@@ -62,11 +62,11 @@ class Resolution(Review):
         self._last_line = max((line.id for line in self._log.since(0)), default=0)
 
     def _ask_among(self, allowed: BoolArray) -> Question | None:
-        others = set(self._task.graph.decode(self._task.facts[~allowed]).rows())
+        others = set(self._pool.graph.decode(self._pool.facts[~allowed]).rows())
         question = self.ask(avoid=others)
         return None if question is None or question.fact in others else question
 
     def _question_about(self, position: int) -> Question:
-        fact = self._task.graph.triple(self._task.facts[position])
+        fact = self._pool.graph.triple(self._pool.facts[position])
         concern, other = self._concerns().get(fact, (None, None))
         return replace(super()._question_about(position), concern=concern, clashes_with=other)

@@ -19,8 +19,8 @@ from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import tickets
 from kgvet.settings import ReviewSettings
 from kgvet.validation.belief import Belief
+from kgvet.validation.pool import Pool
 from kgvet.validation.reliability import Reliability, reliability
-from kgvet.validation.task import Task
 from kgvet.validation.validator import Believing, Estimate, Validator
 from kgvet.validation.verdicts import (
     LISTED,
@@ -30,9 +30,9 @@ from kgvet.validation.verdicts import (
     checked_remarks,
     current,
     default_reviewer,
+    not_undone,
     right_values,
     settled,
-    standing,
     undoing,
 )
 
@@ -85,7 +85,7 @@ class Question:
 
 
 class Review:
-    """Asks about a task's facts, and learns from the answers.
+    """Asks about a pool's facts, and learns from the answers.
 
     The log is its only state. Every call first catches up with it, so a review that is opened
     later, or beside this one, stands exactly where this one does.
@@ -95,9 +95,9 @@ class Review:
     """What this kind of review notes in the `Context` of each answer."""
 
     def __init__(
-        self, task: Task, validator: Validator, log: VerdictLog, settings: ReviewSettings
+        self, pool: Pool, validator: Validator, log: VerdictLog, settings: ReviewSettings
     ) -> None:
-        self._task, self._validator, self._log = task, validator, log
+        self._pool, self._validator, self._log = pool, validator, log
         self._settings, self._reviewer = settings, settings.reviewer or default_reviewer()
         self._start()
 
@@ -119,7 +119,7 @@ class Review:
 
     @property
     def rule(self) -> Rule | None:
-        return self._task.rule
+        return self._pool.rule
 
     @property
     def belief(self) -> Belief | None:
@@ -129,17 +129,17 @@ class Review:
     @property
     def size(self) -> int:
         """How many facts are under review."""
-        return len(self._task.facts)
+        return len(self._pool.facts)
 
     @property
     def sampled_from(self) -> int | None:
         """About how many instances the rule has, if the facts are only a uniform sample of them."""
-        return self._task.sampled_from
+        return self._pool.sampled_from
 
     @property
     def new(self) -> int:
         """How many of them the graph lacks."""
-        return self.size - int(self._task.known.sum())
+        return self.size - int(self._pool.known.sum())
 
     @property
     def answered(self) -> int:
@@ -177,7 +177,7 @@ class Review:
         if self._question is None or self._question.fact in avoid:
             unasked = self._unasked()
             if avoid:
-                taken = self._task.positions(fact_table(avoid))
+                taken = self._pool.positions(fact_table(avoid))
                 if unasked.sum() > unasked[taken := np.unique(taken[taken >= 0])].sum():
                     unasked[taken] = False
             self._question = self._choose(unasked)
@@ -190,7 +190,7 @@ class Review:
 
         The reviewer's doubts come first. A fact that the table lacks gets no answer at all.
         """
-        listed, allowed = self._task.positions(fact_table(table)), np.zeros(self.size, np.bool_)
+        listed, allowed = self._pool.positions(fact_table(table)), np.zeros(self.size, np.bool_)
         allowed[listed[listed >= 0]] = True
         doubts = (question for question in self.doubts() if table.get(question.fact) is not None)
         for question in chain(doubts, iter(lambda: self._ask_among(allowed), None)):
@@ -235,8 +235,8 @@ class Review:
         context = self._log.context(question.fact)._replace(
             **remarks, **({"repeated": True} if is_repeat else self._marks)
         )
-        grounding = self._task.grounding_of(position)
-        rule = str(grounding.rule) if grounding else LISTED if self._task.listed else None
+        grounding = self._pool.grounding_of(position)
+        rule = str(grounding.rule) if grounding else LISTED if self._pool.listed else None
         lines = [Answer(0, question.fact, verdict, self._reviewer, "", rule, None, context)]
         if value is not None:
             right = self._log.right_value(question.fact, str(value))
@@ -294,7 +294,7 @@ class Review:
         return self._estimate_by(self._validator)
 
     def history(self) -> dict[int, Estimate]:
-        """The estimate after each number of answers, up to now. Earlier sittings are thinned."""
+        """The estimate after each number of answers, up to now. Earlier runs are thinned."""
         answered = self.answered
         if answered - max(self._history, default=-_STEPS) >= _STEPS:
             replay, stride = self._validator.fresh(), 1 + answered // _POINTS
@@ -341,8 +341,8 @@ class Review:
         self._catch_up()
         verdicts = np.full(self.size, np.nan)
         verdicts[list(self._verdicts)] = np.array(list(self._verdicts.values()), float)
-        return self._task.graph.decode(self._task.facts).with_columns(
-            known=self._task.known,
+        return self._pool.graph.decode(self._pool.facts).with_columns(
+            known=self._pool.known,
             probability=np.where(np.isnan(verdicts), self._validator.probabilities(), verdicts),
             verdict=pl.Series(verdicts, nan_to_null=True).cast(pl.Boolean),
         )
@@ -365,7 +365,7 @@ class Review:
                 others.append(position)
         if not others or repeated + 1 > share * (own + 1) + 1e-9:
             return None
-        drawn = tickets(self._task.facts[others], self._settings.seed).argmin()
+        drawn = tickets(self._pool.facts[others], self._settings.seed).argmin()
         return self._question_about(others[drawn])
 
     def _reviewers(self) -> dict[str, Reliability]:
@@ -390,10 +390,10 @@ class Review:
         return self._choose(among) if among.any() else None
 
     def _position(self, fact: Triple) -> int:
-        return int(self._task.positions(fact_table([fact]))[0])
+        return int(self._pool.positions(fact_table([fact]))[0])
 
     def _own(self, lines: Iterable[Answer]) -> list[Answer]:
-        return [answer for answer in standing(lines) if answer.reviewer == self._reviewer]
+        return [answer for answer in not_undone(lines) if answer.reviewer == self._reviewer]
 
     def _own_since(self, fact: Triple, line: int) -> list[Answer]:
         own = self._own(self._log.since(line))
@@ -404,7 +404,7 @@ class Review:
             return
         self._last_line, self._reliability = lines[-1].id, None
         self._every_line += lines
-        positions = self._task.positions(fact_table(line.fact for line in lines))
+        positions = self._pool.positions(fact_table(line.fact for line in lines))
         seen, relearn = len(self._verdicts), False
         for line, position in zip(lines, positions.tolist(), strict=True):
             if position < 0:
@@ -434,10 +434,10 @@ class Review:
         return settled(a for a in answers if a.verdict is not None or a.reviewer == self._reviewer)
 
     def _question_about(self, position: int) -> Question:
-        graph, fact = self._task.graph, self._task.facts[position]
-        grounding = self._task.grounding_of(position)
+        graph, fact = self._pool.graph, self._pool.facts[position]
+        grounding = self._pool.grounding_of(position)
         ((start, end),) = graph.spans(fact[:1], 2 * fact[1:2])
-        triple, known = graph.triple(fact), bool(self._task.known[position])
+        triple, known = graph.triple(fact), bool(self._pool.known[position])
         return Question(
             *triple,
             known=known,

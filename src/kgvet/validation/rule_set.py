@@ -18,7 +18,7 @@ from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import tickets
-from kgvet.validation.task import Member, Task
+from kgvet.validation.pool import Member, Pool
 
 MAX_RULES = 2000
 MOST_INSTANCES = 1_000_000
@@ -29,7 +29,7 @@ _COMPARED, _NEAR_DUPLICATE = 200, 0.8
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class RuleSet(Task):
+class RuleSet(Pool):
     rules: Sequence[Rule]
     """As they were given, with any repeats and any that have no instances."""
     members: dict[Rule, Member]

@@ -15,16 +15,16 @@ from kgvet.validation.rule_set import RuleSet
 class SharedReview(Review):
     """A verdict counts for every rule that yields the fact. `size` counts each fact once."""
 
-    def __init__(self, task: RuleSet, belief: Belief, settings: ReviewSettings) -> None:
+    def __init__(self, pool: RuleSet, belief: Belief, settings: ReviewSettings) -> None:
         """Near-duplicates together weigh as one rule in the choice of questions."""
-        negative = [rule.negative for rule in task.members]
-        importance = 1 / np.bincount(task.groups)[task.groups]
-        members = list(task.members.values())
-        validator = Estimator(task, members, belief, settings, negative, importance)
-        super().__init__(task, validator, belief.log, settings)
-        self._set = task
-        self._texts = pl.Series("rule", [str(rule) for rule in task.members], pl.String)
-        self._given = pl.Series("rule", [str(rule) for rule in task.rules], pl.String).to_frame()
+        negative = [rule.negative for rule in pool.members]
+        importance = 1 / np.bincount(pool.groups)[pool.groups]
+        members = list(pool.members.values())
+        validator = Estimator(pool, members, belief, settings, negative, importance)
+        super().__init__(pool, validator, belief.log, settings)
+        self._set = pool
+        self._texts = pl.Series("rule", [str(rule) for rule in pool.members], pl.String)
+        self._given = pl.Series("rule", [str(rule) for rule in pool.rules], pl.String).to_frame()
 
     @property
     def _shared(self) -> Estimator:

@@ -10,7 +10,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 from kgvet.arrays import sums_by
 from kgvet.compute import FloatArray, IntArray
 from kgvet.model.posterior import Posterior
-from kgvet.validation.panel import Panel
+from kgvet.validation.instance_sample import InstanceSample
 
 _UNIFORM = np.random.default_rng(0).permuted(np.tile(np.arange(0.5, 400) / 400, (5, 1)), axis=1)
 _NORMAL = ndtri(_UNIFORM)
@@ -33,19 +33,21 @@ _HALF_PROVEN = 20
 
 class Answered(NamedTuple):
     positions: IntArray
-    """Among the task's facts."""
+    """Among the pool's facts."""
     sides: csr_array
-    """For each, a 1 for every side of the `Panel` that has it."""
+    """For each, a 1 for every side of the `InstanceSample` that has it."""
     truths: FloatArray
     foreseen: FloatArray
     """As in `Posterior`."""
 
 
 class Shares:
-    """Arrays have an entry for each side of the panel, unless they say otherwise."""
+    """Arrays have an entry for each side of the sample, unless they say otherwise."""
 
-    def __init__(self, panel: Panel, sizes: IntArray, posterior: Posterior, said: Answered) -> None:
-        self._panel, self._sizes, truths = panel, sizes, said.truths
+    def __init__(
+        self, sample: InstanceSample, sizes: IntArray, posterior: Posterior, said: Answered
+    ) -> None:
+        self._sample, self._sizes, truths = sample, sizes, said.truths
         each = (
             truths**0,
             truths,
@@ -57,12 +59,12 @@ class Shares:
         tallies = (said.sides.T @ np.column_stack(each)).T
         self.answered, self._true, self._doubt, self._yeses, self._nos, self._foreseen = tallies
 
-        unanswered = ~np.isin(panel.positions, said.positions)
-        self._rows = np.bincount(panel.sides, minlength=len(sizes))
+        unanswered = ~np.isin(sample.positions, said.positions)
+        self._rows = np.bincount(sample.sides, minlength=len(sizes))
         self._left = (sizes - self.answered).clip(0)
-        self._outside = (self._left - sums_by(panel.sides, unanswered, len(sizes))).clip(0)
-        counts = unanswered + (self._outside / np.maximum(self._rows, 1))[panel.sides]
-        self.totals = panel.sets.totals(posterior, counts)
+        self._outside = (self._left - sums_by(sample.sides, unanswered, len(sizes))).clip(0)
+        counts = unanswered + (self._outside / np.maximum(self._rows, 1))[sample.sides]
+        self.totals = sample.sets.totals(posterior, counts)
         unseen = np.arange(len(sizes)) % 2 * 0.9 + 0.05
         shares = np.where(self._rows > 0, self.totals.sums / np.maximum(self._left, 1), unseen)
         self._shares = shares.clip(1e-9, 1 - 1e-9)
@@ -72,7 +74,7 @@ class Shares:
     def estimates(self) -> FloatArray:
         """For each rule: the posterior mean of its true share, and the central 95% interval."""
         true, yeses, nos, sizes = map(by_rule, (self._true, self._yeses, self._nos, self._sizes))
-        sampling = self._outside**2 * self._panel.roughness(self.totals.true, len(self._left))
+        sampling = self._outside**2 * self._sample.roughness(self.totals.true, len(self._left))
         noise = np.sqrt(by_rule(self.totals.noise + sampling + self._doubt))
         draws = (self._left.reshape(-1, 1, 2) @ self._drawn())[:, 0] + noise[:, None] * _NORMAL[2]
         low, high = true + np.quantile(draws, [0.025, 0.975], axis=1)
@@ -83,7 +85,7 @@ class Shares:
 
     def narrowing(self, flip: float) -> FloatArray:
         """For each row: about how far an answer would shrink its rule's standard deviation."""
-        totals, sides, blind = self.totals, self._panel.sides, self._blind
+        totals, sides, blind = self.totals, self._sample.sides, self._blind
         mean = (self._true + 0.5) / (self.answered + 1)
         spread = mean * (1 - mean) / (self.answered + 2) + (1 - blind) * (mean - self._shares) ** 2
         of_blind = blind * spread * self._left

@@ -10,7 +10,7 @@ import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray
 from kgvet.validation.belief import Belief
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 
 
 @dataclass(frozen=True)
@@ -72,19 +72,19 @@ class Believing(Validator):
     As it is, it serves a review that chooses its own questions and has no estimate.
     """
 
-    def __init__(self, task: Task, belief: Callable[[], Belief]) -> None:
+    def __init__(self, pool: Pool, belief: Callable[[], Belief]) -> None:
         """`belief` is called only when it is needed, since its evidence may take a while."""
-        self._task, self.belief = task, cache(belief)
+        self._pool, self.belief = pool, cache(belief)
 
     def observe(self, fact: int, true: bool) -> None: ...
 
     def reset(self) -> None: ...
 
     def probabilities(self) -> FloatArray:
-        return self.belief().of_task(self._task)
+        return self.belief().of_pool(self._pool)
 
     def probability(self, fact: int) -> float:
-        return float(self.belief().of_task(self._task, slice(fact, fact + 1))[0])
+        return float(self.belief().of_pool(self._pool, slice(fact, fact + 1))[0])
 
     def estimate(self) -> Estimate:
         return Estimate(None, 0.0, 1.0)

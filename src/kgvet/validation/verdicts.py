@@ -72,7 +72,7 @@ class VerdictLog(Protocol):
         """The lines after the one with this id, oldest first."""
 
 
-def standing(lines: Iterable[Answer]) -> list[Answer]:
+def not_undone(lines: Iterable[Answer]) -> list[Answer]:
     """The answers that were not undone, oldest first."""
     answers = {}
     for line in lines:
@@ -84,8 +84,8 @@ def standing(lines: Iterable[Answer]) -> list[Answer]:
 
 
 def current(lines: Iterable[Answer]) -> list[Answer]:
-    """Each reviewer's last standing answer on each fact, in the order of their first."""
-    return list({(answer.fact, answer.reviewer): answer for answer in standing(lines)}.values())
+    """Each reviewer's last answer on each fact that was not undone, in the order of their first."""
+    return list({(answer.fact, answer.reviewer): answer for answer in not_undone(lines)}.values())
 
 
 def undoing(answers: Iterable[Answer]) -> list[Answer]:
@@ -95,7 +95,7 @@ def undoing(answers: Iterable[Answer]) -> list[Answer]:
 
 def right_values(log: VerdictLog, answers: Iterable[Answer]) -> list[Answer]:
     """Those that came with these answers, and still stand."""
-    later = [(answer.id + 1, standing(log.since(answer.id))) for answer in answers]
+    later = [(answer.id + 1, not_undone(log.since(answer.id))) for answer in answers]
     return [a for id, lines in later for a in lines[:1] if a.id == id and a.context.corrects]
 
 

@@ -39,7 +39,7 @@ def report_page(workspace: Workspace, threshold: float | None) -> bytes:
         today=date.today(),
         status=project.status(),
         threshold=threshold,
-        notices=project.notices(advise=False, open_tries=False),
+        notices=project.notices(advise=False, open_attempts=False),
         reviewers=verdicts.group_by("reviewer").agg(pl.len()).sort("reviewer").rows(),
         accuracy=_accuracy(project) if len(verdicts) else None,
         violations=len(project.check()) if project.constraints() else None,

@@ -18,7 +18,7 @@ from kgvet.network import is_on_this_machine
 JSON, TSV, CSV = "application/sparql-results+json", "text/tab-separated-values", "text/csv"
 USER, PASSWORD, TOKEN = (f"KGVET_SPARQL_{name}" for name in ("USER", "PASSWORD", "TOKEN"))
 _PASSING = (408, 429, 500, 502, 503, 504)
-_TRIES, _FIRST_PAUSE, _LONGEST_PAUSE = 4, 0.5, 120
+_ATTEMPTS, _FIRST_PAUSE, _LONGEST_PAUSE = 4, 0.5, 120
 _TIMEOUT = httpx2.Timeout(600, connect=20)
 
 logging.getLogger("httpx2").setLevel(logging.WARNING)  # It would log each URL, with any key in it.
@@ -44,7 +44,7 @@ def _pause(state: RetryCallState) -> float:
 
 _retried = retry(
     retry=retry_if_exception_type(BusyError),
-    stop=stop_after_attempt(_TRIES),
+    stop=stop_after_attempt(_ATTEMPTS),
     wait=_pause,
     reraise=True,
 )

@@ -3,19 +3,19 @@
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError
 from kgvet.settings import ReviewSettings
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 from kgvet.validation.validator import Validator
 
 MAX_COLT_FACTS = 1_000_000
 
 
-def colt_validator(task: Task, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
+def colt_validator(pool: Pool, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
     method = settings.method
     if embedding is None:
         raise KgvetError(f"the method {method} needs an embedding of the graph. Run embed first.")
-    if len(task.facts) > MAX_COLT_FACTS:
+    if len(pool.facts) > MAX_COLT_FACTS:
         raise KgvetError(f"the method {method} takes up to {MAX_COLT_FACTS:,} facts. Use evidence.")
-    vectors = embedding.of(task.facts[:, ::2]).reshape(len(task.facts), -1)
+    vectors = embedding.of(pool.facts[:, ::2]).reshape(len(pool.facts), -1)
     if method == "colt-gp":
         from kgvet.validation.colt.deep_kernel import DeepKernel
 

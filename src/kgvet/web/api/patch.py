@@ -34,7 +34,7 @@ class Totals(BaseModel):
     expected_errors: float
 
 
-class Try(BaseModel):
+class Attempt(BaseModel):
     id: str
     status: str
     action: Literal[Action, "change"]
@@ -63,7 +63,7 @@ class PatchView(Page[Change]):
     notices: list[str]
     """What is held back, and what a new dump has done to each certificate."""
     to_resolve: bool
-    certificates: list[Try]
+    certificates: list[Attempt]
 
 
 @router.get("/patch")
@@ -85,15 +85,15 @@ def patch(
 
 
 @router.post("/certificates")
-def certify(workspace: TheWorkspace, claim: Claim) -> Try:
-    """Freeze the changes that the model trusts, or go on with the open try at this claim."""
+def certify(workspace: TheWorkspace, claim: Claim) -> Attempt:
+    """Freeze the changes that the model trusts, or go on with the open attempt at this claim."""
     frozen = workspace.project.certify(**claim.model_dump()).certificate
-    return Try(**workspace.project.certificates().filter(id=frozen.id).row(0, named=True))
+    return Attempt(**workspace.project.certificates().filter(id=frozen.id).row(0, named=True))
 
 
 @router.post("/certificates/{id}/discard", status_code=204)
 def discard(workspace: TheWorkspace, id: str) -> None:
-    """Give up a try that has not passed. Its answers stay."""
+    """Give up an attempt that has not passed. Its answers stay."""
     workspace.project.discard(id)
 
 
@@ -102,7 +102,7 @@ def _state(workspace: Workspace) -> dict[str, Any]:
     return {
         "notices": project.notices(advise=False),
         "to_resolve": project.resolve().size > 0,
-        "certificates": [Try(**row) for row in project.certificates().reverse().to_dicts()],
+        "certificates": [Attempt(**row) for row in project.certificates().reverse().to_dicts()],
     }
 
 

@@ -110,7 +110,7 @@ class Answer(Verdict):
     source: str | None = None
     note: str | None = None
     seen: Line | None = None
-    """That of the screen. It makes a second try at an answer take the place of the first."""
+    """That of the screen. It makes a second attempt at an answer take the place of the first."""
 
 
 class Answered(BaseModel):
@@ -122,7 +122,7 @@ class Answered(BaseModel):
 
 
 class Undo(BaseModel):
-    """With the `fact` and `seen` of an answer, a second try changes nothing. Without them, the
+    """With the `fact` and `seen` of an answer, a second attempt changes nothing. Without them, the
     reviewer's last answer goes."""
 
     reviewer: Name

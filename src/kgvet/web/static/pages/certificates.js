@@ -1,4 +1,4 @@
-// The certificates of the patch, and the tries that are not yet one.
+// The certificates of the patch, and the attempts that are not yet one.
 
 import { post } from "../api.js";
 import { bar, button, card, h, link, muted, put, select, showing, small, tag } from "../dom.js";
@@ -11,13 +11,13 @@ function claimWords({ precision, level, left, facts, action, in_patch: isInPatch
   const claim = `${exactPercent(precision)} of ${counted(left || facts, NOUNS[action])} are right`;
   const seen = `${count(confirmed)} of ${count(asked)} sampled were confirmed.`;
   const sureness = ` ${levelWords({ level })}`;
-  const standing = lapsed ? " Its set has shrunk, so it needs a few more answers." : " It puts nothing into the patch.";
-  return [isInPatch ? `At least ${claim}.` : `Not shown: that ${claim}.`, small(seen, isInPatch ? sureness : standing)];
+  const caveat = lapsed ? " Its set has shrunk, so it needs a few more answers." : " It puts nothing into the patch.";
+  return [isInPatch ? `At least ${claim}.` : `Not shown: that ${claim}.`, small(seen, isInPatch ? sureness : caveat)];
 }
 
-/** `refresh` is called when a try has been discarded. */
+/** `refresh` is called when an attempt has been discarded. */
 export function certificatesCard(refresh) {
-  const [tries, outcome] = [h("div"), h("div")];
+  const [attempts, outcome] = [h("div"), h("div")];
 
   function row(each) {
     const discard = () =>
@@ -25,14 +25,14 @@ export function certificatesCard(refresh) {
         await post(`certificates/${each.id}/discard`);
         await refresh();
       });
-    const isOwnTry = each.action !== "change" && each.status !== "certified";
+    const isOwnAttempt = each.action !== "change" && each.status !== "certified";
     return bar(
       tag(each.status),
       h("span", { class: "grow" }, claimWords(each)),
-      isOwnTry &&
+      isOwnAttempt &&
         each.status === "open" &&
         link(each.lapsed ? "Top up" : "Go on", `review/certificate/${each.id}`, "button"),
-      isOwnTry && !each.lapsed && button("Discard", discard),
+      isOwnAttempt && !each.lapsed && button("Discard", discard),
     );
   }
 
@@ -59,8 +59,8 @@ export function certificatesCard(refresh) {
     bar(what, precision, button("Certify", certify)),
   );
   return {
-    element: card("Certificates", tries, form, outcome),
+    element: card("Certificates", attempts, form, outcome),
     // A curation that has certified nothing yet makes no claim.
-    show: (all) => put(tries, all.filter((each) => each.action !== "change" || each.in_patch).map(row)),
+    show: (all) => put(attempts, all.filter((each) => each.action !== "change" || each.in_patch).map(row)),
   };
 }

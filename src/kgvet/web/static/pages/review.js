@@ -22,7 +22,7 @@ import { keepName, kept, nameBox, requireName, reviewer, tab } from "../memory.j
 import { counted, percent, ruleLink, ruleRoute, ruleWords, sentence, termsOf, verdictWord } from "../words.js";
 import { newBudget } from "./home.js";
 import { evidenceView, questionView, remarksForm } from "./question.js";
-import { standingCards } from "./standing.js";
+import { statusCards } from "./status.js";
 
 // Nobody reads a question this fast, so a press within it was not meant for this one.
 const TOO_SOON = 300;
@@ -315,7 +315,7 @@ class ReviewScreen {
       .reverse();
     put(
       this.#aside,
-      standingCards(this.#screen, this.kind, this.texts.measure),
+      statusCards(this.#screen, this.kind, this.texts.measure),
       doubts > 0 &&
         card(
           `You were unsure of ${counted(doubts, "question")}`,

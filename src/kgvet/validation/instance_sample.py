@@ -10,32 +10,34 @@ from kgvet.model.design import Design
 from kgvet.model.fact_model import FactModel
 from kgvet.model.totals import Sets
 from kgvet.rules.sampling import tickets
-from kgvet.validation.task import Member, Task
+from kgvet.validation.pool import Member, Pool
 
 MOST_OF_A_RULE, MOST_ROWS = 8192, 1 << 16
 _FOR_THE_KNOWN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Panel:
+class InstanceSample:
     """Rule k has two *sides*: 2k, its new instances, and 2k + 1, its known ones."""
 
     positions: IntArray
-    """Of each row's fact, among the task's."""
+    """Of each row's fact, among the pool's."""
     sides: IntArray
     """That of each row, ascending."""
     sets: Sets
 
     @classmethod
-    def of(cls, task: Task, members: Sequence[Member], model: FactModel, seed: int) -> Panel:
+    def of(
+        cls, pool: Pool, members: Sequence[Member], model: FactModel, seed: int
+    ) -> InstanceSample:
         """A side that is too large is sampled at even steps along the prior's ranking of it."""
-        stored, ranking = model.appraisals(task.facts[:, 1]), tickets(task.facts, seed) / 99 - 99
-        at = stored.positions(task.facts)
+        stored, ranking = model.appraisals(pool.facts[:, 1]), tickets(pool.facts, seed) / 99 - 99
+        at = stored.positions(pool.facts)
         ranking[at >= 0] += 99 + stored.log_odds[at[at >= 0]]
         room, samples = min(MOST_ROWS // len(members), MOST_OF_A_RULE), []
         for member in members:
             drawn = member.positions[member.drawn]
-            new, known = drawn[~task.known[drawn]], drawn[task.known[drawn]]
+            new, known = drawn[~pool.known[drawn]], drawn[pool.known[drawn]]
             of_known = min(len(known), max(int(_FOR_THE_KNOWN * room), room - len(new)))
             for side, size in ((new, min(len(new), room - of_known)), (known, of_known)):
                 steps = (np.arange(size) + 0.5) * len(side) / max(size, 1)
@@ -43,8 +45,8 @@ class Panel:
         positions, sides = np.concatenate(samples), np.arange(len(samples))
         sides = np.repeat(sides, [len(sample) for sample in samples])
         distinct, back = np.unique(positions, return_inverse=True)
-        rows = model.appraise(task.graph, task.facts[distinct])
-        design = Design.of(rows, task.listing[distinct] if task.listed else None)[back]
+        rows = model.appraise(pool.graph, pool.facts[distinct])
+        design = Design.of(rows, pool.listing[distinct] if pool.listed else None)[back]
         return cls(positions, sides, Sets(design, sides, len(samples)))
 
     def roughness(self, true: FloatArray, count: int) -> FloatArray:

@@ -1,4 +1,4 @@
-// Where a review stands: the cards beside the question.
+// A review's status: the cards beside the question.
 
 import { card, h, link, small } from "../dom.js";
 import { chart, intervalWords, isBlank } from "../pictures.js";
@@ -100,7 +100,7 @@ function errorsCard({ errors, tally }) {
 }
 
 /** `measure` says what the estimate is of. */
-export function standingCards(screen, kind, measure) {
+export function statusCards(screen, kind, measure) {
   if (screen.curation) return curationCard(screen);
   return [measure && estimateCard(screen, kind, measure), kind === "audit" && errorsCard(screen)];
 }

@@ -1,4 +1,4 @@
-"""One sitting of a review, an audit or a certificate: by keys, or from a table of answers."""
+"""Runs a review, an audit or a certification, with answers by keys or from a table."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,9 @@ _MOST_PLAYED = 500
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Interviewer:
+    """Puts a command's questions to a person, in an `Interview`, or to a table of answers."""
+
     budget: int | None
     table: VerdictTable | None
     """What answers in place of a person."""
@@ -51,7 +53,7 @@ class Sitting:
         budget: int | None,
         answers: Path | None,
         settings: dict[str, Any],
-    ) -> Sitting:
+    ) -> Interviewer:
         """Refuses bad arguments before any work is done."""
         ReviewSettings.of(settings)
         for rule in rules:
@@ -90,7 +92,7 @@ class Sitting:
         if as_json:
             print(json.dumps(asdict(progress) | {"changes": progress.changes}))
             return
-        out.print(Text.assemble("\n", screen.standing_line(work)), soft_wrap=True)
+        out.print(Text.assemble("\n", screen.status_line(work)), soft_wrap=True)
         if progress.certified:
             out.print(work.claim_in_words(), soft_wrap=True)
         for notice in project.notices():
@@ -143,7 +145,7 @@ class Sitting:
     def certify(
         self, project: Project, facts: Path | None, settings: dict[str, Any], as_json: bool
     ) -> None:
-        self._require_answers()  # Before the set is frozen, since each try raises the bar.
+        self._require_answers()  # Before the set is frozen, since each attempt raises the bar.
         review = project.certify(facts, **settings, **self.settings)
         self._certify(review, project, own_list=facts is not None, as_json=as_json)
 
@@ -238,6 +240,6 @@ def _state(review: Review) -> dict[str, object]:
 
 
 def _close(review: Review) -> None:
-    out.print(screen.standing_line(review), soft_wrap=True)
+    out.print(screen.status_line(review), soft_wrap=True)
     ended = ", which is all of them" if review.answered == review.size else ""
     out.print(f"{screen.progress_words(review)}{ended}. Every answer is saved.", soft_wrap=True)

@@ -23,17 +23,19 @@ class Member:
     """A set of facts that gets an estimate, such as one rule's instances."""
 
     positions: IntArray
-    """Among a task's facts: all of the set, or a uniform sample and any others that were wanted."""
+    """Among a pool's facts: all of the set, or a uniform sample and any others that were wanted."""
     drawn: BoolArray
     """Which of them are of the uniform sample."""
     sizes: IntArray
     """How many new and how many known facts the set has in all."""
     sampled: Grounding | None = None
-    """The rule, if the task may have instances of it that `positions` lacks."""
+    """The rule, if the pool may have instances of it that `positions` lacks."""
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Pool:
+    """The fixed list of facts from which a review picks its questions."""
+
     graph: Graph
     """With a number for every term of the facts."""
     facts: IntArray
@@ -45,8 +47,8 @@ class Task:
     """Whether the user brought the facts as a list."""
 
     @classmethod
-    def of_rule(cls, grounding: Grounding) -> Task:
-        if not len((task := cls.of_instances(grounding)).facts):
+    def of_rule(cls, grounding: Grounding) -> Pool:
+        if not len((pool := cls.of_instances(grounding)).facts):
             if grounding.rule.is_constraint:
                 raise KgvetError(
                     "no fact that can be asked about breaks this constraint.\n"
@@ -56,10 +58,10 @@ class Task:
                 "the rule has no instances in this graph, so there is nothing to review.\n"
                 f"Nothing meets the whole body of {grounding.rule}"
             )
-        return task
+        return pool
 
     @classmethod
-    def of_instances(cls, grounding: Grounding) -> Task:
+    def of_instances(cls, grounding: Grounding) -> Pool:
         """There may be none."""
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
             (sizes,) = workers.map(grounding.sizes, [workers.halt])
@@ -70,7 +72,7 @@ class Task:
         return cls(grounding.graph, grounding.instances(), grounding)
 
     @classmethod
-    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> Task:
+    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> Pool:
         if table.is_empty():
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
         graph = graph.covering(table)
@@ -104,12 +106,12 @@ class Task:
         return Member(np.arange(size), np.ones(size, np.bool_), np.bincount(self.known, None, 2))
 
     def positions(self, table: pl.DataFrame) -> IntArray:
-        """Where each fact of a table stands among the task's facts, or -1."""
+        """Where each fact of a table stands among the pool's facts, or -1."""
         return find_rows(self.facts, self.graph.encode(table))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ProposedFacts(Task):
+class ProposedFacts(Pool):
     proposers: pl.Series
     """For each fact, the text of the rule that proposed it, if one did."""
 
