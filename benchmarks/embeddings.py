@@ -94,10 +94,10 @@ def steps(given: argparse.Namespace) -> Iterator[dict]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, pykeen, steps)}
+    experiments = {experiment.__name__: experiment for experiment in (quality, pykeen, steps)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("experiment", choices=experiments)
     parser.add_argument("jobs", nargs="+")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--lean", action="store_true")
@@ -106,7 +106,7 @@ def main() -> None:
     parser.add_argument("--mrr", type=float, nargs="+", default=[0.4, 0.42, 0.44])
     given = parser.parse_args()
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
-    print_table(pl.DataFrame(list(parts[given.part](given))))
+    print_table(pl.DataFrame(list(experiments[given.experiment](given))))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import kgvet
 from kgvet.formats.sources import read_facts
 
 FACT = ["subject", "relation", "object"]
-_PARTS = ("train", "heldout", "valid", "test", "facts")
+_SPLITS = ("train", "heldout", "valid", "test", "facts")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Incomplete:
     @cached_property
     def truth(self) -> pl.DataFrame:
         """Only for scoring. It never reaches a project."""
-        files = [path for part in _PARTS if (path := self.data / f"{part}.tsv.gz").exists()]
+        files = [path for split in _SPLITS if (path := self.data / f"{split}.tsv.gz").exists()]
         if self.name.startswith("dev-"):
             files = [Incomplete(self.shared, self.name.removeprefix("dev-")).visible()]
         return read_facts(files).unique().sort(FACT)

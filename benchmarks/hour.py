@@ -31,7 +31,7 @@ EVERY, LEARNING_SECONDS = 20, 30
 Truth = set[tuple[str, str, str]]
 
 
-def visible_part(graph: Incomplete) -> pl.DataFrame:
+def visible_facts(graph: Incomplete) -> pl.DataFrame:
     if graph.name.startswith("hidden-"):
         return read_facts([graph.visible()])
     return damaged(graph.truth, "random", 0.03, np.random.default_rng(2027))
@@ -86,7 +86,7 @@ def anyburl_list(jar: Path, facts: pl.DataFrame, project: kgvet.Project, most: i
 
 
 def runs(graph: Incomplete, given: argparse.Namespace) -> Iterator[dict]:
-    facts, true = visible_part(graph), graph.true_facts
+    facts, true = visible_facts(graph), graph.true_facts
     with tempfile.TemporaryDirectory() as scratch:
         start = kgvet.Project.create(Path(scratch) / "start", facts)
         if given.embed:

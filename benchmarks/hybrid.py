@@ -141,29 +141,33 @@ def main() -> None:
     parser.add_argument(
         "--models", nargs="+", default=["complex", "transe", "hole", "hyper", "ssp"]
     )
-    parts = ["rankings", "curves", "revisions"]
-    parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
+    experiments = ["rankings", "curves", "revisions"]
+    parser.add_argument(
+        "--parts", dest="experiments", nargs="+", default=experiments, choices=experiments
+    )
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--time-limit", type=float, help="seconds to train each model")
     parser.add_argument("--out", type=Path, default=Path("benchmarks/out"))
     given = parser.parse_args()
 
     training = {"device": given.device, "time_limit": given.time_limit}
-    tables = {part: [] for part in given.parts}
+    tables = {experiment: [] for experiment in given.experiments}
     for name in given.graphs:
         graph = Incomplete(given.shared, name)
         project = graph.project(given.out, *given.models, **training)
         judged = Judged(graph, project)
-        for part in given.parts:
-            if part == "revisions":
+        for experiment in given.experiments:
+            if experiment == "revisions":
                 types = (graph.data / "types.tsv.gz").exists()
                 typed = graph.project(given.out, given.models[0], types=types, **training)
                 rows = revisions(typed, Judged(graph, typed), given.models[0])
             else:
-                rows = (rankings if part == "rankings" else curves)(project, judged, given.models)
-            tables[part] += [{"graph": name} | row for row in rows]
-    for part, rows in tables.items():
-        if part == "curves":
+                rows = (rankings if experiment == "rankings" else curves)(
+                    project, judged, given.models
+                )
+            tables[experiment] += [{"graph": name} | row for row in rows]
+    for experiment, rows in tables.items():
+        if experiment == "curves":
             pl.DataFrame(rows).write_csv(given.out / "hybrid.csv")
             draw(pl.DataFrame(rows), given.out / "hybrid.png")
             print(f"Drew {given.out / 'hybrid.png'}")

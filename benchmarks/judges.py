@@ -20,7 +20,7 @@ import polars as pl
 import kgvet
 from benchmarks.audit import QUESTIONS, graph_and_truth
 from benchmarks.graphs import Incomplete
-from benchmarks.hour import Truth, curated, visible_part
+from benchmarks.hour import Truth, curated, visible_facts
 from benchmarks.repair import answer
 from benchmarks.tables import print_table
 
@@ -52,7 +52,7 @@ def simulated(kind: str, true: Truth, seed: int) -> Judge:
 
 def hours(given: argparse.Namespace, name: str, scratch: Path) -> Iterator[dict]:
     graph = Incomplete(given.shared, name)
-    (start := kgvet.Project.create(scratch / name, visible_part(graph))).curate(0)
+    (start := kgvet.Project.create(scratch / name, visible_facts(graph))).curate(0)
     for kind in given.judges:
         for seed in range(given.first, given.first + given.seeds):
             project = kgvet.Project.open(shutil.copytree(start.path, scratch / "copy"))

@@ -23,8 +23,8 @@ def epochs(
     train = TriplesFactory.from_path(data / "train.tsv.gz", create_inverse_triples=True)
     numbers = {"entity_to_id": train.entity_to_id, "relation_to_id": train.relation_to_id}
     valid, test = (
-        TriplesFactory.from_path(data / f"{part}.tsv.gz", **numbers).mapped_triples
-        for part in ("valid", "test")
+        TriplesFactory.from_path(data / f"{split}.tsv.gz", **numbers).mapped_triples
+        for split in ("valid", "test")
     )
 
     def small(tensor: torch.Tensor) -> torch.Tensor:

@@ -87,10 +87,10 @@ def copied(project: kgvet.Project) -> Iterator[kgvet.Project]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (budget, refine)}
+    experiments = {experiment.__name__: experiment for experiment in (budget, refine)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shared", type=Path)
-    parser.add_argument("part", choices=parts)
+    parser.add_argument("experiment", choices=experiments)
     parser.add_argument("suites", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--embedding", action=argparse.BooleanOptionalAction, default=True)
@@ -106,7 +106,9 @@ def main() -> None:
             else graph.project(given.out / "plain")
         )
         for seed in range(given.seeds):
-            rows += [{"suite": name} | row for row in parts[given.part](project, pools, seed)]
+            rows += [
+                {"suite": name} | row for row in experiments[given.experiment](project, pools, seed)
+            ]
     table = pl.DataFrame(rows, infer_schema_length=None)
     both = pl.concat([table, table.with_columns(suite=pl.lit("all"))])
     print_table(both.group_by("suite", maintain_order=True).mean())

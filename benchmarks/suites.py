@@ -45,8 +45,8 @@ def damaged(
     """The graph with 10% to 70% of each relation removed, and `errors` of the rest made up."""
 
     def draw(column: str) -> np.ndarray:
-        group = truth[column].rank("dense").to_numpy()
-        return rng.random(group.max() + 1)[group]
+        ranks = truth[column].rank("dense").to_numpy()
+        return rng.random(ranks.max() + 1)[ranks]
 
     kept, chance = 0.3 + 0.6 * draw("relation"), rng.random(len(truth))
     if gaps == "popular":  # Facts about well-known entities are the likeliest to be there.

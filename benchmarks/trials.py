@@ -120,8 +120,8 @@ def _scores(table: pl.DataFrame) -> dict[str, object]:
     probability, unasked = table["probability"].to_numpy(), table["verdict"].is_null().to_numpy()
     said = probability >= 0.5
 
-    def ratio(part: np.ndarray, whole: float) -> float:
-        return float(part.sum() / whole) if whole else 0.0
+    def ratio(hits: np.ndarray, whole: float) -> float:
+        return float(hits.sum() / whole) if whole else 0.0
 
     return {
         "precision": ratio(said & true, said.sum()),

@@ -94,10 +94,10 @@ def relations(shared: Path, rng: np.random.Generator) -> Iterator[Relation]:
             # Without some of its relations, a graph has other rules and less to spare.
             names = truth["relation"].unique().sort()
             kept = names.filter(rng.random(len(names)) < rng.choice([1, 1, 0.6, 0.35]))
-            part = (
+            subgraph = (
                 truth.filter(pl.col("relation").is_in(kept.implode())) if len(kept) > 2 else truth
             )
-            graph = build_graph([damaged(part, *DAMAGES[turn % len(DAMAGES)], rng)])
+            graph = build_graph([damaged(subgraph, *DAMAGES[turn % len(DAMAGES)], rng)])
             true, traits = graph.encode(truth), traits_of(graph)
             for number in range(len(graph.relations)):
                 rules = RelationRules(graph, traits, number, FurtherRules(graph, SCHEMA.to_frame()))

@@ -85,7 +85,7 @@ def by_pyshacl(data, shapes):
     report, found = pyshacl.validate(rdflib.Graph().parse(data), shacl_graph=shapes)[1], {}
     for result, shape in report.subject_objects(SH.sourceShape):
         shape = shapes.value(None, SH.property, shape) or shape
-        ends = (report.value(result, part) for part in (SH.focusNode, SH.value))
+        ends = (report.value(result, end) for end in (SH.focusNode, SH.value))
         found.setdefault(str(shape), set()).add(frozenset(e for e in ends if e is not None))
     return found
 

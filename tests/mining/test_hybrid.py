@@ -67,8 +67,8 @@ def test_a_portfolio_is_the_mean_of_its_models(small):
         rules = small.mine(scorers=scorers, prune="none", min_new=1)
         return rules.sort("rule")["embedding_quality"].to_numpy()
 
-    parts = ["transe", "complex", arbitrary]
-    assert qualities(parts) == pytest.approx(np.mean([qualities(p) for p in parts], axis=0))
+    members = ["transe", "complex", arbitrary]
+    assert qualities(members) == pytest.approx(np.mean([qualities(p) for p in members], axis=0))
     assert qualities(()) == pytest.approx(qualities("complex"))
     assert small.status()["rules"]["settings"]["scorers"] == ["complex"]
 

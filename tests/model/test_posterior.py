@@ -16,7 +16,7 @@ from kgvet.model.totals import Sets
 
 
 def made_up(size, rng):
-    """A design with two dense columns and two kinds of group, and the same as one matrix."""
+    """A design with two dense columns and two kinds of effect, and the same as one matrix."""
     members = np.column_stack([rng.integers(3, size=size), 3 + rng.integers(4, size=size)])
     dense, loads = rng.normal(0, 0.6, (size, 2)), rng.uniform(0.4, 1, (size, 2))
     matrix = np.hstack([dense, (np.eye(7)[members] * loads[..., None]).sum(axis=1)])
@@ -44,7 +44,7 @@ def test_the_posterior_is_near_that_of_bayes_rule(monkeypatch, flip, most_joint)
 def test_a_total_varies_as_the_sum_of_its_facts_does():
     design, matrix = made_up(60, rng := np.random.default_rng(1))
     design, matrix = (
-        Design(design.log_odds, design.dense / 3, design.groups, design.loads / 3),
+        Design(design.log_odds, design.dense / 3, design.effects, design.loads / 3),
         matrix / 3,
     )
     owners, unanswered = np.arange(60) // 30, Posterior(design[:0], np.zeros(0, bool), np.zeros(0))

@@ -60,13 +60,13 @@ def test_instances_equal_oxigraphs_sparql(facts, rule):
         number = f"<{XSD}integer>(SUBSTR(STR({{}}), 3))" if c.operator[0] in "<>" else "{}"
         return f"{number.format(node(c.left))} {c.operator} {number.format(node(c.right))}"
 
-    parts = [
+    clauses = [
         *map(pattern, rule.body),
         *(f"FILTER NOT EXISTS {{ {pattern(a)} }}" for a in rule.exceptions),
     ]
-    parts += [f"FILTER({test(c)})" for c in rule.comparisons]
-    parts += [f"FILTER(?{x} != ?{y})" for x, y in must_differ(rule)]
-    triples = store.query(f"CONSTRUCT {{ {pattern(rule.head)} }} WHERE {{ {' '.join(parts)} }}")
+    clauses += [f"FILTER({test(c)})" for c in rule.comparisons]
+    clauses += [f"FILTER(?{x} != ?{y})" for x, y in must_differ(rule)]
+    triples = store.query(f"CONSTRUCT {{ {pattern(rule.head)} }} WHERE {{ {' '.join(clauses)} }}")
     assert set(instances(rule, facts)) == {tuple(n.value[2:] for n in triple) for triple in triples}
 
 

@@ -61,17 +61,19 @@ def test_variable_names_and_order_do_not_matter(rule, random):
     names = variables(*rule.body)
     renamed = dict(zip(names, random.sample(names, len(names)), strict=True))
 
-    def moved(part):
-        left, right = (renamed.get(argument, argument) for argument in part.arguments)
-        if isinstance(part, Comparison):
-            return Comparison(part.operator, left, right).mirrored()
-        return Atom(part.relation, left, right)
+    def moved(condition):
+        left, right = (renamed.get(argument, argument) for argument in condition.arguments)
+        if isinstance(condition, Comparison):
+            return Comparison(condition.operator, left, right).mirrored()
+        return Atom(condition.relation, left, right)
 
-    def shuffled(parts):
-        return tuple(random.sample([moved(part) for part in parts], len(parts)))
+    def shuffled(conditions):
+        return tuple(random.sample([moved(condition) for condition in conditions], len(conditions)))
 
-    parts = {name: shuffled(getattr(rule, name)) for name in ("body", "exceptions", "comparisons")}
-    assert replace(rule, head=moved(rule.head), **parts) == rule
+    conditions = {
+        name: shuffled(getattr(rule, name)) for name in ("body", "exceptions", "comparisons")
+    }
+    assert replace(rule, head=moved(rule.head), **conditions) == rule
     assert parse_rule(str(rule)) == rule
 
 

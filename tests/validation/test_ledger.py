@@ -39,12 +39,12 @@ def ever_fails(right, next_round, rounds, level, rng, unsure=0.0, undo=0.0):
 def test_a_planner_that_shuns_whatever_failed_is_wrong_no_more_often_than_the_level(
     share_wrong, unsure, undo
 ):
-    """Ten alike groups, of which it keeps those that were lucky so far."""
-    rng, group = np.random.default_rng(0), np.arange(3000) % 10
+    """Ten alike strata, of which it keeps those that were lucky so far."""
+    rng, stratum = np.random.default_rng(0), np.arange(3000) % 10
 
     def next_round(ledger, answered, confirmed):
-        failures = np.bincount(group, answered & ~confirmed)
-        pool = np.flatnonzero((failures[group] <= np.sort(failures)[3]) & ~answered)
+        failures = np.bincount(stratum, answered & ~confirmed)
+        pool = np.flatnonzero((failures[stratum] <= np.sort(failures)[3]) & ~answered)
         return Round.drawn(
             pool, np.full(len(pool), 1 / len(pool)), np.full(len(pool), 0.6), 10, rng
         )
@@ -79,9 +79,9 @@ def test_over_all_draws_of_a_small_case_the_bound_fails_within_its_level():
         confirms, risk = ~np.isin(np.arange(4), list(wrong)), 0.0
         for draws in map(np.array, product(range(4), repeat=5)):
             for count in range(1, 6):
-                part = Round(np.arange(4), chances * bets, draws[:count], bets[draws[:count]])
+                round_ = Round(np.arange(4), chances * bets, draws[:count], bets[draws[:count]])
                 answered = np.isin(np.arange(4), draws[:count])
-                ledger = Ledger([part], answered, answered & confirms, 0.5)
+                ledger = Ledger([round_], answered, answered & confirms, 0.5)
                 if ledger.exposures[~confirms & ~answered].sum() >= ledger.debt:
                     risk += chances[draws].prod()
                     break

@@ -82,15 +82,15 @@ def _show(update: Update, names: Names) -> None:
         return
     table = Table("", "facts", "relation", "such as", box=None, pad_edge=False, header_style="dim")
     table.columns[1].justify = "right"
-    groups = changes.group_by("action", "relation").agg(pl.len(), pl.first("subject", "object"))
-    groups = groups.sort("action", "len", "relation", descending=[True, True, False])
-    for action, count, *fact in groups.select("action", "len", *FACT).head(_RELATIONS_SHOWN).rows():
+    counts = changes.group_by("action", "relation").agg(pl.len(), pl.first("subject", "object"))
+    counts = counts.sort("action", "len", "relation", descending=[True, True, False])
+    for action, count, *fact in counts.select("action", "len", *FACT).head(_RELATIONS_SHOWN).rows():
         name = short(names.name(fact[1]), 30)
         table.add_row(action, f"{count:,}", name, fact_words((fact[0], fact[1], fact[2]), names))
     out.print(table)
-    if len(groups) > _RELATIONS_SHOWN:
+    if len(counts) > _RELATIONS_SHOWN:
         out.print(
-            f"And {len(groups) - _RELATIONS_SHOWN:,} more. `kgvet export` lists every change.",
+            f"And {len(counts) - _RELATIONS_SHOWN:,} more. `kgvet export` lists every change.",
             style="dim",
         )
     graphs = changes["graph"].value_counts(sort=True).head(3).rows()

@@ -108,22 +108,22 @@ def with_base[Result](write: Callable[[str | None], Result], base: str | None) -
         return write(typer.prompt(asked, prompt_suffix="? ", err=True).strip())
 
 
-def with_settings(**groups: type[Settings]) -> Callable[[Command], Command]:
+def with_settings(**classes: type[Settings]) -> Callable[[Command], Command]:
     """Give a command an option for each setting of each class.
 
-    The parameter that a group is named after receives the settings that the user gave, as a dict.
+    Each keyword names the parameter that receives, as a dict, the settings that the user gave.
     """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def wrapper(**arguments: Any) -> None:
-            for name, group in groups.items():
-                given = ((setting, arguments.pop(setting.name)) for setting in fields(group))
+            for name, kind in classes.items():
+                given = ((setting, arguments.pop(setting.name)) for setting in fields(kind))
                 arguments[name] = {s.name: _value(s, v) for s, v in given if v is not None}
             command(**arguments)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name not in groups]
-        added = [_option(s, name) for name, group in groups.items() for s in fields(group)]
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in classes]
+        added = [_option(s, name) for name, kind in classes.items() for s in fields(kind)]
         wrapper.__dict__["__signature__"] = inspect.Signature(own + added)
         wrapper.__annotations__ = {p.name: p.annotation for p in own + added}
         return wrapper
@@ -131,19 +131,19 @@ def with_settings(**groups: type[Settings]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _option(setting: Field[Any], group: str) -> inspect.Parameter:
+def _option(setting: Field[Any], heading: str) -> inspect.Parameter:
     kinds = (setting.type, *get_args(setting.type))
     kind = next((kind for kind in (bool, int, float) if kind in kinds), str)
     meaning = setting.metadata["meaning"]
     if choices := setting.metadata["choices"]:
         meaning += f" One of: {', '.join(choices)}."
     name = setting.name.replace("_", "-")
-    has_opposite = kind is bool and (group == "reading" or setting.default is not False)
+    has_opposite = kind is bool and (heading == "reading" or setting.default is not False)
     option = typer.Option(
         f"--{name}/--no-{name}" if has_opposite else f"--{name}",
         help=meaning,
         show_default=str(setting.default) if setting.default else False,
-        rich_help_panel=group.capitalize(),
+        rich_help_panel=heading.capitalize(),
     )
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
     keyword = inspect.Parameter.KEYWORD_ONLY

@@ -82,9 +82,9 @@ def status_line(review: Review) -> Text:
     if isinstance(review, Certification):
         _, drawn, confirmed, progress = review.outcome
         done = round(_BAR * progress)
-        parts = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
+        segments = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
         return Text.assemble(
-            ("Certificate  ", "bold"), *parts, f"  {confirmed} of {drawn} confirmed"
+            ("Certificate  ", "bold"), *segments, f"  {confirmed} of {drawn} confirmed"
         )
     estimate = review.estimate()
     if estimate.confidence is None:

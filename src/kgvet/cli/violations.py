@@ -47,8 +47,8 @@ def print_violations(
 def _by_rule(found: pl.DataFrame) -> dict[Rule, pl.DataFrame]:
     """The rules with most new violations come first, and within each rule the new ones."""
     order = pl.col("new").sum().over("id"), pl.len().over("id"), pl.col("id"), pl.col("new")
-    groups = found.sort(order, descending=True, maintain_order=True).partition_by("id")
-    return {parse_rule(own["rule"][0]): own for own in groups}
+    by_rule = found.sort(order, descending=True, maintain_order=True).partition_by("id")
+    return {parse_rule(own["rule"][0]): own for own in by_rule}
 
 
 def junit(

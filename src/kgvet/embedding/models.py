@@ -63,8 +63,8 @@ class ComplEx(Model):
         return torch.cat([a * c - b * d, a * d + b * c], -1)
 
     def shrinkage(self, rows: Tensor) -> Tensor:
-        parts = rows.view(len(rows), 2, -1)
-        return (parts * parts.square().sum(1, keepdim=True).sqrt_().mul_(3)).flatten(1)
+        components = rows.view(len(rows), 2, -1)
+        return (components * components.square().sum(1, keepdim=True).sqrt_().mul_(3)).flatten(1)
 
 
 class HolE(Model):

@@ -61,9 +61,11 @@ def _texts_of(statements: pl.DataFrame, column: str, language: str) -> pl.DataFr
 
 def kgtk_terms(terms: pl.Series) -> pl.Series:
     """KGTK has its own quotes for a tagged text."""
-    parts = pl.first().str.extract_groups(KGTK_TEXT).struct
-    text = parts[0].str.replace_all(r"\\+(['\"|])", "$1").str.replace_all('"', '\\"', literal=True)
-    spelt = '"' + text + '"' + parts[1]
+    captures = pl.first().str.extract_groups(KGTK_TEXT).struct
+    text = (
+        captures[0].str.replace_all(r"\\+(['\"|])", "$1").str.replace_all('"', '\\"', literal=True)
+    )
+    spelt = '"' + text + '"' + captures[1]
     term = pl.when(spelt.str.contains(LITERAL)).then(spelt).otherwise(pl.first())
     return terms.to_frame().select(term).to_series()
 

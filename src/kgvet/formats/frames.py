@@ -32,8 +32,8 @@ class FrameReader:
         self._bad = BadLines(settings, notes, "Choose the columns with --columns.", unit)
         self._layouts: dict[tuple[str, ...], Layout] = {}
 
-    def table(self, frame: pl.DataFrame, places: pl.Series, part: str = "") -> Table:
-        if (layout := self._layouts.get(key := (part, *frame.columns))) is None:
+    def table(self, frame: pl.DataFrame, places: pl.Series, section: str = "") -> Table:
+        if (layout := self._layouts.get(key := (section, *frame.columns))) is None:
             with located(self._notes.name):
                 layout = self._layouts[key] = self._layout(frame)
         for each in layout.statements:
@@ -46,7 +46,7 @@ class FrameReader:
         if bad.any():
             self._bad.found(places.filter(bad).to_list(), f"it lacks one of {layout.needs}.")
             frame, places = frame.filter(~bad), places.filter(~bad)
-        return Table(frame, places, layout, part)
+        return Table(frame, places, layout, section)
 
     def finish(self) -> None:
         self._bad.require_most_good()

@@ -16,7 +16,7 @@ from kgvet.formats.layouts.layout import Edits
 from kgvet.formats.notes import NEGATED, SourceNotes
 from kgvet.formats.opening import opened, plain_name
 from kgvet.formats.sources import readable
-from kgvet.formats.table_edits import Part, add, remove
+from kgvet.formats.table_edits import Block, add, remove
 from kgvet.formats.table_facts import table_facts
 from kgvet.formats.tables import NoRowsError
 from kgvet.graph.fact import FACT
@@ -49,15 +49,15 @@ def repaired_files(
     with tempfile.TemporaryDirectory() as folder:
         paths = [_unpacked(each, Path(folder) / str(at)) for at, each in enumerate(originals)]
         before = _read(originals, paths)
-        parts = [part for _, _, own in before for part in own]
-        for part in parts:
-            remove(part, patch.filter(~ADDS))
-        add(parts, patch.filter(ADDS))
+        blocks = [block for _, _, own in before for block in own]
+        for block in blocks:
+            remove(block, patch.filter(~ADDS))
+        add(blocks, patch.filter(ADDS))
         for path, notes, own in before:
             edits, rewritten = own[0].edits, KINDS[notes.format].rewritten
             if rewritten and (edits.dropped or edits.changed or edits.added):
                 path.write_bytes(b"".join(rewritten(path, edits, notes)))
-        old, new = _facts(parts), _facts([p for _, _, own in _read(originals, paths) for p in own])
+        old, new = _facts(blocks), _facts([p for _, _, own in _read(originals, paths) for p in own])
         names = [
             f"{at + 1}-{p.name}" if [e.name for e in paths].count(p.name) > 1 else p.name
             for at, p in enumerate(paths)
@@ -86,11 +86,11 @@ def _unpacked(original: Original, folder: Path) -> Path:
 
 def _read(
     originals: Sequence[Original], paths: list[Path]
-) -> list[tuple[Path, SourceNotes, list[Part]]]:
+) -> list[tuple[Path, SourceNotes, list[Block]]]:
     """Those that have rows."""
     read, turned = [], set[str]()
     for original, path in zip(originals, paths, strict=True):
-        notes, edits, parts = (
+        notes, edits, blocks = (
             SourceNotes(header=original.header, turned_relations=turned),
             Edits(),
             [],
@@ -99,16 +99,16 @@ def _read(
         with suppress(NoRowsError), readable(path, settings, notes) as (_, settings):
             tables = KINDS[notes.format].tables
             for table in tables(path, settings, notes) if tables and not original.is_header else ():
-                known = edits.headings.setdefault(table.part, [])
+                known = edits.headings.setdefault(table.section, [])
                 known += [heading for heading in table.cells.columns if heading not in known]
-                parts.append(Part(table, edits, notes.format == "table"))
-        if parts:
-            read.append((path, notes, parts))
+                blocks.append(Block(table, edits, notes.format == "table"))
+        if blocks:
+            read.append((path, notes, blocks))
     return read
 
 
-def _facts(parts: list[Part]) -> pl.DataFrame:
+def _facts(blocks: list[Block]) -> pl.DataFrame:
     """Without the texts, since the guess at a column of names may change with its cells."""
-    blocks = table_facts((part.table for part in parts), SourceNotes())
-    true = (block.filter(~pl.col(NEGATED)) if NEGATED in block else block for block in blocks)
+    found = table_facts((block.table for block in blocks), SourceNotes())
+    true = (each.filter(~pl.col(NEGATED)) if NEGATED in each else each for each in found)
     return split_texts(pl.concat([fact_table([]), *(each.select(FACT) for each in true)]))[0]

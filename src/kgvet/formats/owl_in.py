@@ -68,8 +68,10 @@ class Ontology:
             case "owl:AllDisjointClasses":
                 yield from self._disjoint_classes(self._members(subject))
             case "owl:disjointUnionOf":
-                yield from self._disjoint_classes(parts := self._statements.items(object_))
-                yield from (rule for part in parts for rule in self._subclass(part, subject))
+                yield from self._disjoint_classes(operands := self._statements.items(object_))
+                yield from (
+                    rule for operand in operands for rule in self._subclass(operand, subject)
+                )
             case "rdfs:subPropertyOf":
                 yield from _entailment(self._atom(object_, A, B), forth)
             case "owl:equivalentProperty":
@@ -121,8 +123,8 @@ class Ontology:
 
     def _subclass(self, child: str, parent: str) -> Iterator[Rule]:
         if is_blank(parent) and (both := self._statements.one(parent, "owl:intersectionOf")):
-            for part in sorted(self._statements.items(both), key=is_blank):
-                yield from _entailment(self._typed(part), self._typed(child))
+            for operand in sorted(self._statements.items(both), key=is_blank):
+                yield from _entailment(self._typed(operand), self._typed(child))
         elif parent not in TOP_CLASSES:
             yield from _entailment(self._typed(parent), self._typed(child))
 
@@ -167,8 +169,8 @@ class Ontology:
 
     def _named(self, node: str) -> str:
         if is_blank(node):
-            parts = [name for name in self._statements.about(node) if name.startswith("owl:")]
-            what = ", ".join(sorted(set(parts) - {"owl:onProperty", "owl:onClass"}))
+            predicates = [name for name in self._statements.about(node) if name.startswith("owl:")]
+            what = ", ".join(sorted(set(predicates) - {"owl:onProperty", "owl:onClass"}))
             raise NotUnderstoodError(f"an expression with {what or 'a blank node'} is not read")
         return node
 

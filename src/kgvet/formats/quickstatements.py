@@ -14,7 +14,7 @@ import polars as pl
 from kgvet.errors import KgvetError
 from kgvet.formats.wikidata import GREGORIAN, NO_UNIT, QUALITIES
 from kgvet.graph.fact import FACT
-from kgvet.graph.spellings import literal_parts, wikidata_id
+from kgvet.graph.spellings import split_literal, wikidata_id
 from kgvet.graph.terms import DAY, NUMBER, XSD
 
 NO_REVERSE = (
@@ -87,7 +87,7 @@ def _command(subject: str, relation: str, object_: str, removal: bool, known: _Q
 
 
 def _known_value(term: str, known: _Qualities) -> str | None:
-    text = (literal_parts(term) or [term])[0]
+    text = (split_literal(term) or [term])[0]
     if known.unit and re.fullmatch(NUMBER, text):
         return text.removeprefix("+") + f"U{known.unit[1:]}" * (known.unit != NO_UNIT)
     if not (known.precision and (date := re.fullmatch(_DATE, text))):
@@ -116,7 +116,7 @@ def _value(term: str, removal: bool) -> str:
     if date := re.fullmatch(_KGTK_DATE, term):
         return _time(date[1], date[2], date[3], int(date[4]), removal)
 
-    text, tag = literal_parts(term) or (term, None)
+    text, tag = split_literal(term) or (term, None)
     datatype = re.sub(rf"^\^\^<{XSD}(\w+)>$", r"\1", tag or "")
     if datatype in ("date", "dateTime", "gYear", "gYearMonth") or (
         tag is None and re.match(DAY, text)

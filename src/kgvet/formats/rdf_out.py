@@ -11,7 +11,7 @@ import pyoxigraph
 from kgvet.errors import BaseNeededError, KgvetError
 from kgvet.formats.notes import GRAPH
 from kgvet.graph.fact import FACT
-from kgvet.graph.spellings import PREFIXES, expanded, literal_parts, quoted, wikidata_id
+from kgvet.graph.spellings import PREFIXES, expanded, quoted, split_literal, wikidata_id
 from kgvet.graph.terms import IRI_START, SCHEME
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.patch import summary
@@ -43,7 +43,7 @@ class Spelling:
 
     def __call__(self, place: str, term: str) -> str:
         """The RDF of a term in a place of a fact. It refuses a term that RDF cannot have there."""
-        if literal := literal_parts(term):
+        if literal := split_literal(term):
             if place != "object":
                 raise KgvetError(f"RDF allows no literal as a {place}, and {term} is one.")
             return quoted(literal[0]) + literal[1]

@@ -11,7 +11,7 @@ from kgvet.errors import KgvetError
 from kgvet.formats.opening import read_lines
 from kgvet.rules.atoms import MIRRORED, Argument, Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.parser import MAX_LENGTH, parse_rule
-from kgvet.rules.rule import MAX_PARTS, Rule
+from kgvet.rules.rule import MAX_CONDITIONS, Rule
 from kgvet.settings import Bindings
 
 _ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
@@ -104,7 +104,7 @@ def _entries(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
 def _rule(text: str, cells: list[str], type_relation: str | None) -> Rule:
     if len(text) > MAX_LENGTH:
         return parse_rule(text)
-    body, _, head = (part.strip() for part in text.rpartition("=>"))
+    body, _, head = (side.strip() for side in text.rpartition("=>"))
     if body and "?" in head and ", " not in head and ("(?" in head or ",?" in head or " " in head):
         dialect = _AMIE._replace(bindings="distinct" if "distinct" in cells else "any")
         if not re.search(r"\(\?|,\?", head):
@@ -119,32 +119,36 @@ def _rule(text: str, cells: list[str], type_relation: str | None) -> Rule:
         (head, _, body), dialect = text.partition(":-"), _RULES
     else:
         return parse_rule(text)
-    parts = (
-        re.split(dialect.between_atoms, body.strip(), maxsplit=MAX_PARTS) if body.strip() else []
+    pieces = (
+        re.split(dialect.between_atoms, body.strip(), maxsplit=MAX_CONDITIONS)
+        if body.strip()
+        else []
     )
-    head_part, *rest = (_part(part.strip(), dialect, type_relation) for part in (head, *parts))
-    return _assembled([head_part], rest, dialect)
+    raw_head, *rest = (
+        _raw_atom(piece.strip(), dialect, type_relation) for piece in (head, *pieces)
+    )
+    return _assembled([raw_head], rest, dialect)
 
 
-class _Part(NamedTuple):
+class _RawAtom(NamedTuple):
     negated: bool
     relation: str
     left: str
     right: str
 
 
-def _triples(text: str) -> list[_Part]:
+def _triples(text: str) -> list[_RawAtom]:
     """AMIE puts two spaces between terms, so a term may hold one."""
     for terms in (re.split(r"\s{2,}", text), text.split()):
         if len(terms) % 3 == 0 and all(term.count("?") < 2 for term in terms):
             return [
-                _Part(False, terms[at + 1], terms[at], terms[at + 2])
+                _RawAtom(False, terms[at + 1], terms[at], terms[at + 2])
                 for at in range(0, len(terms), 3)
             ]
     raise KgvetError("its terms do not come in threes.")
 
 
-def _part(text: str, dialect: _Dialect, type_relation: str | None) -> _Part:
+def _raw_atom(text: str, dialect: _Dialect, type_relation: str | None) -> _RawAtom:
     """A constant may hold commas and brackets, so the arguments are split beside the variable."""
     if atom := re.fullmatch(r"(not )?(<[^<>(]+[^<>]*>|[^(]+)\((.*)\)", text):
         negated, relation, inside = bool(atom[1]), atom[2], atom[3]
@@ -152,24 +156,24 @@ def _part(text: str, dialect: _Dialect, type_relation: str | None) -> _Part:
         if ends := re.fullmatch(f"({variable}), ?(.+)", inside) or re.fullmatch(
             f"(.+), ?({variable})", inside
         ):
-            return _Part(negated, relation, ends[1], ends[2])
+            return _RawAtom(negated, relation, ends[1], ends[2])
         if re.fullmatch(variable, inside):
             if type_relation is None:
                 raise KgvetError(f"{text} is a type, and the graph has no type relation.")
-            return _Part(negated, type_relation, inside, relation)
+            return _RawAtom(negated, type_relation, inside, relation)
     raise KgvetError(f"{text[:200]} is not an atom with a variable.")
 
 
-def _assembled(heads: list[_Part], body: list[_Part], dialect: _Dialect) -> Rule:
+def _assembled(heads: list[_RawAtom], body: list[_RawAtom], dialect: _Dialect) -> Rule:
     def argument(text: str, other: str) -> Argument:
         text = other if text == "me_myself_i" else text  # AnyBURL's word for "the same again".
         if re.fullmatch(dialect.variable, text):
             return Variable(text)
         return Constant(_bare(text.strip("%") if dialect is _RULES else text))
 
-    def built(part: _Part) -> Atom | Comparison:
-        ends = argument(part.left, part.right), argument(part.right, part.left)
-        name = _bare(part.relation)
+    def built(each: _RawAtom) -> Atom | Comparison:
+        ends = argument(each.left, each.right), argument(each.right, each.left)
+        name = _bare(each.relation)
         sign = _AMIE_TESTS.get(name, name) if dialect.variable == _AMIE.variable else name
         return Comparison(sign, *ends) if sign in MIRRORED else Atom(name, *ends)
 
@@ -177,11 +181,11 @@ def _assembled(heads: list[_Part], body: list[_Part], dialect: _Dialect) -> Rule
         raise KgvetError("its head is not one atom.")
     if not body:
         raise KgvetError("it has no body: it only says how common its head is.")
-    parts = [(part.negated, built(part)) for part in body]
+    conditions = [(each.negated, built(each)) for each in body]
     atoms, exceptions = (
-        [p for n, p in parts if n == sign and isinstance(p, Atom)] for sign in (False, True)
+        [p for n, p in conditions if n == sign and isinstance(p, Atom)] for sign in (False, True)
     )
-    comparisons = [part for _, part in parts if isinstance(part, Comparison)]
+    comparisons = [each for _, each in conditions if isinstance(each, Comparison)]
     if dialect is _RUDIK:
         exceptions += [
             _rudik_unequal(c, atoms, comparisons) for c in comparisons if c.operator == "!="
@@ -206,8 +210,8 @@ def _rudik_unequal(unequal: Comparison, atoms: list[Atom], comparisons: list[Com
     if the negated part is one atom on the head's variables.
     """
     loose, other = unequal.arguments[:: -1 if unequal.left in _RUDIK_HEAD else 1]
-    parts: list[Atom | Comparison] = [*atoms, *(c for c in comparisons if c is not unequal)]
-    match [part for part in parts if loose in part.arguments]:
+    conditions: list[Atom | Comparison] = [*atoms, *(c for c in comparisons if c is not unequal)]
+    match [each for each in conditions if loose in each.arguments]:
         case [Atom(relation) as atom]:
             negated = Atom(relation, *(other if end == loose else end for end in atom.arguments))
             if set(variables(negated)) <= _RUDIK_HEAD:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from kgvet.errors import KgvetError
 from kgvet.formats.rules_in import Skipped
 from kgvet.formats.statements import NotUnderstoodError, Statements, is_blank, short_name
-from kgvet.graph.spellings import expanded, literal_parts
+from kgvet.graph.spellings import expanded, split_literal
 from kgvet.graph.taxonomy import TOP_CLASSES
 from kgvet.graph.terms import NUMBER
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable
@@ -79,9 +79,9 @@ class Shapes:
                     and not path
                     and len(within) < _DEEPEST
                 ):
-                    parts = self._statements.items(value) if test == "sh:and" else [value]
-                    for part in parts:
-                        yield from self._shape(part, scope, name, (*within, shape))
+                    operands = self._statements.items(value) if test == "sh:and" else [value]
+                    for operand in operands:
+                        yield from self._shape(operand, scope, name, (*within, shape))
                 elif path:
                     yield from self._on_values(shape, self._atom(path), test, value, scope)
                 elif isinstance(scope, Atom):
@@ -141,8 +141,8 @@ class Shapes:
             return OfKind(datatypes=(expanded(value),))
         if test == "sh:nodeKind" and short_name(value) in _NODE_KINDS:
             return OfKind(kinds=_NODE_KINDS[short_name(value)])
-        if test == "sh:or" and depth < _DEEPEST and (parts := self._statements.items(value)):
-            options = [self._option(part, depth + 1) for part in parts]
+        if test == "sh:or" and depth < _DEEPEST and (operands := self._statements.items(value)):
+            options = [self._option(operand, depth + 1) for operand in operands]
             fields = ("classes", "datatypes", "kinds")
             classes, datatypes, kinds = (sum((getattr(o, f) for o in options), ()) for f in fields)
             return OfKind(classes, datatypes, kinds)
@@ -173,7 +173,7 @@ class Shapes:
 
 
 def _text(literal: str) -> str:
-    return (literal_parts(literal) or [literal])[0]
+    return (split_literal(literal) or [literal])[0]
 
 
 def _count(literal: str) -> int:

@@ -34,7 +34,7 @@ def shapes_text(
 ) -> tuple[str, list[Skipped]]:
     """The file, and the constraints that it cannot hold. A shape's IRI has its rule's id."""
     prefixes = (f"@prefix {name}: <{PREFIXES[name]}> .\n" for name in ("sh", "rdfs", "owl", "xsd"))
-    writer, parts, skipped = _Writer(spelling, taxonomy), [*prefixes], []
+    writer, chunks, skipped = _Writer(spelling, taxonomy), [*prefixes], []
     for place, rule in enumerate(rules, start=1):
         try:
             lines = writer.constraint(rule) if isinstance(rule, Constraint) else writer.denial(rule)
@@ -46,8 +46,8 @@ def shapes_text(
         about = [f"rdfs:label {quoted(rule.in_words(names.name))}"]
         about.append(f"rdfs:comment {quoted(str(rule))}")
         body = " ;\n    ".join([*about, *lines])
-        parts.append(f"\n<urn:kgvet:{rule.id}> a sh:NodeShape ;\n    {body} .\n")
-    return "".join(parts), skipped
+        chunks.append(f"\n<urn:kgvet:{rule.id}> a sh:NodeShape ;\n    {body} .\n")
+    return "".join(chunks), skipped
 
 
 class _Writer:

@@ -45,8 +45,8 @@ def edited(
     graph: Graph, facts: IntArray, added: IntArray, removed: IntArray | None = None
 ) -> Graph:
     """`with_facts` for these facts and the `added` ones, less the `removed`, in any order."""
-    parts = [facts, added, added[:0] if removed is None else removed]
-    distinct, back = distinct_rows(np.vstack(parts)[:, [2, 0, 1]])
+    stacked = [facts, added, added[:0] if removed is None else removed]
+    distinct, back = distinct_rows(np.vstack(stacked)[:, [2, 0, 1]])
     kept = np.delete(distinct, back[len(facts) + len(added) :], axis=0)
     return with_facts(graph, kept[:, [1, 2, 0]])
 

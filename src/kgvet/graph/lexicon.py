@@ -20,8 +20,8 @@ from kgvet.graph.spellings import (
     PREFIXES,
     equivalents,
     expanded,
-    literal_parts,
     quoted,
+    split_literal,
     wikidata_id,
 )
 from kgvet.graph.terms import DAY, NUMBER, NUMBERS, literal_text
@@ -71,7 +71,7 @@ class Lexicon:
         if not text:
             raise KgvetError("the right value is empty.")
         term = self.respelt(fact_table([(subject, relation, text)]), new_terms=True)["object"][0]
-        if literal_parts(term):
+        if split_literal(term):
             return _well_formed(str(term), self._literals_of(relation)[0])
         try:
             return self.term_or_new("entity", text) if is_new else self.term("entity", text)

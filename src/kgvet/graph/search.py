@@ -57,7 +57,7 @@ def _all_texts(vocabulary: Vocabulary, names: Names) -> pl.DataFrame:
 
 def _texts(terms: pl.Series, names: Names) -> pl.DataFrame:
     """Each `term` and the `text` to search: its name, that with camelCase split, and its id."""
-    own = pl.coalesce(pl.col("term").str.extract(LITERAL), _last_part(pl.col("term")))
+    own = pl.coalesce(pl.col("term").str.extract(LITERAL), _local_name(pl.col("term")))
     name = pl.coalesce("name", own)
     split = name.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
     table = terms.to_frame("term").join(names.table, "term", "left", maintain_order="left")
@@ -67,7 +67,7 @@ def _texts(terms: pl.Series, names: Names) -> pl.DataFrame:
 def _patterns(query: str) -> list[str]:
     """One for each word, without the signs around it. A query of signs alone is found as it is."""
     typed = pl.DataFrame({"word": query.split()}, {"word": pl.String})
-    word = _folded(_last_part(pl.col("word").str.strip_chars("<>")))
+    word = _folded(_local_name(pl.col("word").str.strip_chars("<>")))
     bare = word.str.replace_all(r"^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$", "")
     edge = pl.lit(rf"(?:^|[^\p{{L}}\p{{N}}]|[{_UNSPACED}])")
     start = pl.when(bare.str.contains(f"^[{_UNSPACED}]")).then(pl.lit("")).otherwise(edge)
@@ -75,7 +75,7 @@ def _patterns(query: str) -> list[str]:
     return (words if len(words) else typed.select(word.str.escape_regex())).to_series().to_list()
 
 
-def _last_part(term: pl.Expr) -> pl.Expr:
+def _local_name(term: pl.Expr) -> pl.Expr:
     return term.str.replace(rf"{IRI_START}\S*[/#]([^/#])", "$1")
 
 

@@ -58,7 +58,7 @@ def equivalents(term: str, prefixes: Mapping[str, str] = PREFIXES) -> list[str]:
     return [term, bare, iri, *prefixed]
 
 
-def literal_parts(term: str) -> tuple[str, str] | None:
+def split_literal(term: str) -> tuple[str, str] | None:
     """What a literal's text stands for, and its `@tag`, its `^^<datatype>` or nothing."""
     if not (literal := re.fullmatch(LITERAL, term, re.DOTALL)):
         return None
@@ -80,11 +80,11 @@ def quoted(text: str) -> str:
 def _literal_spellings(term: str) -> list[str]:
     """The first is the one that loading RDF gives."""
     with suppress(KgvetError):
-        if parts := literal_parts(term):
-            text, tag = parts
+        if text_and_tag := split_literal(term):
+            text, tag = text_and_tag
             if tag.startswith("@"):
                 language, *rest = tag.lower().split("-")
-                usual = (part.upper() if len(part) == 2 else part.title() for part in rest)
+                usual = (subtag.upper() if len(subtag) == 2 else subtag.title() for subtag in rest)
                 tags = [tag, tag.lower(), "-".join([language, *usual])]
             elif tag in ("", f"^^<{XSD}string>"):
                 tags = ["", f"^^<{XSD}string>", "^^xsd:string"]

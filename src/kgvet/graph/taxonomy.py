@@ -68,15 +68,15 @@ class Taxonomy:
 
     @cached_property
     def _children(self) -> Mapping[str, list[str]]:
-        return _grouped((parent, child) for child, parent in self._all)
+        return _by_key((parent, child) for child, parent in self._all)
 
     @cached_property
     def _stated_children(self) -> Mapping[str, list[str]]:
-        return _grouped((parent, child) for child, parent in self.stated)
+        return _by_key((parent, child) for child, parent in self.stated)
 
     @cached_property
     def _parents(self) -> Mapping[str, list[str]]:
-        return _grouped(self._all)
+        return _by_key(self._all)
 
     def _relation(self, spellings: Sequence[str]) -> str | None:
         numbers = self.graph.relations.numbers(list(spellings)) if self.graph else ()
@@ -89,11 +89,11 @@ class Taxonomy:
         return self.graph.decode(facts).select("subject", "object").rows()
 
 
-def _grouped(pairs: Iterable[tuple[str, str]]) -> Mapping[str, list[str]]:
-    groups = defaultdict(list)
+def _by_key(pairs: Iterable[tuple[str, str]]) -> Mapping[str, list[str]]:
+    members = defaultdict(list)
     for key, member in pairs:
-        groups[key].append(member)
-    return groups
+        members[key].append(member)
+    return members
 
 
 def _reached(start: str, neighbours: Mapping[str, list[str]]) -> list[str]:

@@ -89,16 +89,18 @@ def _unescaped(controls: str, escape: re.Match[str]) -> str:
 
 def _seconds(dates: pl.Series) -> pl.Series:
     """By arithmetic, since graphs hold years (-13800000000) that no date type does."""
-    parts = dates.str.extract_groups(_DATE).struct.unnest()
+    captures = dates.str.extract_groups(_DATE).struct.unnest()
 
-    def part(name: str, least: int = 0) -> pl.Expr:
+    def field(name: str, least: int = 0) -> pl.Expr:
         return pl.col(name).cast(pl.Float64).fill_null(least).clip(least)
 
     # Years that start in March end with their leap day.
-    year = pl.col("year").cast(pl.Float64) - (part("month", 1) < 3).cast(pl.Float64)
-    month = (part("month", 1) + 9) % 12
+    year = pl.col("year").cast(pl.Float64) - (field("month", 1) < 3).cast(pl.Float64)
+    month = (field("month", 1) + 9) % 12
     leap_days = year // 4 - year // 100 + year // 400
-    days = 365 * year + leap_days + (153 * month + 2) // 5 + part("day", 1) - 719_469
-    zone = (part("zone_hour") * 60 + part("zone_minute")) * (1 - 2 * pl.col("sign").eq_missing("-"))
-    minutes = (days * 24 + part("hour")) * 60 + part("minute") - zone
-    return parts.select(minutes * 60 + part("second")).to_series()
+    days = 365 * year + leap_days + (153 * month + 2) // 5 + field("day", 1) - 719_469
+    zone = (field("zone_hour") * 60 + field("zone_minute")) * (
+        1 - 2 * pl.col("sign").eq_missing("-")
+    )
+    minutes = (days * 24 + field("hour")) * 60 + field("minute") - zone
+    return captures.select(minutes * 60 + field("second")).to_series()

@@ -77,14 +77,14 @@ class Appraisals:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def joined(cls, parts: list[Appraisals]) -> Self:
-        columns = zip(*(part.arrays().values() for part in parts), strict=True)
+    def joined(cls, batches: list[Appraisals]) -> Self:
+        columns = zip(*(batch.arrays().values() for batch in batches), strict=True)
         return cls(*map(np.concatenate, columns))
 
     @classmethod
-    def merged(cls, parts: list[Appraisals], part_of: IntArray | BoolArray) -> Self:
-        """The rows of the parts, dealt out in the order that `part_of` gives."""
-        return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
+    def merged(cls, batches: list[Appraisals], batch_of: IntArray | BoolArray) -> Self:
+        """The rows of the parts, dealt out in the order that `batch_of` gives."""
+        return cls.joined(batches)[np.argsort(np.argsort(batch_of, kind="stable"))]
 
     @property
     def for_change(self) -> FloatArray:

@@ -1,9 +1,10 @@
 """Facts as the posterior's regression sees them.
 
-    log odds of being true = prior log odds + dense columns · w + Σ u[group]
+    log odds of being true = prior log odds + dense columns · w + Σ u[effect]
 
-A fact's groups are ever narrower: new or known, its relation, its slot, its rules, its ends. Each
-column is scaled by the prior spread of its weight, so that all weights have the spread 1.
+A fact's random effects are ever narrower: new or known, its relation, its slot, its rules, its
+ends. Each column is scaled by the prior spread of its weight, so that all weights have the
+spread 1.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ relation's source, and by the document or the source that a fact is said to come
 _SPREADS = _BROAD | _NARROW | _OF_KNOWN
 
 BROAD_KINDS = len(_BROAD)
-"""The doubt about a broad group is shared by many changes."""
+"""The doubt about a broad effect is shared by many changes."""
 
 _OF_UNLIKELY, _FOR_LOG_ODDS = 0.9, 0.25
 """The levels' spreads grow with a new fact's log odds. A relation that lacks a little less than it
@@ -66,10 +67,10 @@ class Design:
 
     log_odds: FloatArray
     dense: FloatArray
-    groups: IntArray
-    """For each kind of group, a hash of the fact's."""
+    effects: IntArray
+    """A hash that identifies the fact's effect of each kind, shape (facts, kinds)."""
     loads: FloatArray
-    """What the weight of each of those groups is multiplied by."""
+    """What the weight of each of those effects is multiplied by."""
 
     @classmethod
     def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> Design:
@@ -106,12 +107,12 @@ class Design:
             columns += [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]
         dense = np.hstack(columns, dtype=np.float32)
         loads = np.hstack([loads, _JUDGE_IN_A_RELATION * rows.opinions], dtype=np.float32)
-        return cls(log_odds, dense, _groups(rows), loads)
+        return cls(log_odds, dense, _effects(rows), loads)
 
     @property
     def slots(self) -> IntArray:
         """Equal for new, or known, facts of one relation whose slots are alike."""
-        return self.groups[:, _kind("slot")]
+        return self.effects[:, _kind("slot")]
 
     def __len__(self) -> int:
         return len(self.log_odds)
@@ -147,7 +148,7 @@ def _details(rows: Appraisals) -> FloatArray:
     return details
 
 
-def _groups(rows: Appraisals) -> IntArray:
+def _effects(rows: Appraisals) -> IntArray:
     subject, relation, object_ = rows.facts.T
     keys: dict[str, list[IntArray | BoolArray]] = {
         "slot": [rows.empty],
@@ -163,17 +164,17 @@ def _groups(rows: Appraisals) -> IntArray:
     across = {"entity": subject, "value": object_}
     across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1], "origin": rows.origins}
     kinds = len(_SPREADS) + rows.opinions.shape[1]
-    groups, of_side = np.empty((len(rows), kinds), np.uint64), _mixed(1, rows.known)
+    effects, of_side = np.empty((len(rows), kinds), np.uint64), _mixed(1, rows.known)
     of_relation = _mixed(of_side, relation)
     for at, kind in enumerate(_SPREADS):
         if kind in across:
-            groups[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
+            effects[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
         else:
-            groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
+            effects[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
     for at in range(len(_SPREADS), kinds):  # A judge in a relation, for new and known facts alike.
-        groups[:, at] = _mixed(_mixed(_mixed(2, np.array([at])), relation), np.array(at))
-    groups[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
-    return (groups >> np.uint64(1)).view(np.int64)
+        effects[:, at] = _mixed(_mixed(_mixed(2, np.array([at])), relation), np.array(at))
+    effects[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
+    return (effects >> np.uint64(1)).view(np.int64)
 
 
 def _kind(name: str) -> int:

@@ -122,24 +122,24 @@ class FactModel:
         studies = self._having(facts[~strange, 1])
         if ((at := studies.appraisals.positions(facts)) >= 0).all():
             return studies.appraisals[at]
-        part_of = np.where(at >= 0, _STORED, np.where(strange, _STRANGE, facts[:, 1]))
-        parts = [
+        batch_of = np.where(at >= 0, _STORED, np.where(strange, _STRANGE, facts[:, 1]))
+        batches = [
             studies.appraisals[at[at >= 0]],
             _strangers(graph, facts[strange], lacking[strange]),
         ]
 
         def of_relation(relation: int) -> Appraisals:
             return self._appraiser.of(
-                relation, studies.lesson(relation), facts[part_of == relation]
+                relation, studies.lesson(relation), facts[batch_of == relation]
             )
 
-        others = np.unique(part_of[part_of >= 0]).tolist()
+        others = np.unique(batch_of[batch_of >= 0]).tolist()
         if (at < 0).sum() < _WORTH_THREADS:
-            parts += map(of_relation, others)
+            batches += map(of_relation, others)
         else:
             with Workers() as workers, one_blas_thread():
-                parts += workers.map(of_relation, others)
-        return Appraisals.merged(parts, part_of)
+                batches += workers.map(of_relation, others)
+        return Appraisals.merged(batches, batch_of)
 
     def appraise_table(self, table: pl.DataFrame) -> Appraisals:
         """Any facts, given by their terms."""

@@ -25,13 +25,13 @@ _OF_AN_OPEN_CONSTRAINT = 0.7
 _ACCEPTED = pl.col("status").eq_missing("accepted")
 _IS_CONSTRAINT = pl.col("constraint").fill_null(False)
 _OWN = pl.col("origin").is_in(["written", "refined"]) | _ACCEPTED & pl.col("negative")
-_PARTS = pl.col("rule").str.count_matches(" & ", literal=True) + 2
+_LENGTH = pl.col("rule").str.count_matches(" & ", literal=True) + 2
 _PLAIN_ATOMS = pl.col("rule").str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
 IS_FURTHER = (
     pl.col("negative")
     | (pl.col("origin") == "refined")
-    | (_PARTS > 3)
-    | (_PARTS == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
+    | (_LENGTH > 3)
+    | (_LENGTH == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
 )
 """Of a table with each `rule`, its `origin` and whether it is `negative`."""
 

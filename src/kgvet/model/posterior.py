@@ -1,7 +1,7 @@
 """What the verdicts add to the prior: a Bayesian logistic regression, by expectation propagation.
 
-The dense weights and those of the groups with most answers are *joint*: their covariances are kept.
-Any other group's weight only blurs its few answers, and is learnt on its own afterwards. A joint
+The dense weights and the effects with most answers are *joint*: their covariances are kept.
+Any other effect's weight only blurs its few answers, and is learnt on its own afterwards. A joint
 weight's prior has the heavy tails of Student's t, so answers soon overrule a graph that misleads.
 """
 
@@ -26,31 +26,31 @@ class Scores(NamedTuple):
     shared: FloatArray
     """The variance that many facts share."""
     own: FloatArray
-    """That of their narrow groups."""
+    """That of their narrow effects."""
 
     def probabilities(self) -> FloatArray:
         return chance_of(self.mean, self.shared + self.own)
 
 
 class Posterior:
-    """Its groups are those that have answers, and a last one that stands for all others."""
+    """Its effects are those that have answers, and a last one that stands for all others."""
 
     def __init__(self, answered: Design, truths: BoolArray, flips: FloatArray) -> None:
         """`flips` is each answer's chance of being wrong."""
-        self._groups, members = np.unique(answered.groups, return_inverse=True)
-        members, loads = members.reshape(answered.groups.shape), answered.loads
+        self._effects, members = np.unique(answered.effects, return_inverse=True)
+        members, loads = members.reshape(answered.effects.shape), answered.loads
         self._buckets = np.searchsorted(
-            self._groups >> 63 - _BUCKET_BITS, np.arange(2**_BUCKET_BITS + 1)
+            self._effects >> 63 - _BUCKET_BITS, np.arange(2**_BUCKET_BITS + 1)
         )
 
-        def by_group(each: FloatArray | BoolArray) -> FloatArray:
-            return sums_by(members, each, len(self._groups) + 1)
+        def by_effect(each: FloatArray | BoolArray) -> FloatArray:
+            return sums_by(members, each, len(self._effects) + 1)
 
-        claims = by_group((loads != 0) * np.where(np.arange(loads.shape[1]) < BROAD_KINDS, 2, 1))
+        claims = by_effect((loads != 0) * np.where(np.arange(loads.shape[1]) < BROAD_KINDS, 2, 1))
         joint = np.argsort(-claims, kind="stable")[: min((claims > 1).sum(), _MOST_JOINT)]
         width = answered.dense.shape[1]
         self.places = np.full(len(claims), -1)
-        """Of each group among the joint weights, which start with the dense ones; or -1."""
+        """Of each effect among the joint weights, which start with the dense ones; or -1."""
         self.places[joint] = width + np.arange(len(joint))
         matrix = np.zeros((len(answered), width + len(joint) + 1), np.float32)
         matrix[:, :width] = answered.dense
@@ -67,19 +67,19 @@ class Posterior:
         self.foreseen = sites.foreseen * np.exp(-strain / 2)
         """That of each answer given the others, less its share of how far the weights had to move.
         Their product is about the probability of the answers together."""
-        # One answer's pull already allows for the weights of its own groups giving way.
-        curvatures, counts = by_group(loads**2 * sites.precision[:, None]), by_group(loads != 0)
+        # One answer's pull already allows for the weights of its own effects giving way.
+        curvatures, counts = by_effect(loads**2 * sites.precision[:, None]), by_effect(loads != 0)
         of_others = curvatures * (1 - 1 / np.maximum(counts, 1))
-        self._dense, self._weights = weights[:width], by_group(loads * sites.pull[:, None])
+        self._dense, self._weights = weights[:width], by_effect(loads * sites.pull[:, None])
         self._weights /= 1 + of_others
         self._weights[joint] = weights[width:]
         self.variances = (1 - (curvatures - of_others)).clip(0.1) / (1 + of_others)
-        """Of the weight of each group that is not joint."""
+        """Of the weight of each effect that is not joint."""
 
-    def members(self, groups: IntArray) -> IntArray:
-        """The number of each group."""
-        found = np.empty(groups.shape, np.int32)
-        _find(self._groups, self._buckets, groups.reshape(-1), found.reshape(-1))
+    def members(self, effects: IntArray) -> IntArray:
+        """The number of each effect."""
+        found = np.empty(effects.shape, np.int32)
+        _find(self._effects, self._buckets, effects.reshape(-1), found.reshape(-1))
         return found
 
     def scores(self, facts: Design) -> Scores:
@@ -87,8 +87,8 @@ class Posterior:
         mean = facts.log_odds + dense @ self._dense.astype(np.float32)
         shared = np.einsum("ij,ij->i", dense @ self.covariance[:width, :width], dense)
         own, given = np.zeros_like(shared), (self._weights, self.variances, self.covariance)
-        members = self.members(facts.groups)
-        _add_groups(dense, members, facts.loads, self.places, *given, mean, shared, own)
+        members = self.members(facts.effects)
+        _add_effects(dense, members, facts.loads, self.places, *given, mean, shared, own)
         return Scores(mean, shared.clip(0), own)
 
 
@@ -147,16 +147,16 @@ def _sites(
 
 
 @kernel
-def _find(groups: IntArray, buckets: IntArray, wanted: IntArray, found: IntArray) -> None:
+def _find(effects: IntArray, buckets: IntArray, wanted: IntArray, found: IntArray) -> None:
     for at in range(len(wanted)):
-        bucket, found[at] = wanted[at] >> 63 - _BUCKET_BITS, len(groups)
-        for group in range(buckets[bucket], buckets[bucket + 1]):
-            if groups[group] == wanted[at]:
-                found[at] = group
+        bucket, found[at] = wanted[at] >> 63 - _BUCKET_BITS, len(effects)
+        for effect in range(buckets[bucket], buckets[bucket + 1]):
+            if effects[effect] == wanted[at]:
+                found[at] = effect
 
 
 @kernel
-def _add_groups(
+def _add_effects(
     dense: FloatArray,
     members: IntArray,
     loads: FloatArray,
@@ -170,16 +170,16 @@ def _add_groups(
 ) -> None:
     for fact in range(len(dense)):
         for kind in range(members.shape[1]):
-            group, load = members[fact, kind], loads[fact, kind]
+            effect, load = members[fact, kind], loads[fact, kind]
             if load == 0:
                 continue
-            mean[fact] += load * weights[group]
-            place = places[group]
+            mean[fact] += load * weights[effect]
+            place = places[effect]
             if place < 0:
                 if kind < BROAD_KINDS:
-                    shared[fact] += load**2 * variances[group]
+                    shared[fact] += load**2 * variances[effect]
                 else:
-                    own[fact] += load**2 * variances[group]
+                    own[fact] += load**2 * variances[effect]
                 continue
             with_others = 0.0
             for column in range(dense.shape[1]):

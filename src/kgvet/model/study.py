@@ -31,8 +31,8 @@ class Examples(NamedTuple):
     def of(cls, rules: RelationRules, share: float) -> Examples:
         counts, known, candidates, least = rules.counted(share)
         new = rules.evidence(np.concatenate([candidates, rules.mismatches(known.pairs)]), counts)
-        parts = slice(len(candidates)), slice(len(candidates), None)
-        first, second = (Evidence._make(column[part] for column in new) for part in parts)
+        spans = slice(len(candidates)), slice(len(candidates), None)
+        first, second = (Evidence._make(column[span] for column in new) for span in spans)
         return cls(known, first, second, least, counts)
 
 

@@ -30,11 +30,11 @@ class Sets:
 
     def __init__(self, design: Design, owners: IntArray, count: int) -> None:
         self._design, self._owners, self._count = design, owners, count
-        # A cell is a set's part of one group.
-        groups, members = np.unique(design.groups, return_inverse=True)
-        words = owners[:, None] * len(groups) + members.reshape(design.groups.shape)
+        # A cell is the rows of one set that share one effect.
+        effects, members = np.unique(design.effects, return_inverse=True)
+        words = owners[:, None] * len(effects) + members.reshape(design.effects.shape)
         cells, self._cells = np.unique(words, return_inverse=True)
-        self._cell_owners, self._cell_groups = cells // len(groups), groups[cells % len(groups)]
+        self._cell_owners, self._cell_effects = cells // len(effects), effects[cells % len(effects)]
 
     def totals(self, posterior: Posterior, counts: FloatArray) -> Totals:
         """`counts` says how many facts each row stands for. Each total is taken as linear."""
@@ -46,9 +46,9 @@ class Sets:
 
         pulls, rows = (counts * slopes).astype(np.float32), np.arange(len(owners))
         by_cell = sums_by(self._cells, design.loads * pulls[:, None], len(self._cell_owners))
-        groups = posterior.members(self._cell_groups)
-        joint = np.flatnonzero(posterior.places[groups] >= 0)
-        at = self._cell_owners[joint], posterior.places[groups[joint]]
+        effects = posterior.members(self._cell_effects)
+        joint = np.flatnonzero(posterior.places[effects] >= 0)
+        at = self._cell_owners[joint], posterior.places[effects[joint]]
         gradients = np.zeros((self._count, len(posterior.covariance)), np.float32)
         summing = csr_array((pulls, (owners, rows)), (self._count, len(rows)))
         gradients[:, :width], gradients[at] = summing @ design.dense, by_cell[joint]
@@ -56,7 +56,7 @@ class Sets:
         # How each weight varies with each total.
         directions, of_cell = (
             gradients @ posterior.covariance,
-            by_cell * posterior.variances[groups],
+            by_cell * posterior.variances[effects],
         )
         of_cell[joint] = directions[at]
         with_total = np.einsum("ij,ij->i", design.dense, directions[:, :width][owners])

@@ -203,10 +203,10 @@ def folded(listing: pl.DataFrame) -> pl.DataFrame:
 
 def _against(rules: Sequence[Rule], graph: Graph, verdicts: pl.DataFrame) -> pl.DataFrame:
     """The noes on the instances of positive rules, and the yeses on those of negative ones."""
-    parts = [verdicts.clear().with_columns(rule=pl.lit(None, pl.String))]
+    frames = [verdicts.clear().with_columns(rule=pl.lit(None, pl.String))]
     for rule in rules:
         if len(own := verdicts.filter(relation=rule.head.relation, verdict=rule.negative)):
             grounding = ground(rule, graph)
             own = own.filter(grounding.yields(grounding.graph.encode(own)))
-            parts.append(own.with_columns(rule=pl.lit(str(rule))))
-    return pl.concat(parts)
+            frames.append(own.with_columns(rule=pl.lit(str(rule))))
+    return pl.concat(frames)

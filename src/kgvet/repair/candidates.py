@@ -63,17 +63,17 @@ def _at_stake(graph: Graph, rules: Sequence[Rule]) -> tuple[IntArray, pl.Series]
 
     The model knows only the graph's own terms, so a fact with another is left out.
     """
-    parts = []
+    by_rule = []
     sizes = [len(graph.entities), len(graph.relations), len(graph.entities)]
     for rule in rules:
         pool = Pool.of_rule(ground(rule, graph))
         facts = pool.facts[(pool.known == rule.negative) & (pool.facts < sizes).all(axis=1)]
-        parts.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
-    facts, first = np.unique(np.concatenate(parts), axis=0, return_index=True)
+        by_rule.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
+    facts, first = np.unique(np.concatenate(by_rule), axis=0, return_index=True)
     if not len(facts):
         raise KgvetError(
             "these rules call for no change in the graph's own terms.\n"
             "For a rule with new terms, use `kgvet review` and `kgvet certify`."
         )
-    owner = np.repeat(np.arange(len(rules)), [len(part) for part in parts])[first]
+    owner = np.repeat(np.arange(len(rules)), [len(each) for each in by_rule])[first]
     return facts, pl.Series("rule", list(map(str, rules))).gather(owner)

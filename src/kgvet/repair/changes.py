@@ -184,8 +184,8 @@ class Changes:
 
     def certified_rows(self) -> pl.DataFrame:
         """The facts that rest on any certificate or curation, with their `action`."""
-        parts = [each.left for each in self._in_patch] + [each.left for each in self.curated]
-        return pl.concat(each.select(CHANGE) for each in (self._sound.clear(), *parts))
+        frames = [each.left for each in self._in_patch] + [each.left for each in self.curated]
+        return pl.concat(each.select(CHANGE) for each in (self._sound.clear(), *frames))
 
     def state_of(self, certificate: Certificate) -> CertificateState:
         holding = (each for each in self._in_patch if each.certificate.id == certificate.id)

@@ -46,11 +46,11 @@ def check(
 
 def all_violations(graph: Graph, rules: Iterable[Rule]) -> pl.DataFrame:
     """`VIOLATIONS`, rule by rule."""
-    parts = [VIOLATIONS.to_frame()]
+    frames = [VIOLATIONS.to_frame()]
     for rule in rules:
         if len(found := violations(rule, graph)):
-            parts.append(found.with_columns(rule=pl.lit(str(rule)), id=pl.lit(rule.id)))
-    return pl.concat(parts)
+            frames.append(found.with_columns(rule=pl.lit(str(rule)), id=pl.lit(rule.id)))
+    return pl.concat(frames)
 
 
 def forbidden(

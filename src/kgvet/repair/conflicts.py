@@ -46,19 +46,19 @@ class Constraints:
             words = pl.lit(concern) if isinstance(concern, str) else concern
             return found.with_columns(concern=words, blocking=True)
 
-        parts, used = [CONFLICTS.to_frame()], set(added["relation"].unique())
+        frames, used = [CONFLICTS.to_frame()], set(added["relation"].unique())
         if habits and (usual := (self._nearly_single.keys() & used) - self._declared_single):
             vouched = pl.concat([added, said(True)]).rename(_AS_OTHER).with_columns(blocking=True)
             found = self._against_habit(added, removed, usual).join(vouched.unique(), OTHER, "left")
             concern = pl.lit("The relation nearly always has one value only.")
-            parts.append(found.with_columns(pl.col("blocking").fill_null(False), concern=concern))
+            frames.append(found.with_columns(pl.col("blocking").fill_null(False), concern=concern))
         if len(self._inverses):
             found = self._parted_inverses(added, removed, said(False))
-            parts.append(blocking(found, "The two are declared to hold together or not at all."))
+            frames.append(blocking(found, "The two are declared to hold together or not at all."))
         if self.decisions.constraints and len(added):
             found = self._forbidden(added, removed)
-            parts.append(blocking(found, "An accepted rule forbids it: " + pl.col("rule")))
-        return pl.concat(part.select(CONFLICTS.names()) for part in parts).sort(*FACT, *OTHER)
+            frames.append(blocking(found, "An accepted rule forbids it: " + pl.col("rule")))
+        return pl.concat(frame.select(CONFLICTS.names()) for frame in frames).sort(*FACT, *OTHER)
 
     def _forbidden(self, added: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
         """One value too many clashes with each of its rivals; any other addition, with itself."""

@@ -31,7 +31,7 @@ def proposals(
     They are those that the `rules` call for, if any are given. A change whose best rule is `off` is
     left out.
     """
-    model, parts = belief.model, [COLUMNS.to_frame()]
+    model, frames = belief.model, [COLUMNS.to_frame()]
 
     def likely(rows: Appraisals) -> tuple[np.ndarray, np.ndarray]:
         true = belief.of(rows)
@@ -40,7 +40,7 @@ def proposals(
     if not rules:
         at, true = likely(rows := (every := model.appraisals())[every.known == removals])
         table = model.graph.decode(rows.facts[at])
-        parts.append(table.with_columns(probability=true, rule=model.rules(rows[at])))
+        frames.append(table.with_columns(probability=true, rule=model.rules(rows[at])))
     for rule in rules or _borne_out(belief, off):
         if rule.negative == removals:
             pool = Pool.of_instances(ground(rule, model.graph))
@@ -48,8 +48,8 @@ def proposals(
             facts = facts[:: 1 + len(facts) // _MOST_OF_A_RULE]
             at, true = likely(model.appraise(pool.graph, facts))
             table = pool.graph.decode(facts[at])
-            parts.append(table.with_columns(probability=true, rule=pl.lit(str(rule))))
-    found = pl.concat(parts).filter(~pl.col("rule").is_in(list(off)).fill_null(False))
+            frames.append(table.with_columns(probability=true, rule=pl.lit(str(rule))))
+    found = pl.concat(frames).filter(~pl.col("rule").is_in(list(off)).fill_null(False))
     answered = fact_table(answer.fact for answer in belief.answers())
     return found.unique(FACT, keep="first", maintain_order=True).join(
         answered, FACT, "anti", maintain_order="left"

@@ -36,7 +36,7 @@ def patch(
 
     Its `grounds` are its witnesses as a list of facts.
     """
-    parts = [
+    frames = [
         changes.confirmed.with_columns(basis=pl.lit("confirmed")),
         certified_rows(changes, belief),
         *(
@@ -44,7 +44,7 @@ def patch(
             for rows in inferred
         ),
     ]
-    table = _joined(parts)
+    table = _joined(frames)
     table = table.with_columns(witnesses_of(changes.dump.graph, table))
     entailed = changes.entailed.with_columns(basis=pl.lit("entailed"), risk=0.0)
     table = pl.concat([table, _joined([entailed]).with_columns(entailed["grounds"])])
@@ -64,12 +64,12 @@ def certified_rows(
 ) -> pl.DataFrame:
     """The rows that rest on certificates and curations, less their witnesses; or those `among` some
     facts. The risk is the model's, except in a list of the user's own."""
-    parts = [
+    frames = [
         SCHEMA.to_frame(),
         *(_certified(changes, each) for each in changes.states if each.in_patch),
         *(_curated(changes, each) for each in changes.curated),
     ]
-    table = _joined(parts)
+    table = _joined(frames)
     table = table if among is None else table.join(among, FACT, "semi")
     # So far, only a list's rows have a risk.
     listed, chosen = table.drop_nulls("risk"), table.filter(pl.col("risk").is_null())
@@ -152,8 +152,8 @@ def _on_a_sample(rows: pl.DataFrame, answers: list[Answer], id: str) -> pl.DataF
     )
 
 
-def _joined(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+def _joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(
-        part.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
-        for part in parts
+        frame.match_to_schema(SCHEMA, missing_columns="insert", extra_columns="ignore")
+        for frame in frames
     )

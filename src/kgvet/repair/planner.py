@@ -38,8 +38,8 @@ class Prospects(NamedTuple):
     own: FloatArray
     sureness: FloatArray
     """The chance that the reviewer can tell."""
-    groups: IntArray
-    """An answer teaches most about the changes of its own group."""
+    slots: IntArray
+    """Each change's slot effect. An answer teaches most about the changes that share it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +107,14 @@ class Planner:
         return best_plan(errors[ranked], *state, self.answers, self.precision, doubt), ranked
 
     def _learning(self, changes: IntArray, rng: np.random.Generator) -> Round:
-        """Questions go to the groups in which most likely changes hang on most doubt."""
-        group = np.unique(self.prospects.groups[changes], return_inverse=True)[1]
-        doubt = np.bincount(group, self.prospects.shared[changes]) / np.bincount(group)
-        worth = np.bincount(group, (1 - self.errors[changes]) ** 2) * doubt
+        """Questions go to the slots in which most likely changes hang on most doubt."""
+        slot = np.unique(self.prospects.slots[changes], return_inverse=True)[1]
+        doubt = np.bincount(slot, self.prospects.shared[changes]) / np.bincount(slot)
+        worth = np.bincount(slot, (1 - self.errors[changes]) ** 2) * doubt
         asked, chosen = np.zeros(len(worth)), []
         for _ in range(min(_LEARNING, self.answers)):
             asked[best := np.argmax(worth / (1 + asked))] += 1
-            own = changes[group == best]
+            own = changes[slot == best]
             weights = self.prospects.shared[own] * self.errors[own] + 1e-12
             chosen.append(int(rng.choice(own, p=weights / weights.sum())))
         return Round.without_bets(np.array(list(dict.fromkeys(chosen))))

@@ -20,12 +20,12 @@ def witnesses_of(graph: Graph, table: pl.DataFrame) -> pl.DataFrame:
 
     Both are null where the rule does not yield the fact.
     """
-    parts = [fact_table([]).with_columns(row=pl.lit(0, pl.UInt32))]
+    frames = [fact_table([]).with_columns(row=pl.lit(0, pl.UInt32))]
     ruled = table.with_row_index("row").drop_nulls(["rule", *FACT])
     rules = ruled["rule"].unique()
     for text in rules.filter(are_constraints(rules)):
         if isinstance(rule := parse_rule(text), Constraint):
-            parts.append(_of_constraint(Checking(rule, graph), ruled.filter(rule=text)))
+            frames.append(_of_constraint(Checking(rule, graph), ruled.filter(rule=text)))
             rules = rules.filter(rules != text)
     for shape, places, terms in by_shape(rules):
         graph, rows = as_rows(graph, shape, terms)
@@ -36,10 +36,10 @@ def witnesses_of(graph: Graph, table: pl.DataFrame) -> pl.DataFrame:
             continue
         found = first_witnesses(graph, shape, rows[own["place"]], numbered)
         at, found = own["row"].filter(yielded := found[:, 0, 0] >= 0), found[yielded]
-        parts += [graph.decode(found[:, atom]).with_columns(at) for atom in range(found.shape[1])]
+        frames += [graph.decode(found[:, atom]).with_columns(at) for atom in range(found.shape[1])]
     spelt = pl.format("{}({}, {})", "relation", "subject", "object")
     by_row = (
-        pl.concat(parts)
+        pl.concat(frames)
         .select("row", witnesses=spelt, grounds=pl.struct(FACT))
         .group_by("row")
         .all()

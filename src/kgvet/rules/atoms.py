@@ -76,9 +76,9 @@ def relation_text(relation: str) -> str:
     return relation if re.fullmatch(BARE_RELATION, relation) else _quoted(relation)
 
 
-def variables(*parts: Atom | Comparison) -> list[Variable]:
-    """The distinct variables of the parts, in order of appearance."""
-    arguments = (argument for part in parts for argument in part.arguments)
+def variables(*conditions: Atom | Comparison) -> list[Variable]:
+    """The distinct variables of the conditions, in order of appearance."""
+    arguments = (argument for condition in conditions for argument in condition.arguments)
     return list(dict.fromkeys(a for a in arguments if isinstance(a, Variable)))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from kgvet.errors import KgvetError
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, OfKind
-from kgvet.rules.rule import Rule, Word, part_words, with_terms
+from kgvet.rules.rule import Rule, Word, condition_words, with_terms
 
 A, B, ANYTHING = Variable("a"), Variable("b"), Variable("_")
 
@@ -106,15 +106,15 @@ class Constraint(Rule):
     def words(self) -> Iterator[Word]:
         yield "text", "if "
         if self.scope:
-            yield from part_words(self.scope)
+            yield from condition_words(self.scope)
         if isinstance(self.demand, AtLeast):
             count = self.demand.count
             yield "text", f", then there must be {'a' if count == 1 else f'at least {count:,}'} "
             yield from (("variable", self.end.name.upper()), ("text", " with "))
-            yield from part_words(self.head)
+            yield from condition_words(self.head)
             return
         yield "text", " and " if self.scope else ""
-        yield from part_words(self.head)
+        yield from condition_words(self.head)
         if isinstance(self.demand, AtMost):
             count, other = self.demand.count, "A" if self.end == B else "B"
             most = ("no", "no other")[count] if count < 2 else f"at most {count:,}"

@@ -108,8 +108,8 @@ def parse_rule(text: str) -> Rule:
     tree, any_bindings = cast(tuple[_Node, Token | None], parsed.children)
     prolog = tree.data == "head_first"
     body, head = cast(list[_Node], tree.children[::-1] if prolog else tree.children)
-    parts = cast(list[_Node], body.children)
-    atoms = [_atom(part, prolog) for part in parts if part.data == "atom"]
+    nodes = cast(list[_Node], body.children)
+    atoms = [_atom(each, prolog) for each in nodes if each.data == "atom"]
     if isinstance(head, Tree):
         negative, conclusion = _atom(head, prolog)
         if "_" in head.children[2:] and not negative:
@@ -123,7 +123,7 @@ def parse_rule(text: str) -> Rule:
         conclusion,
         body=tuple(atom for negated, atom in atoms if not negated),
         exceptions=tuple(atom for negated, atom in atoms if negated),
-        comparisons=tuple(_comparison(part, prolog) for part in parts if part.data != "atom"),
+        comparisons=tuple(_comparison(each, prolog) for each in nodes if each.data != "atom"),
         negative=negative,
         bindings="any" if any_bindings else "distinct",
     )
@@ -206,10 +206,10 @@ def _required(head: Atom, count: int, conditions: list[Scope]) -> Constraint:
 
 
 def _conditions(body: _Node, prolog: bool) -> list[Scope]:
-    parts = cast(list[_Node], body.children)
-    if any(part.data == "atom" and part.children[0] for part in parts):
+    nodes = cast(list[_Node], body.children)
+    if any(each.data == "atom" and each.children[0] for each in nodes):
         raise KgvetError("a constraint of this kind takes no exception.")
-    return [_atom(p, prolog)[1] if p.data == "atom" else _comparison(p, prolog) for p in parts]
+    return [_atom(p, prolog)[1] if p.data == "atom" else _comparison(p, prolog) for p in nodes]
 
 
 def _atom(node: _Node, prolog: bool) -> tuple[bool, Atom]:

@@ -10,7 +10,7 @@ from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, va
 from kgvet.rules.canonical import canonical
 from kgvet.settings import Bindings
 
-MAX_PARTS = 64
+MAX_CONDITIONS = 64
 WordKind = Literal["text", "variable", "entity", "relation"]
 Word = tuple[WordKind, str]
 
@@ -33,23 +33,23 @@ class Rule:
 
     def __post_init__(self) -> None:
         self._check()
-        head, parts = canonical(self.head, (self.body, self.exceptions, self.comparisons))
+        head, conditions = canonical(self.head, (self.body, self.exceptions, self.comparisons))
         fields = ("head", "body", "exceptions", "comparisons")
-        for name, value in zip(fields, (head, *parts), strict=True):
+        for name, value in zip(fields, (head, *conditions), strict=True):
             object.__setattr__(self, name, value)
 
     def _check(self) -> None:
         if not self.body:
             raise KgvetError("a rule needs an atom in its body that is not negated.")
-        if len(self.body) + len(self.exceptions) + len(self.comparisons) > MAX_PARTS:
-            raise KgvetError(f"a rule's body has at most {MAX_PARTS} parts.")
+        if len(self.body) + len(self.exceptions) + len(self.comparisons) > MAX_CONDITIONS:
+            raise KgvetError(f"a rule's body has at most {MAX_CONDITIONS} parts.")
         bound = variables(*self.body)
         dependent: list[Atom | Comparison] = [self.head, *self.exceptions, *self.comparisons]
-        for part in dependent:
-            for variable in variables(part):
+        for each in dependent:
+            for variable in variables(each):
                 if variable not in bound:
                     raise KgvetError(
-                        f"the rule is unsafe: nothing binds the variable {variable} of {part}.\n"
+                        f"the rule is unsafe: nothing binds the variable {variable} of {each}.\n"
                         "Use it in a body atom that is not negated, or put it in quotes if it is "
                         "a constant."
                     )
@@ -95,13 +95,13 @@ class Rule:
     def words(self) -> Iterator[Word]:
         """The rule as a sentence, in parts. An entity or a relation is given as its term."""
         start = "it never holds that " if self.is_constraint else "if "
-        for at, part in enumerate(self.body + self.comparisons):
-            yield from (("text", " and " if at else start), *part_words(part))
+        for at, condition in enumerate(self.body + self.comparisons):
+            yield from (("text", " and " if at else start), *condition_words(condition))
         if not self.is_constraint:
             yield "text", ", then not " if self.negative else ", then "
-            yield from part_words(self.head)
+            yield from condition_words(self.head)
         for at, atom in enumerate(self.exceptions):
-            yield from (("text", " or " if at else ", unless "), *part_words(atom))
+            yield from (("text", " or " if at else ", unless "), *condition_words(atom))
 
     def in_words(self, name: Callable[[str], str] = str) -> str:
         """The rule as a sentence, with `name` giving each term's name."""
@@ -130,9 +130,13 @@ def with_terms[Kind: Rule](rule: Kind, term: Callable[[str, str], str]) -> Kind:
     )
 
 
-def part_words(part: Atom | Comparison) -> list[Word]:
-    first, second = map(_word, part.arguments)
-    role: Word = ("relation", part.relation) if isinstance(part, Atom) else ("text", part.operator)
+def condition_words(condition: Atom | Comparison) -> list[Word]:
+    first, second = map(_word, condition.arguments)
+    role: Word = (
+        ("relation", condition.relation)
+        if isinstance(condition, Atom)
+        else ("text", condition.operator)
+    )
     return [first, ("text", " "), role, ("text", " "), second]
 
 

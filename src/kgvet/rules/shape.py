@@ -31,8 +31,8 @@ class Shape:
     def of(cls, rule: Rule) -> tuple[Shape, list[str], list[str]]:
         """A rule's shape, relations and constants. Every role leads from subject to object."""
         atoms = (rule.head, *rule.body, *rule.exceptions)
-        parts: list[Atom | Comparison] = [*atoms, *rule.comparisons]
-        arguments = (argument for part in parts for argument in part.arguments)
+        conditions: list[Atom | Comparison] = [*atoms, *rule.comparisons]
+        arguments = (argument for condition in conditions for argument in condition.arguments)
         constants = list(dict.fromkeys(a for a in arguments if isinstance(a, Constant)))
         number: dict[Argument, int] = {v: i for i, v in enumerate(variables(*atoms))}
         number |= {constant: ~k for k, constant in enumerate(constants)}
@@ -80,8 +80,8 @@ class Shape:
 
     @property
     def constants(self) -> list[int]:
-        parts = (*self.atoms, *self.exceptions, *(c[1:] for c in self.comparisons))
-        return sorted({end for ends in parts for end in ends if end < 0}, reverse=True)
+        conditions = (*self.atoms, *self.exceptions, *(c[1:] for c in self.comparisons))
+        return sorted({end for ends in conditions for end in ends if end < 0}, reverse=True)
 
     def head(self) -> Condition:
         return Condition(HAS, *self.atoms[0], label=0)

@@ -33,32 +33,32 @@ def spell(graph: Graph, shape: Shape, rows: IntArray) -> pl.Series:
         return pl.Series("rule", [], pl.String)
     roles, constants = np.hsplit(rows, [shape.roles])
     patterns = np.hstack([_ranks(roles >> 1), roles & 1, _ranks(constants)])
-    patterns, group = distinct_rows(patterns)
+    patterns, template_of = distinct_rows(patterns)
     templates = [_template(shape, tuple(pattern)) for pattern in patterns.tolist()]
     pieces = pl.DataFrame([pieces for pieces, _ in templates], orient="row")
-    columns = np.array([columns for _, columns in templates])[group]
+    columns = np.array([columns for _, columns in templates])[template_of]
 
     relation_texts, relation_at = _texts(graph.relations, roles >> 1, relation_text)
     constant_texts, constant_at = _texts(graph.entities, constants, lambda t: str(Constant(t)))
     texts = pl.concat([relation_texts, constant_texts])
     at = np.take_along_axis(np.hstack([relation_at, len(relation_texts) + constant_at]), columns, 1)
-    parts = [pieces.to_series(0).gather(group)]
+    spans = [pieces.to_series(0).gather(template_of)]
     for hole in range(columns.shape[1]):
-        parts += [texts.gather(at[:, hole]), pieces.to_series(hole + 1).gather(group)]
-    return pl.select(rule=pl.concat_str(parts)).to_series()
+        spans += [texts.gather(at[:, hole]), pieces.to_series(hole + 1).gather(template_of)]
+    return pl.select(rule=pl.concat_str(spans)).to_series()
 
 
 def by_shape(texts: Iterable[str]) -> Iterator[tuple[Shape, list[int], pl.DataFrame]]:
-    """Groups rules as `Rule` prints them: each shape, where its rules stand, and their terms.
+    """Yields each shape among rules as `Rule` prints them, its rules' positions, and their terms.
 
     The terms have a column for each role and constant. Every role leads from subject to object.
     """
-    groups: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
+    by_template: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
     for number, text in enumerate(texts):
         split = _PRINTED_TERM.split(text)
-        groups[tuple(split[0::2])].append((number, split[1::2]))
+        by_template[tuple(split[0::2])].append((number, split[1::2]))
     term = cache(parse_term)
-    for (first, *pieces), members in groups.items():
+    for (first, *pieces), members in by_template.items():
         template = first + "".join(f'"{gap}"{piece}' for gap, piece in enumerate(pieces))
         shape, relations, constants = Shape.of(parse_rule(template))
         gaps = [int(gap) for gap in relations + constants]

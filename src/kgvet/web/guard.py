@@ -77,9 +77,9 @@ class Guard:
 
 def _host_name(host: str) -> str:
     try:
-        parts = urlsplit(f"//{host}")
-        plain = parts.netloc == host and "@" not in host and parts.port != 0
-        return parts.hostname or "" if plain else ""
+        url = urlsplit(f"//{host}")
+        plain = url.netloc == host and "@" not in host and url.port != 0
+        return url.hostname or "" if plain else ""
     except ValueError:
         return ""
 

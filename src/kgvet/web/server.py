@@ -37,8 +37,8 @@ def make_app(project: Project | Path, guard: Guard | None = None) -> FastAPI:
     app.state.workspace, app.state.guard = Workspace(project), guard or Guard()
     app.state.jobs, app.state.uploads = Jobs(), loading.Uploads()
     app.middleware("http")(app.state.guard)
-    for part in (home, loading, reviewing, rules, writing, facts, patch, downloads):
-        app.include_router(part.router, prefix="/api")
+    for module in (home, loading, reviewing, rules, writing, facts, patch, downloads):
+        app.include_router(module.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
 
     @app.exception_handler(KgvetError)

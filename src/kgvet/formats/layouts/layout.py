@@ -9,7 +9,7 @@ import polars as pl
 
 from kgvet.formats.annotations import KGTK_WORDS, kgtk_terms
 from kgvet.graph.fact import FACT
-from kgvet.graph.spellings import literal_parts
+from kgvet.graph.spellings import split_literal
 from kgvet.graph.terms import IRI, LITERAL, XSD
 
 TYPE = "type"
@@ -69,7 +69,7 @@ class Column:
             return f'"{term}"'
         if self.holds in ("terms", "kgtk", "kgtk relations"):
             item = term.removeprefix(self.prefix) if term.startswith(self.prefix) else None
-        elif literal := literal_parts(term):
+        elif literal := split_literal(term):
             item = term if self.holds == "results" and literal[1][:1] == "@" else literal[0]
         else:
             item = term if self.holds == "results" else None
@@ -181,7 +181,7 @@ class Table:
     places: pl.Series
     """The number by which its file's reader finds each row again, such as its line."""
     layout: Layout
-    part: str = ""
+    section: str = ""
     """Which of its file's tables it belongs to."""
 
 
@@ -193,9 +193,9 @@ class Edits:
     changed: dict[int, dict[str, object]] = field(default_factory=dict)
     """The new cells of a row, by their headings."""
     added: dict[str, list[dict[str, object]]] = field(default_factory=dict)
-    """The new rows of each `part`."""
+    """The new rows of each `section`."""
     headings: dict[str, list[str]] = field(default_factory=dict)
-    """Those of each `part`."""
+    """Those of each `section`."""
 
 
 def literals(values: pl.Series, datatype: str | None = None, *, by_look: bool = False) -> pl.Series:

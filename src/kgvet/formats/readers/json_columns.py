@@ -70,13 +70,13 @@ def _lists(items: pl.Series, lists: list[list[Any] | None]) -> pl.Series:
         {"size": [(each and len(each)) or None for each in lists]}, {"size": pl.Int64}
     )
     rows = sizes.with_row_index("row").drop_nulls().select(pl.col("row").repeat_by(size))
-    grouped = (
+    by_row = (
         rows.explode("row", empty_as_null=False)
         .with_columns(item=items)
         .group_by("row")
         .agg("item")
     )
-    joined = sizes.with_row_index("row").join(grouped, "row", "left", maintain_order="left")
+    joined = sizes.with_row_index("row").join(by_row, "row", "left", maintain_order="left")
     return joined["item"].alias(items.name)
 
 

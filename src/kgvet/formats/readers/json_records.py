@@ -30,7 +30,7 @@ _Batch = tuple[str, list[int], list[dict[str, Any]]]
 
 
 class _Record(NamedTuple):
-    part: str
+    section: str
     """The key of the list that it is in."""
     fields: Any
     context: dict[str, Any]
@@ -45,12 +45,12 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
     records = _within(values, "", {}, []) if values else _of_document(_document(path, lazily=True))
     refused: dict[str, KgvetError] = {}
     any_read, kinds = False, set[tuple[str, bool]]()
-    for part, places, batch in _uncollected(_batches(records)):
+    for section, places, batch in _uncollected(_batches(records)):
         try:
-            table = reader.table(frame_of(batch), pl.Series(places), part)
-            if table.layout.edge and not (_holds_edges(part) or _names_ends(table, settings)):
+            table = reader.table(frame_of(batch), pl.Series(places), section)
+            if table.layout.edge and not (_holds_edges(section) or _names_ends(table, settings)):
                 raise NoLayoutError(
-                    f"{path.name}: the list {part} does not say that it holds edges."
+                    f"{path.name}: the list {section} does not say that it holds edges."
                 )
             kinds |= _kinds_of_ids(table)
             if {("node", False), ("edge", True)} <= kinds:
@@ -58,9 +58,9 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
             yield table
             any_read = True
         except NoLayoutError as error:
-            if _holds_edges(part):
+            if _holds_edges(section):
                 raise
-            refused[part] = error
+            refused[section] = error
     if not any_read:
         raise next(
             iter(refused.values()),
@@ -78,20 +78,20 @@ def rewritten(path: Path, edits: Edits, notes: SourceNotes) -> Iterator[bytes]:
     document = list(_lines(path, bad_lines)) if is_lines else _document(path, lazily=False)
     dropped, holders, last = set(), {}, {}
     for place, record in enumerate(_of_document(document), 1):
-        last[record.part] = record
+        last[record.section] = record
         if place in edits.dropped:
             dropped.add(id(record.fields))
             holders[id(record.holder)] = record.holder
         _fill(record.fields, edits.changed.get(place, {}))
     for holder in holders.values():
         holder[:] = [each for each in holder if id(each) not in dropped]
-    for part, rows in edits.added.items():
-        holder = last[part].holder
-        if last[part].context and isinstance(document, list):
-            document.append({part: (holder := [])})  # They are from none of its texts.
+    for section, rows in edits.added.items():
+        holder = last[section].holder
+        if last[section].context and isinstance(document, list):
+            document.append({section: (holder := [])})  # They are from none of its texts.
         for row in rows:
-            as_list = [row.get(heading) for heading in edits.headings[part][:3]]
-            is_list = isinstance(last[part].fields, list)
+            as_list = [row.get(heading) for heading in edits.headings[section][:3]]
+            is_list = isinstance(last[section].fields, list)
             holder.append(as_list if is_list else _fill({}, row))
     yield from (
         msgspec.json.encode(each) + b"\n" for each in (document if is_lines else [document])
@@ -113,8 +113,8 @@ def _uncollected(batches: Iterator[_Batch]) -> Iterator[_Batch]:
         yield batch
 
 
-def _holds_edges(part: str) -> bool:
-    return bool(re.fullmatch(f"(?i){_EDGES}|data|kg|", part))
+def _holds_edges(section: str) -> bool:
+    return bool(re.fullmatch(f"(?i){_EDGES}|data|kg|", section))
 
 
 def _names_ends(table: Table, settings: ReadSettings) -> bool:
@@ -198,7 +198,7 @@ def _of_document(document: Any) -> Iterator[_Record]:
 
 
 def _within(
-    items: Iterable[Any], part: str, context: dict[str, Any], holder: list[Any]
+    items: Iterable[Any], section: str, context: dict[str, Any], holder: list[Any]
 ) -> Iterator[_Record]:
     for item in items:
         if isinstance(item, msgspec.Raw):
@@ -209,7 +209,7 @@ def _within(
         if isinstance(item, dict):
             keys = _lists_among(tuple(item))
             if not (keys := [key for key in keys if isinstance(item[key], list | dict | None)]):
-                yield _Record(part, item, context, holder)
+                yield _Record(section, item, context, holder)
                 continue
             plain = {key: v for key, v in item.items() if isinstance(v, str | int | float)}
             for key in filter(item.get, keys):
@@ -217,11 +217,11 @@ def _within(
                 yield from _within(inner, key, context | plain, inner)
         elif isinstance(item, list) and item:
             if isinstance(item[0], list | dict):
-                yield from _within(item, part, context, item)
+                yield from _within(item, section, context, item)
             elif not (isinstance(item[0], str) and _is_header(item)):
-                yield _Record(part, item, context, holder)
-        elif not isinstance(item, list) and _holds_edges(part):
-            yield _Record(part, {}, context, holder)  # It is refused as incomplete.
+                yield _Record(section, item, context, holder)
+        elif not isinstance(item, list) and _holds_edges(section):
+            yield _Record(section, {}, context, holder)  # It is refused as incomplete.
 
 
 def _is_header(cells: list[Any]) -> bool:
@@ -240,17 +240,17 @@ def _lists_among(keys: tuple[str, ...]) -> list[str]:
 def _batches(records: Iterable[_Record]) -> Iterator[_Batch]:
     """The records of each part with their numbers. Their context follows their own fields."""
     waiting: dict[str, tuple[list[int], list[dict[str, Any]]]] = {}
-    for place, (part, fields, context, _) in enumerate(records, 1):
+    for place, (section, fields, context, _) in enumerate(records, 1):
         if isinstance(fields, list):
             fields = {f"column {at}": value for at, value in enumerate(fields, 1)}
-        if context and not re.search("(?i)nodes|entities|vertices", part):
+        if context and not re.search("(?i)nodes|entities|vertices", section):
             fields = fields | {f"context.{key}": value for key, value in context.items()}
-        places, batch = waiting.setdefault(part, ([], []))
+        places, batch = waiting.setdefault(section, ([], []))
         places.append(place)
         batch.append(fields)
         if len(batch) == _RECORDS_AT_ONCE:
-            yield part, *waiting.pop(part)
-    yield from ((part, *both) for part, both in waiting.items())
+            yield section, *waiting.pop(section)
+    yield from ((section, *both) for section, both in waiting.items())
 
 
 def _fill(record: Any, cells: dict[str, object]) -> Any:

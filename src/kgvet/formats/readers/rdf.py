@@ -126,16 +126,16 @@ def _by_line(
             lines = lines.filter(~are_annotations)
         # Most lines of a dump are spelt just as the lenient parser would spell them again.
         plain = lines["text"].str.contains(_PLAIN_LINE) & (not settings.strict)
-        parts = [
+        frames = [
             _as_text([], syntax),
             lines.filter(plain).select(pl.col("text").str.strip_suffix(" .")),
         ]
         lines, bad = lines.filter(~plain), dict[int, str]()
         if syntax == "nq" and not settings.strict:
             plain = lines["text"].str.contains(_PLAIN_QUAD)
-            parts.append(_quads_of(lines["text"].filter(plain)))
+            frames.append(_quads_of(lines["text"].filter(plain)))
             lines = lines.filter(~plain)
-        found = pl.concat([*parts, *halving(lines, bad)], how="diagonal")
+        found = pl.concat([*frames, *halving(lines, bad)], how="diagonal")
         bad_lines.passed(len(found))
         if bad:
             bad_lines.found(list(bad), f"{next(iter(bad.values()))}.")
@@ -249,8 +249,10 @@ def _split(statements: pl.Series) -> pl.DataFrame:
         term = pl.col(FACT)
         bare = term.str.strip_prefix("<").str.strip_suffix(">")
         return table.select(pl.when(term.str.contains("^<(?:[^<]|$)")).then(bare).otherwise(term))
-    parts = statements.str.extract_groups(_STATEMENT).struct.unnest()
-    return parts.select(subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5"))
+    captures = statements.str.extract_groups(_STATEMENT).struct.unnest()
+    return captures.select(
+        subject=pl.coalesce("1", "2"), relation="3", object=pl.coalesce("4", "5")
+    )
 
 
 def _with_steady_blanks(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -288,8 +290,8 @@ def _with_tags_as_spelt(facts: pl.DataFrame, tags: Callable[[], dict[str, str]])
     """The parser turns en-US into en-us."""
     if not facts["object"].str.contains(r'"@[a-z]+-[a-z0-9-]+$').any():
         return facts
-    parts = pl.col("object").str.extract_groups(r'(?s)^(".*"@)([a-z0-9-]+)$').struct
-    spelt = parts[0] + parts[1].replace(tags())
+    captures = pl.col("object").str.extract_groups(r'(?s)^(".*"@)([a-z0-9-]+)$').struct
+    spelt = captures[0] + captures[1].replace(tags())
     return facts.with_columns(object=spelt.fill_null(pl.col("object")))
 
 

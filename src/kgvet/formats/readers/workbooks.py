@@ -26,7 +26,7 @@ def tables(path: Path, settings: ReadSettings, notes: SourceNotes) -> Iterator[T
     for name in (wanted := wanted or list(sheets)[:1]):
         notes.name = f"{path.name}, sheet {name}" if len(sheets) > 1 else path.name
         yield from (
-            replace(each, part=name) for each in tables_of_rows(sheets[name], settings, notes)
+            replace(each, section=name) for each in tables_of_rows(sheets[name], settings, notes)
         )
     if others := [name for name in sheets if name not in wanted]:
         notes.remark(

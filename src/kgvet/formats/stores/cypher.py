@@ -18,7 +18,7 @@ from kgvet.formats.layouts.nodes import datatype_of, property_of
 from kgvet.graph.dump import Dump
 from kgvet.graph.fact import FACT
 from kgvet.graph.provenance import OTHER
-from kgvet.graph.spellings import literal_parts
+from kgvet.graph.spellings import split_literal
 from kgvet.graph.terms import NUMBER, XSD
 from kgvet.repair.conflicts import ADDS
 from kgvet.repair.patch import reversed_patch
@@ -123,12 +123,12 @@ class _Speller:
         self._has_nodes = any(key is not None for key in store.keys.values())
         ends = pl.concat([patch["subject"], patch["object"]]).unique()
         types = store.facts_of(TYPE).filter(~pl.col("object").str.starts_with('"'), self._has_nodes)
-        self._labels = _grouped(types.join(patch, FACT, "anti").sort("object"), ends)
+        self._labels = _objects_by_subject(types.join(patch, FACT, "anti").sort("object"), ends)
         self._nodes = set(ends.filter(store.dump.has_entities(ends)))
         key = (store.chosen_key or "").removesuffix(":int")
         values = store.facts_of(key).filter(pl.col("object").str.starts_with('"'))
         self._by_property = (store.has_own_ids and len(types) > 0) or not values.is_empty()
-        self._key_values = _grouped(values.join(patch, FACT, "anti"), ends)
+        self._key_values = _objects_by_subject(values.join(patch, FACT, "anti"), ends)
         by_label = values.join(types.select("subject", label="object"), "subject")
         pairs = pl.concat([by_label, values.with_columns(label=pl.lit(""))]).select(
             "label", "object"
@@ -138,7 +138,7 @@ class _Speller:
 
     def statements(self, subject: str, relation: str, object_: str, adds: bool) -> str:
         match = f"MATCH {self._node('a', subject)}"
-        if literal_parts(object_):
+        if split_literal(object_):
             return f"{match} {self._setting(subject, relation, object_, adds)};"
         if relation == TYPE and self._has_nodes:
             return f"{match} {'SET' if adds else 'REMOVE'} a:{_name(object_)};"
@@ -157,7 +157,7 @@ class _Speller:
         return "\n".join(lines)
 
     def _node(self, variable: str, term: str) -> str:
-        if term not in self._nodes or literal_parts(term):
+        if term not in self._nodes or split_literal(term):
             raise KgvetError(f"The graph has no node {term}.")
         keys = self._store.keys
         prefix = max((each for each in keys if term.startswith(each)), key=len, default="")
@@ -251,7 +251,7 @@ def _cells(column: pl.Series, declared: str, *, by_look: bool, is_list: bool) ->
             yield _value(literal) if literal else ""
 
 
-def _grouped(facts: pl.DataFrame, subjects: pl.Series) -> dict[str, list[str]]:
+def _objects_by_subject(facts: pl.DataFrame, subjects: pl.Series) -> dict[str, list[str]]:
     own = facts.filter(pl.col("subject").is_in(subjects.implode()))
     return dict(own.group_by("subject").agg("object").iter_rows())
 
@@ -270,7 +270,7 @@ def _text(text: str) -> str:
 
 
 def _value(literal: str) -> str:
-    text, tag = literal_parts(literal) or (literal, "")
+    text, tag = split_literal(literal) or (literal, "")
     datatype = tag.removeprefix(f"^^<{XSD}").removesuffix(">")
     if datatype in ("integer", "double", "decimal", "float") and re.fullmatch(NUMBER, text):
         return text.removeprefix("+").replace("e+", "e").replace("E+", "e")

@@ -51,8 +51,8 @@ def as_quads(endpoint: Endpoint, patch: pl.DataFrame, into: str | None) -> pl.Da
 def are_due(endpoint: Endpoint, quads: pl.DataFrame) -> pl.Series:
     """Whether each row would change the store. One row of numbers is safe from any cap on rows."""
     held: list[int] = []
-    groups = quads.with_row_index("row").group_by("graph", pl.col("object").str.starts_with('"'))
-    for (graph, are_literals), rows in groups:
+    batches = quads.with_row_index("row").group_by("graph", pl.col("object").str.starts_with('"'))
+    for (graph, are_literals), rows in batches:
         for batch in rows.select("row", "text").iter_slices(
             _LITERALS_AT_ONCE if are_literals else _AT_ONCE
         ):

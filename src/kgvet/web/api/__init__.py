@@ -1,1 +1,1 @@
-"""The JSON API, with a module for each group of pages."""
+"""The JSON API, with a module for each section of the app."""

@@ -47,11 +47,11 @@ export function select(label, options, chosen, onchange) {
   return h("select", { "aria-label": label, onchange }, options.map(option));
 }
 
-/** Links to the parts of one page. `parts` are pairs of a route and its text. */
-export function tabs(parts, present) {
+/** Links to the parts of one page. `routes` are pairs of a route and its text. */
+export function tabs(routes, present) {
   const tab = ([route, text]) =>
     h("a", { href: `#/${route}`, "aria-current": route === present ? "page" : null }, text);
-  return h("nav", { "aria-label": "Parts of this page" }, parts.map(tab));
+  return h("nav", { "aria-label": "Parts of this page" }, routes.map(tab));
 }
 
 const latestWork = new WeakMap();

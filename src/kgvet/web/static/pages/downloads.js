@@ -6,7 +6,7 @@ import { addressState, kept } from "../memory.js";
 import { counted } from "../words.js";
 
 // Each download's text, its call, the name of its file, the field that it needs, and further settings.
-const GROUPS = {
+const SECTIONS = {
   "The patch, for a person": {
     xlsx: ["Excel workbook", "patch/xlsx", "patch.xlsx"],
     "excel-csv": ["CSV for Excel", "patch/excel-csv", "patch.csv"],
@@ -37,7 +37,7 @@ const GROUPS = {
     verdicts: ["The answers, as TSV", "verdict-file/tsv", "answers.tsv"],
   },
 };
-const DOWNLOADS = Object.assign({}, ...Object.values(GROUPS));
+const DOWNLOADS = Object.assign({}, ...Object.values(SECTIONS));
 const FIELDS = {
   base: [
     "Base",
@@ -59,11 +59,11 @@ export function downloadsCard(status, threshold) {
 
   const isOffered = ([name]) => name !== "original" || status.graph.originals?.length > 0;
   const option = ([value, [text]]) => h("option", { value, selected: value === draft.file }, text);
-  const group = ([label, files]) => h("optgroup", { label }, Object.entries(files).filter(isOffered).map(option));
+  const section = ([label, files]) => h("optgroup", { label }, Object.entries(files).filter(isOffered).map(option));
   const format = h(
     "select",
     { "aria-label": "Format", class: "grow", onchange: chosen },
-    Object.entries(GROUPS).map(group),
+    Object.entries(SECTIONS).map(section),
   );
 
   function chosen() {

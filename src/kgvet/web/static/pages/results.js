@@ -96,8 +96,8 @@ const TABS = {
 export function resultsPage(page, chosen) {
   const name = Object.hasOwn(TABS, chosen) ? chosen : "patch";
   const [title, fill] = TABS[name];
-  const parts = Object.entries(TABS).map(([each, [text]]) => [`results/${each}`, text]);
+  const routes = Object.entries(TABS).map(([each, [text]]) => [`results/${each}`, text]);
   const body = h("div", {}, busy("Loading…"));
-  put(page.place, page.titled(title, "Results"), tabs(parts, `results/${name}`), body);
+  put(page.place, page.titled(title, "Results"), tabs(routes, `results/${name}`), body);
   return fill(body, page);
 }

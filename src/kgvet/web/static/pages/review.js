@@ -120,8 +120,8 @@ class ReviewScreen {
       this.#verdicts,
       keyButton("Undo", "U", () => this.undo()),
     );
-    const parts = [this.#asked, answers, this.#notices, this.#remarksPlace, this.#ending, this.#evidence];
-    return [this.#lead, h("div", { class: "screen" }, h("section", { class: "card question" }, parts), this.#aside)];
+    const children = [this.#asked, answers, this.#notices, this.#remarksPlace, this.#ending, this.#evidence];
+    return [this.#lead, h("div", { class: "screen" }, h("section", { class: "card question" }, children), this.#aside)];
   }
 
   /** What this reviewer did on this screen and in this tab, the latest last. Only that can be undone. */

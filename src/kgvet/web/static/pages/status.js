@@ -13,7 +13,7 @@ const answered = (...words) => h("p", { id: "answered" }, words);
 function curationCard({ curation, claim }) {
   const { confirmed, certified, entailed, expected, left, answered: spent } = curation;
   const changes = confirmed + certified + entailed;
-  const parts = [
+  const remarks = [
     `${count(confirmed)} confirmed one by one`,
     `${count(certified)} certified by a sample`,
     entailed > 0 && `${count(entailed)} from accepted rules`,
@@ -22,7 +22,7 @@ function curationCard({ curation, claim }) {
   return card(
     "Changes so far",
     figure(count(changes)),
-    parts.map((part) => part && small(part)),
+    remarks.map((remark) => remark && small(remark)),
     left > 0 && expected > changes && h("p", { id: "outlook" }, outlook),
     left > 0 && !certified && expected <= changes + left && small(NO_SET_IN_REACH),
     h("progress", { value: spent, max: spent + left || 1, "aria-label": "Answers given" }),
