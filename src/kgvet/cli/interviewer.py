@@ -108,7 +108,7 @@ class Interviewer:
     def review(
         self, project: Project, named: Sequence[str], *, pick: bool = False, as_json: bool = False
     ) -> None:
-        """Of the named rules, or of all. COLT's methods take one, so they have it picked."""
+        """Review the named rules, or all. COLT's methods take one rule, so the user picks it."""
         rules = [named_rule(project, name) for name in named]
         if not rules and (pick or self.settings.get("method", "evidence") != "evidence"):
             heed_ctrl_c()

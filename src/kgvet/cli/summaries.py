@@ -23,7 +23,7 @@ _ABOUT_NEEDS = {
     "embed": "for each of some 10 passes",
     "mine": "at 3 atoms; up to 6 times as long on a dense graph",
     "review": "until the first question on one rule",
-    "audit": "likewise; twice as long with an embedding",
+    "audit": "until the first question; twice as long with an embedding",
 }
 
 

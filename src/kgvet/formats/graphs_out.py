@@ -71,7 +71,7 @@ def _in_blocks(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
 
 
 def _headings(columns: list[str], layout: Mapping[str, str]) -> dict[str, str]:
-    """Those of the sources, if they all had the same; else the usual three, and then the others."""
+    """The sources' headings, if they all had the same; else the usual three, then the others."""
     if layout.keys() == set(columns):
         return dict(layout)
     headings = distinct_names(name.removeprefix(OTHER) for name in columns)

@@ -30,7 +30,7 @@ class Kind:
     """It gives `facts`, or `tables` that state them."""
 
     extensions: tuple[str, ...] = ()
-    """Those that leave no doubt."""
+    """These extensions identify the kind of file beyond doubt."""
     sign: bytes | None = None
     """How such a file starts."""
     facts: Callable[[Path, ReadSettings, SourceNotes], Iterator[pl.DataFrame]] | None = None

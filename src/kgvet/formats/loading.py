@@ -99,7 +99,7 @@ def load_dump(
 
 
 def _count_invalid(graph: Graph) -> int:
-    """Of the IRIs: those that are relative, or have a sign that must be escaped."""
+    """Counts the IRIs that are relative, or have a sign that must be escaped."""
     term = pl.col("term")
     is_invalid = ~term.str.contains(SCHEME) | term.str.contains(_INVALID_IRI)
     tables = graph.entities.table, graph.relations.table
@@ -137,7 +137,7 @@ class _Reader:
         self._more: set[str] = set()
         """The columns beyond the facts that have something in them."""
         self.schemes: set[str] = set()
-        """Those of the IRIs in RDF. They tell IRIs from plain ids, if the graph has both."""
+        """The schemes of the IRIs in RDF. They tell IRIs from plain ids, if the graph has both."""
         self.has_plain_ids = False
 
     def facts(

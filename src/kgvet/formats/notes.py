@@ -24,7 +24,7 @@ class SourceNotes:
     header: Path | None = None
     """The file that has this one's header."""
     turned_relations: set[str] = field(default_factory=set)
-    """Those of the tables so far, of any source, that are in the order head, tail, relation."""
+    """The relations of all tables read so far whose columns go head, tail, relation."""
     skipped: list[int] = field(default_factory=list)
     """The lines that were left out as bad."""
     left_out: Counter[str] = field(default_factory=Counter)
@@ -36,7 +36,7 @@ class SourceNotes:
     bracketed: bool = False
     """Whether a table has its relations in angle brackets."""
     schemes: set[str] = field(default_factory=set)
-    """Those of the IRIs that a table has in angle brackets."""
+    """The schemes of the IRIs that a table has in angle brackets."""
     has_edges: bool = False
     """Whether it is a property graph's table, in which a repeated row is a parallel edge."""
     may_hold_more: bool = False

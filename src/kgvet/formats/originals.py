@@ -87,7 +87,7 @@ def _unpacked(original: Original, folder: Path) -> Path:
 def _read(
     originals: Sequence[Original], paths: list[Path]
 ) -> list[tuple[Path, SourceNotes, list[Block]]]:
-    """Those that have rows."""
+    """Reads the original files, and leaves out any that has no rows."""
     read, turned = [], set[str]()
     for original, path in zip(originals, paths, strict=True):
         notes, edits, blocks = (

@@ -66,7 +66,7 @@ def spelt_commands(patch: pl.DataFrame, rows: pl.LazyFrame | None) -> pl.DataFra
 
 
 def _with_qualities(patch: pl.DataFrame, rows: pl.LazyFrame | None) -> pl.DataFrame:
-    """Those of the claim itself; or those on which all claims of its property and value agree."""
+    """Adds each claim's qualities, or those on which all claims of its property and value agree."""
     if rows is None or not set(QUALITIES) <= set(rows.collect_schema()):
         return patch.with_columns(pl.lit(None, pl.String).alias(name) for name in QUALITIES)
     slot = ["relation", "object"]

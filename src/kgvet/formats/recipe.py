@@ -17,7 +17,7 @@ class Recipe:
 
     settings: dict[str, Any] = field(default_factory=dict)
     extensions: list[str] = field(default_factory=list)
-    """Of the files that `format` was given for."""
+    """The extensions of the files that `format` was given for."""
     headers: list[list[str] | None] = field(default_factory=list)
     """The `own_header` of each table that `columns` was given for."""
 

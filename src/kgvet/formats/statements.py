@@ -47,7 +47,7 @@ class Statements:
         return next(iter(self.about(subject).get(predicate, ())), None)
 
     def items(self, node: str) -> list[str]:
-        """Those of the RDF list that starts at a node."""
+        """The items of the RDF list that starts at a node."""
         found: dict[str, str] = {}
         while short_name(node) != "rdf:nil":
             first, rest = self.one(node, "rdf:first"), self.one(node, "rdf:rest")

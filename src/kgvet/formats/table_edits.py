@@ -159,7 +159,7 @@ def _reads_as(block: Block, column: Column, item: object) -> str:
 
 
 def _items(block: Block, row: int, column: Column) -> list[object]:
-    """Those that a cell holds after the edits so far."""
+    """The items that a cell holds after the edits so far."""
     cells = block.table.cells[row].select(pl.selectors.by_name(column.heading))
     if column.heading in (changed := block.edits.changed.get(block.table.places[row], {})):
         cells = pl.Series(column.heading, [changed[column.heading]], cells.dtypes[0]).to_frame()

@@ -80,7 +80,7 @@ def _note(layout: Layout, cells: pl.DataFrame, notes: SourceNotes) -> None:
 
 
 def _labels(layout: Layout, cells: pl.DataFrame, heading: str) -> set[str]:
-    """Those of the nodes that fill a column."""
+    """The labels of the nodes that fill a column."""
     nodes = cells.filter(layout.are_nodes(cells) & cells[heading].is_not_null())
     types = (each.facts(nodes)["object"] for each in layout.properties if each.relation == TYPE)
     return {label for labels in types for label in labels.unique()}

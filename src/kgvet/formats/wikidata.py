@@ -69,7 +69,7 @@ def _describes_a_value() -> pl.Expr:
 
 
 def _qualities(statements: pl.DataFrame) -> pl.DataFrame:
-    """Those of each claim on which all of its statements agree."""
+    """The qualities of each claim on which all of its statements agree."""
     claims = statements.filter(_RELATION.str.contains("/statement/P")).select(
         statement="subject",
         subject=ENTITY + _SUBJECT.str.extract(r"/statement/(\w+)").str.to_uppercase(),

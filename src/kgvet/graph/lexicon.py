@@ -94,7 +94,7 @@ class Lexicon:
         return found | (self._named(kind, others) if others else {})
 
     def spelt(self, kind: Kind, terms: Iterable[str]) -> dict[str, str]:
-        """Those of the terms that the graph has, each with the spelling that it has there."""
+        """Maps each of the `terms` that the graph has to its spelling in the graph."""
         texts = pl.Series(list(terms), dtype=pl.String)
         own = {text: text for text in texts.filter(self._has(kind, texts))}
         return self._respellings(kind, texts) | own

@@ -53,7 +53,7 @@ class Provenance:
 
     @property
     def evidence_headings(self) -> list[str]:
-        """Those of the score and the origin, as far as there are any."""
+        """The headings of the score and origin columns, as far as there are any."""
         names = self._named(_SCORES), self._named(_ORIGINS)
         return [name.removeprefix(OTHER) for name in names if name]
 

@@ -65,7 +65,7 @@ def _texts(terms: pl.Series, names: Names) -> pl.DataFrame:
 
 
 def _patterns(query: str) -> list[str]:
-    """One for each word, without the signs around it. A query of signs alone is found as it is."""
+    """Gives a pattern for each word, less the signs around it. Signs alone are found as typed."""
     typed = pl.DataFrame({"word": query.split()}, {"word": pl.String})
     word = _folded(_local_name(pl.col("word").str.strip_chars("<>")))
     bare = word.str.replace_all(r"^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$", "")

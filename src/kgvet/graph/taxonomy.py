@@ -40,7 +40,7 @@ class Taxonomy:
 
     @cached_property
     def stated(self) -> Subclasses:
-        """Those that the graph's subclass relation gives."""
+        """The pairs of classes that the graph's subclass relation gives."""
         return self._pairs(self.subclass_relation)
 
     def under(self, classes: Iterable[str]) -> list[str]:

@@ -32,7 +32,7 @@ class Appraisals:
     """Whether the fact's slot has no other value."""
     reasons: IntArray
     bodies: IntArray
-    """These two are as in `Evidence`."""
+    """`reasons` and `bodies` mean the same as in `Evidence`."""
     further: IntArray
     """The number of the further rule that denies the fact; else of the first for it; else -1."""
     embedding_score: FloatArray

@@ -29,7 +29,7 @@ _CANDIDATES_A_FACT, _FEWEST_CANDIDATES, _MISMATCHES = 1.5, 200, 1500
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Those of a relation's rules, as `votes.vote` takes them."""
+    """The counts of a relation's rules, as `votes.vote` takes them."""
 
     path_keys: IntArray
     path_counts: FloatArray
@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
     known: BoolArray
     features: FloatArray
     confidence: FloatArray
-    """Of the best rule."""
+    """The confidence of each fact's best rule."""
     reasons: IntArray
     """The rule to show: its kind, or -1; and two roles, a role and a constant, or its number."""
     bodies: IntArray

@@ -103,7 +103,7 @@ class FactModel:
 
     @cached_property
     def _opinions(self) -> Opinions | None:
-        """Those on facts in the graph's own terms."""
+        """The judges' opinions on facts in the graph's own terms."""
         if (table := self.sources.opinions) is None:
             return None
         facts = self.graph.encode(table)

@@ -13,14 +13,14 @@ from kgvet.rules.grounding import Grounding
 from kgvet.rules.parser import parse_rule
 
 _MOST_OWN, _MOST_FOR, _MOST_AGAINST, _LEAST_CONFIDENCE = 30, 10, 20, 0.3
-"""Of one head: the rules that a person wrote or refined, and of the others the most confident."""
+"""Each head keeps so many rules that a person wrote or refined, and the most confident others."""
 
 _MOST_COUNTED = 50_000
 _DENIAL, _SURE_TO_DENY = 3.0, (0.7, 0.95)
 """What a negative rule takes off the log odds, in full once its PCA confidence reaches the last."""
 
 _OF_AN_OPEN_CONSTRAINT = 0.7
-"""It takes off less, since the prior already weighs second values and unusual types."""
+"""An open constraint takes off less, since the prior already weighs second values and odd types."""
 
 _ACCEPTED = pl.col("status").eq_missing("accepted")
 _IS_CONSTRAINT = pl.col("constraint").fill_null(False)
@@ -33,11 +33,11 @@ IS_FURTHER = (
     | (_LENGTH > 3)
     | (_LENGTH == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
 )
-"""Of a table with each `rule`, its `origin` and whether it is `negative`."""
+"""This tells the further rules in a table with the columns `rule`, `origin` and `negative`."""
 
 
 def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
-    """Those that the model weighs. A rule comes before any that it refines."""
+    """Picks the stored rules that the model weighs. A rule comes before any that it refines."""
     negative = pl.col("negative")
     sure = pl.when(negative).then("pca_confidence").otherwise("confidence")
     useful = _OWN | (sure >= _LEAST_CONFIDENCE) & (negative | (AT_STAKE > 0))
@@ -58,7 +58,7 @@ def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
 
 
 class FurtherRules:
-    """Those of one head relation, numbered as the rows of their table."""
+    """The further rules of one head relation, numbered as the rows of their table."""
 
     def __init__(self, graph: Graph, table: pl.DataFrame) -> None:
         self._graph, self._table = graph, table

@@ -141,7 +141,7 @@ def _log_ratios(on_true: FloatArray, on_false: FloatArray, is_used: BoolArray) -
 
 
 def _shares(counts: FloatArray, assumed: FloatArray) -> FloatArray:
-    """Of the grades in each relation, drawn towards those in all relations and the `assumed`."""
+    """Each grade's share in each relation, shrunk towards its overall and `assumed` shares."""
     overall = _normalised(counts.sum(axis=0) + _FOR_THE_ASSUMED * assumed)
     return _normalised(counts + _FOR_THE_OTHER_RELATIONS * overall)
 

@@ -29,7 +29,7 @@ _WAYS_OF_BEST, _WEIGHED_WAYS, _ALL_WAYS = range(3)
 
 
 class PathRules:
-    """Their `keys`, ascending, and their `counts` as `vote` takes them, are kept by the caller."""
+    """The caller keeps the rules' `keys`, ascending, and their `counts` as `vote` takes them."""
 
     def __init__(self, graph: Graph, role: int, values: IntArray) -> None:
         """`values` counts each entity's edges with the head's `role`."""

@@ -26,7 +26,7 @@ class Scores(NamedTuple):
     shared: FloatArray
     """The variance that many facts share."""
     own: FloatArray
-    """That of their narrow effects."""
+    """The variance that comes from each fact's narrow effects."""
 
     def probabilities(self) -> FloatArray:
         return chance_of(self.mean, self.shared + self.own)
@@ -50,7 +50,7 @@ class Posterior:
         joint = np.argsort(-claims, kind="stable")[: min((claims > 1).sum(), _MOST_JOINT)]
         width = answered.dense.shape[1]
         self.places = np.full(len(claims), -1)
-        """Of each effect among the joint weights, which start with the dense ones; or -1."""
+        """Each effect's index among the joint weights, which start with the dense ones; or -1."""
         self.places[joint] = width + np.arange(len(joint))
         matrix = np.zeros((len(answered), width + len(joint) + 1), np.float32)
         matrix[:, :width] = answered.dense
@@ -65,7 +65,7 @@ class Posterior:
         """The probability of each answered fact."""
         strain = sites.pull * (matrix[:, :-1] @ weights)
         self.foreseen = sites.foreseen * np.exp(-strain / 2)
-        """That of each answer given the others, less its share of how far the weights had to move.
+        """Each answer's probability given the others, less its share of how far the weights moved.
         Their product is about the probability of the answers together."""
         # One answer's pull already allows for the weights of its own effects giving way.
         curvatures, counts = by_effect(loads**2 * sites.precision[:, None]), by_effect(loads != 0)
@@ -74,7 +74,7 @@ class Posterior:
         self._weights /= 1 + of_others
         self._weights[joint] = weights[width:]
         self.variances = (1 - (curvatures - of_others)).clip(0.1) / (1 + of_others)
-        """Of the weight of each effect that is not joint."""
+        """The variance of the weight of each effect that is not joint."""
 
     def members(self, effects: IntArray) -> IntArray:
         """The number of each effect."""

@@ -18,11 +18,11 @@ class Totals(NamedTuple):
     sums: FloatArray
     """For each set, the expected number of its true facts."""
     variances: FloatArray
-    """Of those numbers, from doubt about the weights."""
+    """The variance of each set's number of true facts that comes from doubt about the weights."""
     noise: FloatArray
     """The variance that would remain if the weights were known."""
     covariances: FloatArray
-    """For each row, that of its truth with the number of its set."""
+    """The covariance of each row's truth with the number of true facts in its set."""
 
 
 class Sets:

@@ -61,7 +61,7 @@ def traits_of(graph: Graph) -> Traits:
 
 
 class TraitRules:
-    """Those whose head is `role`, from the entity with the trait to a constant."""
+    """The rules whose head is `role`, from the entity with the trait to a constant."""
 
     def __init__(self, graph: Graph, traits: Traits, role: int, values: IntArray) -> None:
         """`values` counts each entity's edges with the role."""

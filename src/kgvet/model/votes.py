@@ -27,7 +27,7 @@ _DOUBT = 3
 
 @inline
 def confidence(support: float, alone: float, size: float, pca_size: float, empty: bool) -> float:
-    """Among instances with an `empty` slot or not. `alone` is the support with no other value."""
+    """A rule's confidence where the slot is `empty` or not. `alone` is support with no rival."""
     if empty:
         return alone / (size - pca_size + alone + _DOUBT)
     return (support - alone) / (pca_size - alone + _DOUBT)

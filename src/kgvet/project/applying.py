@@ -103,7 +103,7 @@ def update_with(
 
 
 def undoing(project: Path, url: str, query_url: str | None) -> Update:
-    """Of the latest application to this endpoint that has not been undone."""
+    """The update that undoes the latest application to this endpoint that has not been undone."""
     for record in reversed(_applications(project / _FOLDER)):
         if (rows := pl.read_parquet(record))["endpoint"][0] == _digest(url):
             with _asked(url, query_url := query_url or query_address(url)) as store:

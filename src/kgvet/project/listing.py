@@ -48,7 +48,7 @@ class Preview(NamedTuple):
     entailed: pl.DataFrame
     """The facts that they would bring into the patch, each with its `rule` and `witnesses`."""
     kept_out: pl.DataFrame
-    """Their new facts that a verdict, a constraint or an earlier dump would keep out."""
+    """The rules' new facts that a verdict, a constraint or an earlier dump would keep out."""
     violations: pl.DataFrame
     """What `check` would report of them."""
     against: pl.DataFrame

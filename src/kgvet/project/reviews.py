@@ -104,7 +104,7 @@ class Reviews:
         return Audit(pool, search, belief.log, settings)
 
     def accuracy(self, settings: ReviewSettings) -> Estimate:
-        """That of an audit, which needs no search for errors."""
+        """Estimates the graph's accuracy as an audit does, but with no search for errors."""
         if not len((pool := AuditedFacts.of(self._contents.graph(), None, self._schema())).facts):
             return Estimate(None, 0.0, 1.0)
         accuracy = Accuracy(pool, self._models.belief)

@@ -96,7 +96,7 @@ class Rulebook:
         return self._imported(*self._contents.schema())
 
     def for_review(self, rules: Iterable[RuleLike], *, persist: bool) -> list[Rule]:
-        """Those that are not off. An unstored one is noted, in case an answer bears it out."""
+        """The rules that are not off. An unstored one is noted, in case a yes bears it out."""
         given = [self.rule(rule) for rule in rules]
         if not given:
             raise KgvetError("the list of rules is empty, so there is nothing to review.")

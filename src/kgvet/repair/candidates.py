@@ -32,7 +32,7 @@ class Candidates:
     def of(
         cls, model: FactModel, heads: Sequence[str], rules: Sequence[Rule], off: Collection[str]
     ) -> Candidates:
-        """Those of the `heads` and of the `rules`, if any are given; none of a rule that is off.
+        """Finds the candidates of the `heads` and `rules`, if given; none of a rule that is off.
 
         No one can be asked about a blank node, and no patch in RDF could name it.
         """

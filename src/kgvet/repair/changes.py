@@ -97,7 +97,7 @@ class Changes:
 
     @cached_property
     def conflicts(self) -> pl.DataFrame:
-        """Those of the confirmed changes that no reviewer has settled yet."""
+        """The conflicts of the confirmed changes that no reviewer has settled yet."""
         return self._open_conflicts([self.certified_rows()])
 
     @cached_property
@@ -152,7 +152,7 @@ class Changes:
 
     @cached_property
     def states(self) -> list[CertificateState]:
-        """In the order of the attempts."""
+        """The state of each certificate, in the order of the attempts."""
         holding = {each.certificate.id: each for each in self._in_patch}
         followed = {each.follows for each in self.certificates}
         return [
@@ -175,7 +175,7 @@ class Changes:
         return self._curated_of[record]
 
     def admitted(self, changes: pl.DataFrame, since: int) -> pl.DataFrame:
-        """Those of some further changes that could enter the patch together."""
+        """Keeps the further `changes` that could enter the patch together."""
         return self._admitted(changes, [*self._in_patch, *self.curated], since)
 
     def count_called_for(self) -> int:
@@ -194,7 +194,7 @@ class Changes:
     def unsettled(
         self, facts: pl.DataFrame, *, removals: bool, precision: float = 0, since: int = 0
     ) -> pl.DataFrame:
-        """Those of `facts` that a new certificate, or the model, could bring into the patch.
+        """Keeps the `facts` that a new certificate, or the model, could bring into the patch.
 
         A certificate of this `precision` or more has taken its own. What the loads after number
         `since` dropped is not brought back.

@@ -40,10 +40,10 @@ class CurationRecord:
     id: int
     settings: CurateSettings
     rules: Sequence[str]
-    """Those that it is limited to, if any."""
+    """The rules that the curation is limited to, if any."""
     graph: str
     load: int
-    """That of the dump on which it began."""
+    """The number of the load on whose dump the curation began."""
     start: int
     """The line of the verdict log after which the present budget began."""
     rounds: Sequence[StoredRound]

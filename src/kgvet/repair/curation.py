@@ -39,14 +39,14 @@ class Progress:
     confirmed: int
     """The changes in the patch that a reviewer confirmed."""
     certified: int
-    """Those that this curation, or another certificate, covers."""
+    """The changes that this curation, or another certificate, covers."""
     answered: int
     left: int
-    """Of the budget."""
+    """The number of answers left in the budget."""
     expected: int
     """About how many changes the patch should hold when the budget is spent."""
     entailed: int = 0
-    """Those that follow from accepted rules."""
+    """The changes that follow from accepted rules."""
 
     @property
     def changes(self) -> int:
@@ -214,7 +214,7 @@ class Curation(Review):
         return self._record.settings
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
-        """The same for every reviewer: a doubt or a dispute does not confirm a change."""
+        """Every reviewer sees the same verdicts: a doubt or a dispute does not confirm a change."""
         return agreed(answers)
 
     def _waiting(self, record: CurationRecord) -> list[Triple]:

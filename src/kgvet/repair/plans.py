@@ -28,7 +28,7 @@ _PRICES = np.array([0.1, 0.25, 0.5, 1, 2])
 @dataclass(frozen=True, eq=False)
 class Plan:
     size: int
-    """Of the set: so many of the likeliest changes. 0 if confirming them one by one pays best."""
+    """The set has so many of the likeliest changes. It is 0 if confirming one by one pays best."""
     exposure: float
     price: float
     gain: float
@@ -42,7 +42,7 @@ class Plan:
         answers: int,
         rng: np.random.Generator,
     ) -> Round:
-        """Of the likeliest changes that lack exposure. The arrays are those of `best_plan`."""
+        """Draws from the likeliest changes that lack exposure. The arrays are as in `best_plan`."""
         lacking = self.exposure - exposures[: self.size]
         at = np.flatnonzero(lacking > 1e-6 * self.exposure)
         bets = _bets(errors[at], self.price)
@@ -127,7 +127,7 @@ def _below(
 
 
 def _bets(errors: FloatArray, price: float) -> FloatArray:
-    """Those that make exposure cheapest, if a question costs `price` and an error its charge."""
+    """The bets that make exposure cheapest, if a question costs `price` and an error its charge."""
     # At the best bet x, the price is the chance of an error times x / (1 - x) + log(1 - x).
     ratios = _BETS / (1 - _BETS) + np.log1p(-_BETS)
     return np.minimum(np.interp(price / np.maximum(errors, 1e-6), ratios, _BETS), _HIGHEST_BET)

@@ -52,7 +52,7 @@ class _Candidate:
     grounding: Grounding
     changes: int
     sample: IntArray
-    """Of its changes."""
+    """A sample of the rule's changes."""
     right: FloatArray
     """For each of the sample, how sure the change is."""
     is_own: BoolArray
@@ -141,7 +141,7 @@ def _candidates(
 
 
 def _chances(graph: Graph, facts: IntArray, model: FactModel) -> FloatArray:
-    """That adding each new fact, or removing each known one, is right, before any answer."""
+    """The prior chance that adding each new fact, or removing each known one, is right."""
     design = Design.of(rows := model.appraise(graph, facts, judged=False))
     true = Posterior(design[:0], rows.known[:0], np.zeros(0)).scores(design).probabilities()
     return np.where(rows.known, 1 - true, true).clip(1e-6)

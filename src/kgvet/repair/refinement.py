@@ -37,7 +37,7 @@ class Refinement:
     kept: pl.DataFrame
     """The predictions for the instances that remain, the surest first."""
     dropped: pl.DataFrame
-    """And for the others, those that the rule most surely got wrong first."""
+    """The predictions for the dropped instances, the most surely wrong first."""
 
     @property
     def gain(self) -> float:

@@ -96,7 +96,7 @@ class Within:
         object.__setattr__(self, "bounds", tuple(sorted(set(self.bounds), reverse=True)))
 
     def values(self) -> pl.DataFrame:
-        """Those of the bounds, as `typed` describes them."""
+        """The values of the bounds, as `typed` describes them."""
         return typed(pl.Series([term for _, term in self.bounds], dtype=pl.String))
 
     def text(self, end: str) -> str:

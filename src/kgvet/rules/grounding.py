@@ -58,7 +58,7 @@ class Grounding:
         return facts
 
     def known_instances(self) -> IntArray:
-        """Those that the graph holds, which is quick however many the others are."""
+        """Lists the instances that the graph holds. It is quick however many the others are."""
         facts = self.graph.facts_of(self.row[0] // 2)
         return facts[self.yields(facts)]
 

@@ -11,7 +11,7 @@ _SENTENCE_WORDS = frozenset(
     {"if", "and", "or", "then", "unless", "it", "is", "false", "never", "holds", "that", "there"}
     | {"must", "be", "with", "may", "have", "no", "other", "such", "something"}
 )
-"""Those that a rule's sentence has, and its text lacks."""
+"""The words that a rule's sentence has, and its text lacks."""
 
 
 def rules_matching(rules: pl.DataFrame, names: Names, query: str) -> pl.DataFrame:

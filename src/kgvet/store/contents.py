@@ -169,7 +169,7 @@ class Contents:
         return Lexicon(self.dump(), self.names(), details["prefixes"], is_rdf)
 
     def vectors(self, graph: Graph, model: str | None = None) -> Vectors:
-        """Those of a model, or else the latest, without the model and so without PyTorch."""
+        """Reads a model's vectors, or else the latest, without the model and so without PyTorch."""
         part = self._embedding_part(graph, model, brought=True)
         arrays = files.read_arrays(part)
         width = arrays.get("roles", arrays["entities"]).shape[1]

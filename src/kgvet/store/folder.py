@@ -119,7 +119,7 @@ class Folder:
         }
 
     def embeddings(self, graph: str | None = None) -> dict[str, Part]:
-        """One for each model, the latest last; with a fingerprint, only those of that graph."""
+        """Gives each model's part, the latest last; with a fingerprint, only that graph's."""
         found = (part for name, part in self.parts().items() if name.startswith("embedding"))
         return {part.details["model"]: part for part in found if graph in (None, part.graph)}
 

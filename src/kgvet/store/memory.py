@@ -30,7 +30,7 @@ class Memory:
         self._database = database
 
     def loads(self) -> list[Load]:
-        """Those of the present graph, the oldest first."""
+        """The loads of the present graph, the oldest first."""
         with self._database.transaction() as connection:
             rows = connection.execute("SELECT * FROM loads ORDER BY id").fetchall()
         return [Load(id, time, blanks, *map(json.loads, rest)) for id, time, blanks, *rest in rows]

@@ -231,7 +231,7 @@ def _certificate(name: str, part: Part, number: int, verdicts: Verdicts) -> Cert
 
 
 def _passed_format_1(hits: Sequence[bool], size: int, precision: float, alpha: float) -> bool:
-    """That format's test: a bet on each draw, at a stake between a tenth and 95% of the capital."""
+    """Format 1 tested by a bet on each draw, at a stake between a tenth and 95% of the capital."""
     needed = math.ceil(round(precision * size, 9))
     slack, log_capital = 1 - needed / size + 1 / size, 0.0
     for drawn, hit in enumerate(hits):

@@ -63,7 +63,7 @@ class RuleStore:
         return pl.DataFrame(schema=SCHEMA | {"origin": pl.String, "status": pl.String})
 
     def active(self, *, tried: bool = False) -> pl.DataFrame:
-        """Those that are not off."""
+        """The rules that are not switched off."""
         return self.table(tried=tried).filter(pl.col("status") != "off")
 
     def decisions(self, also_declared: Sequence[Rule] = ()) -> Decisions:
@@ -99,7 +99,7 @@ class RuleStore:
             return {id for (id,) in connection.execute("SELECT id FROM rules WHERE status = 'off'")}
 
     def mining_settings(self) -> MiningSettings:
-        """Those of the last mining, or else the defaults."""
+        """The settings of the last mining, or else the defaults."""
         part = self._folder.parts().get("rules")
         return MiningSettings.of(part.details["settings"] if part else {})
 
@@ -204,7 +204,7 @@ class RuleStore:
         return {"rules": mined_part(kept, part.graph, part.details)}
 
     def _origins(self, rules: Sequence[Rule]) -> dict[Rule, Origin]:
-        """Of those that are mined or declared."""
+        """The origin of each of the `rules` that is mined or declared."""
         texts = pl.concat([self._as_mined()["rule"], self._mined_constraints()])
         mined = set(texts.filter(texts.is_in([str(rule) for rule in rules])))
         origins: dict[Rule, Origin] = {rule: "mined" for rule in rules if str(rule) in mined}
@@ -350,7 +350,7 @@ def relabel_records(connection: sqlite3.Connection, labels: Mapping[str, str]) -
 
 
 def undeclared(unknown: pl.DataFrame, own_rules: Iterable[str]) -> pl.DataFrame:
-    """Those of the unknown `term`s that the head of none of a person's own rules brings."""
+    """Keeps the unknown `term`s that the head of none of a person's own rules brings."""
     heads = (parse_rule(text).head for text in own_rules)
     declared = {term for head in heads for term in (head.relation, *head.constants)}
     return unknown.filter(~pl.col("term").is_in(list(declared)))

@@ -141,7 +141,7 @@ class Certificate:
 
 
 def list_digest(facts: pl.DataFrame) -> str:
-    """The same for the same facts in any order."""
+    """The digest is the same for the same facts in any order."""
     text = facts.select(FACT).unique().sort(FACT).write_csv()
     return hashlib.blake2s(text.encode(), digest_size=12).hexdigest()
 

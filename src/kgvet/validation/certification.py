@@ -97,7 +97,7 @@ class Certification(Review):
         return question if question and allowed[self._position(question.fact)] else None
 
     def _settle(self, answers: list[Answer]) -> dict[Triple, bool | None]:
-        """The same for every reviewer: a doubt or a dispute counts against the certificate."""
+        """Every reviewer sees the same verdicts: a doubt or a dispute counts against the claim."""
         return of_samples(answers)
 
 

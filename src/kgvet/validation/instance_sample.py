@@ -21,9 +21,9 @@ class InstanceSample:
     """Rule k has two *sides*: 2k, its new instances, and 2k + 1, its known ones."""
 
     positions: IntArray
-    """Of each row's fact, among the pool's."""
+    """The position of each row's fact in the pool."""
     sides: IntArray
-    """That of each row, ascending."""
+    """The side of each row, in ascending order."""
     sets: Sets
 
     @classmethod

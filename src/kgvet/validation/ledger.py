@@ -24,7 +24,7 @@ from kgvet.compute import BoolArray, FloatArray, IntArray
 @dataclass(frozen=True, eq=False)
 class Round:
     changes: IntArray
-    """Their numbers."""
+    """The numbers of the changes that the round draws from."""
     stakes: FloatArray
     """For each: π x, which each draw adds to its exposure."""
     draws: IntArray

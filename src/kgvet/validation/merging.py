@@ -12,7 +12,7 @@ class Merge(NamedTuple):
     news: list[Answer]
     """To be appended to the log."""
     outdated: list[Answer]
-    """Those that their reviewer has since changed or undone."""
+    """The answers that their reviewer has since changed or undone."""
 
 
 def merge(log: Sequence[Answer], imported: Iterable[Answer]) -> Merge:

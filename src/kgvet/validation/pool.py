@@ -23,9 +23,9 @@ class Member:
     """A set of facts that gets an estimate, such as one rule's instances."""
 
     positions: IntArray
-    """Among a pool's facts: all of the set, or a uniform sample and any others that were wanted."""
+    """The pool's positions of all of the set, or of a uniform sample and any others wanted."""
     drawn: BoolArray
-    """Which of them are of the uniform sample."""
+    """Which of the `positions` belong to the uniform sample."""
     sizes: IntArray
     """How many new and how many known facts the set has in all."""
     sampled: Grounding | None = None
@@ -62,7 +62,7 @@ class Pool:
 
     @classmethod
     def of_instances(cls, grounding: Grounding) -> Pool:
-        """There may be none."""
+        """Gathers a rule's instances, or a sample if they are too many. The pool may be empty."""
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
             (sizes,) = workers.map(grounding.sizes, [workers.halt])
             if (size := int(sizes.sum())) > MAX_INSTANCES:
@@ -117,7 +117,7 @@ class ProposedFacts(Pool):
 
     @classmethod
     def of(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> ProposedFacts:
-        """From facts with their `rule`."""
+        """Makes the pool from a table of facts, each with its `rule`."""
         graph = graph.covering(table)
         facts, back = distinct_rows(graph.encode(table)[:, ::-1])
         first = np.unique(back, return_index=True)[1]

@@ -31,7 +31,7 @@ _Votes = tuple[tuple[str, bool], ...]
 
 
 def reliability(answers: Iterable[Answer]) -> dict[str, Reliability]:
-    """Of those who overlap with another. Two who only meet each other share the blame."""
+    """Rates each reviewer who overlaps with another. Two who only meet each other share blame."""
     said: dict[Triple, list[tuple[str, bool]]] = defaultdict(list)
     for answer in answers:
         if answer.verdict is not None:
@@ -88,7 +88,7 @@ def _of_majority(errors: Iterable[float]) -> float:
 def chance_of_error(
     answers: Iterable[Answer], true: bool, learnt: Mapping[str, Reliability]
 ) -> float:
-    """That a fact is not as `true` says, after these answers on it and from even odds."""
+    """The chance that a fact is not as `true` says, from even odds and these answers on it."""
     if_true = if_false = 1.0
     for answer in (each for each in answers if each.verdict is not None):
         false_yes, false_no = error_rates(answer, learnt)

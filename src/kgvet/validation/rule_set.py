@@ -35,7 +35,7 @@ class RuleSet(Pool):
     members: dict[Rule, Member]
     """The rules that have instances: positive ones first, and the more confident first."""
     groundings: Sequence[Grounding]
-    """Of the members."""
+    """The grounding of each member."""
     home: IntArray
     """For each fact, the number of the first member that yields it."""
 

@@ -24,7 +24,7 @@ _BLIND, _RULES_BEHIND_IT = 0.06, 10
 may be true, however right they look; and how many rules' worth of weight that figure has."""
 
 _BLIND_TO_NEW, _CATCHING = 0.005, 0.15
-"""That the model says nothing of a rule's new instances either. Any chance for the known ones
+"""The chance that the model is blind to a rule's new instances too. Any chance for the known ones
 beyond the second figure adds to it."""
 
 _HALF_PROVEN = 20
@@ -33,9 +33,9 @@ _HALF_PROVEN = 20
 
 class Answered(NamedTuple):
     positions: IntArray
-    """Among the pool's facts."""
+    """The position of each answered fact in the pool."""
     sides: csr_array
-    """For each, a 1 for every side of the `InstanceSample` that has it."""
+    """Each answered fact has a 1 for every side of the `InstanceSample` that has it."""
     truths: FloatArray
     foreseen: FloatArray
     """As in `Posterior`."""
@@ -68,7 +68,7 @@ class Shares:
         unseen = np.arange(len(sizes)) % 2 * 0.9 + 0.05
         shares = np.where(self._rows > 0, self.totals.sums / np.maximum(self._left, 1), unseen)
         self._shares = shares.clip(1e-9, 1 - 1e-9)
-        """Of the unanswered facts."""
+        """The share of each side's unanswered facts that is expected to be true."""
 
     @cached_property
     def estimates(self) -> FloatArray:

@@ -60,7 +60,7 @@ class VerdictLog(Protocol):
     """Append-only. A line is durable by the time a call returns."""
 
     def context(self, fact: Triple) -> Context:
-        """That of a verdict which a reviewer gives now, with the fact before them."""
+        """The context of a verdict which a reviewer gives now, with the fact before them."""
 
     def right_value(self, fact: Triple, typed: str) -> Triple:
         """The fact with the object that a reviewer typed in place of its own."""
@@ -94,7 +94,7 @@ def undoing(answers: Iterable[Answer]) -> list[Answer]:
 
 
 def right_values(log: VerdictLog, answers: Iterable[Answer]) -> list[Answer]:
-    """Those that came with these answers, and still stand."""
+    """The right values that came with these answers, and were not undone."""
     later = [(answer.id + 1, not_undone(log.since(answer.id))) for answer in answers]
     return [a for id, lines in later for a in lines[:1] if a.id == id and a.context.corrects]
 

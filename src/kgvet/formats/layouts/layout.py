@@ -135,7 +135,7 @@ class Layout:
 
     @property
     def term_headings(self) -> list[str]:
-        """Those of the columns whose cells may be ids or IRIs."""
+        """The headings of the columns whose cells may be ids or IRIs."""
         columns = (column for each in self.statements for column in each.columns.values())
         return list({c.heading: 0 for c in columns if c.holds not in ("literals", "values")})
 
@@ -195,7 +195,7 @@ class Edits:
     added: dict[str, list[dict[str, object]]] = field(default_factory=dict)
     """The new rows of each `section`."""
     headings: dict[str, list[str]] = field(default_factory=dict)
-    """Those of each `section`."""
+    """The column headings of each `section`."""
 
 
 def literals(values: pl.Series, datatype: str | None = None, *, by_look: bool = False) -> pl.Series:

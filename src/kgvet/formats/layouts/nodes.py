@@ -92,7 +92,7 @@ def node_properties(
 
 
 def _likeliest_name(nodes: pl.DataFrame, keys: dict[str, str]) -> str | None:
-    """Of the short texts that most nodes have and few share: one whose heading ends in "name", or
+    """Picks a column of short texts that most nodes have and few share: one headed "...name", or
     else the one that is most like words."""
     ranks = {}
     for heading, key in keys.items():

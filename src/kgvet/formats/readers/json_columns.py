@@ -35,7 +35,7 @@ def _columns(records: list[dict[str, Any]], start: str) -> Iterator[pl.Series]:
 
 
 def _column(name: str, values: list[Any], kinds: set[type]) -> pl.Series:
-    """Of the values' own type, if they have one. Else they become texts."""
+    """The column has the values' own type, if they have one. Else they become texts."""
     if list in kinds:
         lists = [each if each is None or isinstance(each, list) else [each] for each in values]
         items = list(chain.from_iterable(filter(None, lists)))

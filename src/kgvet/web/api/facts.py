@@ -28,7 +28,7 @@ _SAID = pl.col("verdict").replace_strict({True: "yes", False: "no"}, default="un
 class Listed(Example):
     action: Action | None = None
     probability: float | None = None
-    """That the fact is true."""
+    """The probability that the fact is true."""
     rule: RuleView | None
     basis: str = "inferred"
     """Any other than inferred is why its change is in the patch."""
@@ -72,7 +72,7 @@ class Effect(BaseModel):
     entered: int
     left: int
     notices: list[str]
-    """Those that are new."""
+    """The notices that are new."""
 
 
 @dataclass(frozen=True)

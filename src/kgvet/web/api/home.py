@@ -28,9 +28,9 @@ class Overview(BaseModel):
     relations: list[Term] = []
     """The largest first."""
     budget: Budget | None = None
-    """That of the last curation of this dump."""
+    """The budget of the last curation of this dump."""
     precision: float = 0.9
-    """That of the last curation of any dump."""
+    """The precision of the last curation of any dump."""
     is_mined: bool = False
     lacks_patterns: bool = False
     most_uploaded: int = MOST_UPLOADED

@@ -19,7 +19,7 @@ Basis = Literal["confirmed", "certified", "entailed", "inferred"]
 class Change(Example):
     action: Action
     probability: float
-    """That the fact is true."""
+    """The probability that the fact is true."""
     basis: Basis
     rule: RuleView | None
     reviewer: str | None

@@ -60,7 +60,7 @@ class Point(BaseModel):
 
 
 class Claim(BaseModel):
-    """That `precision` of a set is right. A worse set passes with a chance of 1 - `level`."""
+    """A claim that `precision` of a set is right. A worse set passes with chance 1 - `level`."""
 
     precision: float
     level: float
@@ -91,7 +91,7 @@ class Screen(BaseModel):
     doubts: int
     """The questions that this reviewer was unsure of."""
     errors: list[Fact]
-    """Those that an audit found last."""
+    """The errors that an audit found last."""
     history: list[Point]
     """The last is the present estimate. A curation has none."""
     reason_to_stop: str | None
@@ -110,7 +110,7 @@ class Answer(Verdict):
     source: str | None = None
     note: str | None = None
     seen: Line | None = None
-    """That of the screen. It makes a second attempt at an answer take the place of the first."""
+    """The screen's `seen`. With it, an answer that is sent twice takes the place of the first."""
 
 
 class Answered(BaseModel):

@@ -81,7 +81,7 @@ class RefinementView(BaseModel):
     kept: int
     dropped: int
     examples: list[Fact]
-    """Of the dropped."""
+    """Some of the instances that the refinement drops."""
 
 
 @router.get("/rules")

@@ -52,7 +52,7 @@ class Counted(BaseModel):
     instances: int
     known: int
     examples: list[Example]
-    """Of its new facts, or its violations."""
+    """Some of the rule's new facts, or of its violations."""
     form: Form | None
     """Null for a rule that only text can express."""
 
@@ -84,7 +84,7 @@ def count_text(workspace: TheWorkspace, text: RuleText) -> Counted:
 
 @router.post("/rules/form")
 def count_form(workspace: TheWorkspace, form: Form) -> Counted:
-    """Likewise, from its lines."""
+    """Count the instances of a rule that is given as the lines of a form."""
     return _counted(workspace, workspace.project.rule(str(_rule(form))))
 
 
