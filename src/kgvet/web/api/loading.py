@@ -81,10 +81,10 @@ async def upload(
     try:
         # Under another name until it is whole, since half a graph reads as a graph.
         with tempfile.TemporaryDirectory(prefix="kgvet-") as scratch:
-            with (upload := Path(scratch) / "part").open("wb") as file:
+            with (received := Path(scratch) / "part").open("wb") as file:
                 async for chunk in request.stream():
                     await run_in_threadpool(file.write, chunk)
-            shutil.move(upload, folder / name)
+            shutil.move(received, folder / name)
     except OSError as error:
         raise KgvetError(f"the server cannot keep {name}: {error.strerror}.") from None
 
