@@ -25,7 +25,7 @@ from kgvet.graph.names import Names
 from kgvet.project import Project
 from kgvet.repair.curation import Curation
 from kgvet.repair.patch import summary
-from kgvet.rules.parser import parse_typed
+from kgvet.rules.parser import is_rule_text, parse_typed
 from kgvet.settings import ReviewSettings
 from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
@@ -57,7 +57,7 @@ class Interviewer:
         """Refuses bad arguments before any work is done."""
         ReviewSettings.of(settings)
         for rule in rules:
-            if "(" in rule:
+            if is_rule_text(rule):
                 parse_typed(rule)
         return cls(budget, read_answers(answers) if answers else None, settings)
 

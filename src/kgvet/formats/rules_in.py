@@ -3,20 +3,18 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from kgvet.errors import KgvetError
 from kgvet.formats.opening import read_lines
 from kgvet.rules.atoms import MIRRORED, Argument, Atom, Comparison, Constant, Variable, variables
-from kgvet.rules.parser import MAX_LENGTH, parse_rule
+from kgvet.rules.parser import MAX_LENGTH, is_printed, parse_rule
 from kgvet.rules.rule import MAX_CONDITIONS, Rule
 from kgvet.settings import Bindings
 
 _ARROW = r"=>|⇒|:-|←|\)\s*<[=-]"
 _LIKE_A_RULE = r"\?[a-z]\b|\S\([^()]*,"
-_OWN_END = r" => (?:.*\(.+, .+\)(?: \[any\])?$|at most |[ab] (?:is|in|matches|[<>]=?) )"
 _AMIE_UNEQUAL = r"(?<!\S)(\?\w+)!=(\S+) "
 _AMIE_TESTS = {"differentFrom": "!=", "equals": "="}
 
@@ -53,7 +51,7 @@ def read_rules(path: Path, type_relation: str | None) -> tuple[dict[Rule, int], 
     )
     for number, text, cells in _json_entries(path, lines) if is_json else _entries(lines):
         try:
-            own = is_json or _is_own(text)
+            own = is_json or is_printed(text)
             rules.setdefault(parse_rule(text) if own else _rule(text, cells, type_relation), number)
         except KgvetError as error:
             skipped.append(Skipped(number, text, str(error).split("\n")[0]))
@@ -61,13 +59,6 @@ def read_rules(path: Path, type_relation: str | None) -> tuple[dict[Rule, int], 
         first = f" Line {skipped[0].line}: {skipped[0].reason}" if skipped else ""
         raise KgvetError(f"found no rule in {path.name}.{first}")
     return rules, skipped
-
-
-def _is_own(line: str) -> bool:
-    """Whether it is a rule exactly as kgvet prints it, whatever its terms look like."""
-    with suppress(KgvetError):
-        return bool(re.search(_OWN_END, line)) and str(parse_rule(line)) == line
-    return False
 
 
 def _json_entries(path: Path, lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
@@ -85,7 +76,7 @@ def _entries(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
     for number, line in enumerate(lines, start=1):
         # AMIE's first rule can follow its "Starting the mining phase... " on one line.
         cells = [cell.strip() for cell in re.sub(r"^Starting[^?]*\.\.\. ", "", line).split("\t")]
-        if _is_own(line):
+        if is_printed(line):
             yield number, line, []
         elif found := re.match(r"relation:\s*\[(.*)\]", line):
             heads = found[1].split(", ")

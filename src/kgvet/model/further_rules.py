@@ -10,7 +10,7 @@ from kgvet.model.proposals import LEAST_CONFIDENCE
 from kgvet.model.votes import LEAST_RATE, confidence, vote
 from kgvet.rules.checking import ground
 from kgvet.rules.grounding import Grounding
-from kgvet.rules.parser import parse_rule
+from kgvet.rules.parser import atoms_without_constants, body_length, has_exception, parse_rule
 
 _MOST_OWN, _MOST_FOR, _MOST_AGAINST, _LEAST_CONFIDENCE = 30, 10, 20, 0.3
 """Each head keeps so many rules that a person wrote or refined, and the most confident others."""
@@ -25,13 +25,12 @@ _OF_AN_OPEN_CONSTRAINT = 0.7
 _ACCEPTED = pl.col("status").eq_missing("accepted")
 _IS_CONSTRAINT = pl.col("constraint").fill_null(False)
 _OWN = pl.col("origin").is_in(["written", "refined"]) | _ACCEPTED & pl.col("negative")
-_LENGTH = pl.col("rule").str.count_matches(" & ", literal=True) + 2
-_PLAIN_ATOMS = pl.col("rule").str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
+_TEXT = pl.col("rule")
 IS_FURTHER = (
     pl.col("negative")
     | (pl.col("origin") == "refined")
-    | (_LENGTH > 3)
-    | (_LENGTH == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
+    | (body_length(_TEXT) > 2)
+    | (body_length(_TEXT) == 2) & ((atoms_without_constants(_TEXT) < 3) | has_exception(_TEXT))
 )
 """This tells the further rules in a table with the columns `rule`, `origin` and `negative`."""
 

@@ -11,7 +11,7 @@ from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.recount import counted
 from kgvet.rules.atoms import Atom, Constant, Variable
 from kgvet.rules.checking import ground
-from kgvet.rules.parser import parse_rule
+from kgvet.rules.parser import has_head_among, parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.validation.belief import Belief
 from kgvet.validation.verdicts import Answer, settled
@@ -124,8 +124,8 @@ def explain(
 def _could_yield(fact: Triple) -> pl.Expr:
     """Rules out heads with other constants, so that their rules need not be parsed."""
     a, b, subject, object_ = Variable("a"), Variable("b"), Constant(fact[0]), Constant(fact[2])
-    heads = (f" {Atom(fact[1], x, y)}" for x in (a, subject) for y in (a, b, object_))
-    return pl.any_horizontal(map(pl.col("rule").str.strip_suffix(" [any]").str.ends_with, heads))
+    heads = (Atom(fact[1], x, y) for x in (a, subject) for y in (a, b, object_))
+    return has_head_among(pl.col("rule"), heads)
 
 
 def _paths(rule: Rule, fact: Triple, graph: Graph) -> tuple[tuple[Triple, ...], ...]:

@@ -18,7 +18,7 @@ from kgvet.rules.atoms import Atom
 from kgvet.rules.checking import ground_all
 from kgvet.rules.constraint import A, B
 from kgvet.rules.grounding import Grounding
-from kgvet.rules.parser import parse_rule
+from kgvet.rules.parser import atoms_without_constants, body_length, parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import tickets
 
@@ -165,9 +165,11 @@ def _take(leader: Grounding, others: Mapping[str, _Candidate]) -> Iterator[str]:
 
 
 def _mirrors(stored: pl.DataFrame) -> _Mirrors:
-    is_short = ~pl.col("rule").str.contains(" & ", literal=True) & ~pl.col("constraint")
-    short = stored.filter(is_short, ~pl.col("negative"), pl.col("confidence") >= _MIRRORS)
-    rules = (parse_rule(text) for text in short["rule"] if "(a, b)" in text)
+    is_short = (body_length(text := pl.col("rule")) == 1) & (atoms_without_constants(text) >= 2)
+    short = stored.filter(
+        is_short, ~pl.col("constraint"), ~pl.col("negative"), pl.col("confidence") >= _MIRRORS
+    )
+    rules = map(parse_rule, short["rule"])
     pairs = {
         (rule.body[0].relation, rule.head.relation, rule.body[0].subject == B)
         for rule in rules

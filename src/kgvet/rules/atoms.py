@@ -8,7 +8,13 @@ from kgvet.graph.terms import IRI, NUMBER
 
 BARE_RELATION = r"""[^\s()\[\]{}<>,"'¬][^\s()\[\]{}<>,"']*"""
 STRING = r'"(?:[^"\\]|\\.)*"'
-TAGGED = rf"{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|\^\^(?:<[^<>\s]+>|\w+:\w+))"
+BRACKETED_IRI = r"<[^<>\s]+>"
+DATATYPE = rf"\^\^(?:{BRACKETED_IRI}|\w+:\w+)"
+TAGGED = rf"{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|{DATATYPE})"
+
+AND, IMPLIES, NOT, ANY = "&", "=>", "not", "[any]"
+"""The signs that rules are printed with. The grammar reads these, and some other spellings."""
+
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 """Each comparison's operator, and the one that says the same with the sides swapped."""
 

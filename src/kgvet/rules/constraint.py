@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from kgvet.errors import KgvetError
-from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
+from kgvet.rules.atoms import (
+    AND,
+    IMPLIES,
+    Argument,
+    Atom,
+    Comparison,
+    Constant,
+    Variable,
+    variables,
+)
 from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, OfKind
 from kgvet.rules.rule import Rule, Word, condition_words, with_terms
 
@@ -93,9 +102,9 @@ class Constraint(Rule):
     def __str__(self) -> str:
         if isinstance(self.demand, AtLeast):
             several = f"at least {self.demand.count} " * (self.demand.count > 1)
-            return f"{self.scope} => {several}{self.slot}"
-        scope = f"{self.scope} & " if self.scope else ""
-        return f"{scope}{self.head} => {self.demand.text(self.end.name)}"
+            return f"{self.scope} {IMPLIES} {several}{self.slot}"
+        scope = f"{self.scope} {AND} " if self.scope else ""
+        return f"{scope}{self.head} {IMPLIES} {self.demand.text(self.end.name)}"
 
     def with_terms(self, term: Callable[[str, str], str]) -> Constraint:
         demand = self.demand

@@ -9,7 +9,7 @@ import polars as pl
 from kgvet.errors import KgvetError, suggestion
 from kgvet.graph.datatypes import KINDS
 from kgvet.graph.terms import NO_SCALE, typed
-from kgvet.rules.atoms import Constant
+from kgvet.rules.atoms import AND, Constant
 from kgvet.rules.rule import Word
 
 UNTYPED = "untyped"
@@ -100,7 +100,9 @@ class Within:
         return typed(pl.Series([term for _, term in self.bounds], dtype=pl.String))
 
     def text(self, end: str) -> str:
-        return " & ".join(f"{end} {operator} {Constant(term)}" for operator, term in self.bounds)
+        return f" {AND} ".join(
+            f"{end} {operator} {Constant(term)}" for operator, term in self.bounds
+        )
 
     def words(self) -> Iterator[Word]:
         for at, (operator, term) in enumerate(self.bounds):

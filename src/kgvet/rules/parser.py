@@ -1,7 +1,14 @@
-"""Rule text, body first as in COLT or head first as in Prolog. See docs/reference/rules.md."""
+"""Rule text, body first as in COLT or head first as in Prolog. See docs/reference/rules.md.
+
+No other module takes that text apart. Millions of stored rules are too many to parse one by one, so
+the functions from `is_printed` to `blank_nodes` read rules as `Rule` prints them, by patterns made
+of the grammar's terminals.
+"""
 
 import json
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -12,7 +19,13 @@ from kgvet.errors import KgvetError
 from kgvet.graph.spellings import PREFIXED, expanded
 from kgvet.graph.terms import DAY
 from kgvet.rules.atoms import (
+    AND,
+    ANY,
     BARE_RELATION,
+    BRACKETED_IRI,
+    DATATYPE,
+    IMPLIES,
+    NOT,
     STRING,
     TAGGED,
     Argument,
@@ -54,8 +67,8 @@ NO.3: /not\s/i
 _AT_MOST.3: /at\s+most\b/i
 _AT_LEAST.3: /at\s+least\b/i
 COUNT: /[0-9]{{1,9}}/
-DATATYPE.3: /\^\^(?:<[^<>\s]+>|\w+:\w+)/
-NOT.3: /not(?=\s+[^\s(])|¬/i
+DATATYPE.3: /{DATATYPE}/
+NOT.3: /{NOT}(?=\s+[^\s(])|¬/i
 RELATION.2: /{BARE_RELATION}(?=\s*\()/
 LITERAL.1: /{TAGGED}/
 QUOTED: /{STRING}/
@@ -63,10 +76,10 @@ BRACKETED: /<[^<>]+>/
 WORD: /[^\s()\[\]<>,"'=!&∧⇒≤≥≠]*[^\s()\[\]<>,"'=!&∧⇒≤≥≠.]/
 OPERATOR: /<=|>=|!=|==|=(?!>)|[<>≤≥≠]/
 FALSE.1: "⊥"
-ANY: "[any]"
-_IMPLIES: "=>" | "⇒"
+ANY: "{ANY}"
+_IMPLIES: "{IMPLIES}" | "⇒"
 _IF: ":-" | "<-" | "←" | "<="
-_AND: "&" | "∧"
+_AND: "{AND}" | "∧"
 _COMMA: ","
 _OPEN: "("
 _CLOSE: ")"
@@ -90,6 +103,14 @@ _EXPECTED = {
 _OPERATORS = {"≤": "<=", "≥": ">=", "≠": "!=", "==": "="}
 NUMBER = r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"
 _DEMAND = r"(?i:(?:=>|⇒)\s*(?:at\s+(?:most|least)\s|\S+\s+(?:is|in|matches)\b|[^\s(]+\s*[<>≤≥]))"
+_PRINTED_END = (
+    rf" {IMPLIES} (?:.*\(.+, .+\)(?: {re.escape(ANY)})?$|at most |[ab] (?:is|in|matches|[<>]=?) )"
+)
+_PRINTED_TERM = re.compile(
+    rf"({TAGGED}|{STRING}|(?<![^ ]){BARE_RELATION}(?=\()"
+    rf"|{BRACKETED_IRI}|(?<![^( ])[+-]?[0-9][^\s,)]*)"
+)
+_PRINTED_TOKEN = rf'{TAGGED}|{STRING}|{BRACKETED_IRI}|[^\s(),"<>]+'
 
 _Node = Tree[Token]
 
@@ -129,12 +150,6 @@ def parse_rule(text: str) -> Rule:
     )
 
 
-def are_constraints(texts: pl.Series) -> pl.Series:
-    """For rules as they are printed. Most are told by their look, without being parsed."""
-    doubtful = texts.filter(texts.str.contains(rf" => not |\(_, |, _\)|{_DEMAND}"))
-    return texts.is_in([text for text in doubtful if parse_rule(text).is_constraint])
-
-
 def parse_typed(text: str) -> tuple[Rule, bool]:
     """The rule that a person typed, and whether `[new]` says that it brings terms of its own."""
     rest, marks = re.subn(r"\[new\](?=\s*(?:\[any\]\s*)?$)", "", text, flags=re.IGNORECASE)
@@ -151,6 +166,67 @@ def parse_term(text: str) -> str:
         return str(json.loads(text, strict=False)).encode().decode()
     except ValueError:
         raise KgvetError(f"{text} has a bad escape. Write a backslash as \\\\.") from None
+
+
+def is_rule_text(text: str) -> bool:
+    """Whether what a person typed is meant as a rule's text, and not as its id or its number."""
+    return "(" in text
+
+
+def is_printed(text: str) -> bool:
+    """Whether the text is a rule exactly as kgvet prints it, whatever its terms look like."""
+    with suppress(KgvetError):
+        return bool(re.search(_PRINTED_END, text)) and str(parse_rule(text)) == text
+    return False
+
+
+def split_printed(text: str) -> list[str]:
+    """Splits a printed rule so that its relations and constants are at the odd positions."""
+    return _PRINTED_TERM.split(text)
+
+
+def without_any(text: str) -> str:
+    """The text of the same rule with distinct variables."""
+    return text.removesuffix(f" {ANY}")
+
+
+def are_constraints(texts: pl.Series) -> pl.Series:
+    """Which printed rules are constraints. Only those that look like one are parsed."""
+    doubtful = texts.filter(texts.str.contains(rf" {IMPLIES} {NOT} |\(_, |, _\)|{_DEMAND}"))
+    return texts.is_in([text for text in doubtful if parse_rule(text).is_constraint])
+
+
+def printed_tokens(texts: pl.Expr) -> pl.Expr:
+    """Lists each printed rule's terms, variables and signs, without their quotes or brackets."""
+    token = pl.element()
+    quoted = pl.when(token.str.contains(f"^{STRING}$")).then(token).str.json_decode(pl.String)
+    plain = pl.coalesce(quoted, token.str.strip_chars("<>"))
+    return texts.str.extract_all(_PRINTED_TOKEN).list.eval(plain)
+
+
+def body_length(texts: pl.Expr) -> pl.Expr:
+    """Counts the conditions of each printed rule. An " & " inside a quoted term counts too."""
+    return texts.str.count_matches(f" {AND} ", literal=True) + 1
+
+
+def atoms_without_constants(texts: pl.Expr) -> pl.Expr:
+    """Counts the atoms of each printed rule, the head included, that join two variables."""
+    return texts.str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
+
+
+def has_exception(texts: pl.Expr) -> pl.Expr:
+    return texts.str.contains(f" {AND} {NOT} ", literal=True)
+
+
+def has_head_among(texts: pl.Expr, heads: Iterable[Atom]) -> pl.Expr:
+    """Whether each printed rule ends in one of the `heads`, negated or not."""
+    ends = texts.str.strip_suffix(f" {ANY}").str.ends_with
+    return pl.any_horizontal(ends(f" {head}") for head in heads)
+
+
+def blank_nodes(texts: pl.Expr) -> pl.Expr:
+    """Lists the blank nodes that each printed rule has as constants."""
+    return texts.str.extract_all(r'"_:[^"\s]+"').list.eval(pl.element().str.strip_chars('"'))
 
 
 @cache

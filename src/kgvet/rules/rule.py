@@ -6,7 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from kgvet.errors import KgvetError
-from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
+from kgvet.rules.atoms import (
+    AND,
+    ANY,
+    IMPLIES,
+    NOT,
+    Argument,
+    Atom,
+    Comparison,
+    Constant,
+    Variable,
+    variables,
+)
 from kgvet.rules.canonical import canonical
 from kgvet.settings import Bindings
 
@@ -59,10 +70,10 @@ class Rule:
         return rule_id(str(self))
 
     def __str__(self) -> str:
-        exceptions = (f"not {atom}" for atom in self.exceptions)
-        body = " & ".join(map(str, (*self.body, *exceptions, *self.comparisons)))
-        head = f"not {self.head}" if self.negative else self.head
-        return f"{body} => {head}{' [any]' if self.bindings == 'any' else ''}"
+        exceptions = (f"{NOT} {atom}" for atom in self.exceptions)
+        body = f" {AND} ".join(map(str, (*self.body, *exceptions, *self.comparisons)))
+        head = f"{NOT} {self.head}" if self.negative else self.head
+        return f"{body} {IMPLIES} {head}" + (f" {ANY}" if self.bindings == "any" else "")
 
     @property
     def is_constraint(self) -> bool:

@@ -4,9 +4,8 @@ import polars as pl
 
 from kgvet.graph.names import Names
 from kgvet.graph.search import matching
-from kgvet.rules.atoms import STRING, TAGGED
+from kgvet.rules.parser import printed_tokens
 
-_TOKEN = rf'{TAGGED}|{STRING}|<[^<>\s]+>|[^\s(),"<>]+'
 _SENTENCE_WORDS = frozenset(
     {"if", "and", "or", "then", "unless", "it", "is", "false", "never", "holds", "that", "there"}
     | {"must", "be", "with", "may", "have", "no", "other", "such", "something"}
@@ -17,8 +16,5 @@ _SENTENCE_WORDS = frozenset(
 def rules_matching(rules: pl.DataFrame, names: Names, query: str) -> pl.DataFrame:
     """The rows whose `rule` or `id` has each word of the query, as `kgvet.graph.search` says."""
     telling = [word for word in query.split() if word.lower() not in _SENTENCE_WORDS]
-    token = pl.element()
-    quoted = pl.when(token.str.contains(f"^{STRING}$")).then(token).str.json_decode(pl.String)
-    terms = (pl.col("rule") + " " + pl.col("id")).str.extract_all(_TOKEN)
-    terms = terms.list.eval(pl.coalesce(quoted, token.str.strip_chars("<>")))
+    terms = printed_tokens(pl.col("rule") + " " + pl.col("id"))
     return matching(rules, terms, names, " ".join(telling) or query)

@@ -16,15 +16,11 @@ from kgvet.arrays import distinct_rows
 from kgvet.compute import IntArray
 from kgvet.graph.graph import Graph
 from kgvet.graph.vocabulary import Vocabulary
-from kgvet.rules.atoms import BARE_RELATION, STRING, TAGGED, Constant, relation_text
-from kgvet.rules.parser import parse_rule, parse_term
+from kgvet.rules.atoms import Constant, relation_text
+from kgvet.rules.parser import parse_rule, parse_term, split_printed
 from kgvet.rules.shape import Shape
 
 _STAND_IN = re.compile(r'(r\d\d|"c\d\d")')
-_PRINTED_TERM = re.compile(
-    rf"({TAGGED}|{STRING}|(?<![^ ]){BARE_RELATION}(?=\()"
-    r"|<[^<>\s]+>|(?<![^( ])[+-]?[0-9][^\s,)]*)"
-)
 
 
 def spell(graph: Graph, shape: Shape, rows: IntArray) -> pl.Series:
@@ -55,7 +51,7 @@ def by_shape(texts: Iterable[str]) -> Iterator[tuple[Shape, list[int], pl.DataFr
     """
     by_template: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
     for number, text in enumerate(texts):
-        split = _PRINTED_TERM.split(text)
+        split = split_printed(text)
         by_template[tuple(split[0::2])].append((number, split[1::2]))
     term = cache(parse_term)
     for (first, *pieces), members in by_template.items():

@@ -20,7 +20,7 @@ from kgvet.mining.recount import rescored
 from kgvet.mining.table import SCHEMA, best_first, by_counts, in_schema
 from kgvet.repair.decisions import Decisions
 from kgvet.rules.constraint import Constraint
-from kgvet.rules.parser import MAX_LENGTH, are_constraints, parse_rule
+from kgvet.rules.parser import MAX_LENGTH, are_constraints, blank_nodes, parse_rule, without_any
 from kgvet.rules.rule import Rule
 from kgvet.settings import MiningSettings, Origin, Status
 from kgvet.store import files
@@ -91,7 +91,7 @@ class RuleStore:
                 for rule, (status, _, origin) in states.items()
                 if origin == "schema" and status != "off" and not rule.forbids
             ],
-            off=[*off, *(text.removesuffix(" [any]") for text in off)],
+            off=[*off, *map(without_any, off)],
         )
 
     def ids_off(self) -> set[str]:
@@ -195,8 +195,8 @@ class RuleStore:
 
     def relabelled(self, labels: Mapping[str, str]) -> dict[str, NewPart]:
         """The mined rules, less those on a blank node whose label a new dump has changed."""
-        constants = pl.col("rule").str.extract_all(r'"_:[^"\s]+"')
-        changed = pl.element().is_in([f'"{old}"' for old, new in labels.items() if old != new])
+        constants = blank_nodes(pl.col("rule"))
+        changed = pl.element().is_in([old for old, new in labels.items() if old != new])
         kept = (rules := self._as_mined()).filter(~constants.list.eval(changed).list.any())
         if len(kept) == len(rules):
             return {}
