@@ -125,9 +125,10 @@ def run(
     reviewing: Given,
 ) -> None:
     """Load, mine and curate. Run it again to go on, or on the graph's next dump."""
-    from kgvet.cli.sitting import Sitting
+    from kgvet.cli.interviewer import Interviewer
+    from kgvet.rules.parser import is_rule_text
 
-    sitting = Sitting.checked(rules or [], budget, answers, reviewing)
+    interviewer = Interviewer.checked(rules or [], budget, answers, reviewing)
     if model is not None:
         require_choice("model", model, MODELS)
         if embed is False:
@@ -144,7 +145,7 @@ def run(
         reading,
     )
     for rule in rules or []:
-        if "(" in rule:
+        if is_rule_text(rule):
             opened.rule(rule)  # A misspelt relation should not wait for the embedding.
     if model and opened.status()["models"][-1:] != [model]:
         summaries.train(opened, model)
@@ -158,7 +159,7 @@ def run(
     if in_browser:
         browser.serve_project(opened)
     else:
-        sitting.after_mining(opened, rules or [], {"precision": precision})
+        interviewer.after_mining(opened, rules or [], {"precision": precision})
 
 
 @app.command()

@@ -69,10 +69,10 @@ def question_screen(
         for key, meaning in _KEYS.items()
     )
     recent = (step_line(step, names) for step in steps[-(5 if roomy else 2) :][::-1])
-    return Group("", heading, panel, keys, "", standing_line(review), Text(footer, "dim"), *recent)
+    return Group("", heading, panel, keys, "", status_line(review), Text(footer, "dim"), *recent)
 
 
-def standing_line(review: Review) -> Text:
+def status_line(review: Review) -> Text:
     if isinstance(review, SharedReview):
         return Text.assemble(("Rules  ", "bold"), review.in_words())
     if isinstance(review, Curation):
@@ -82,9 +82,9 @@ def standing_line(review: Review) -> Text:
     if isinstance(review, Certification):
         _, drawn, confirmed, progress = review.outcome
         done = round(_BAR * progress)
-        parts = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
+        segments = ("━" * done, "bold blue"), ("─" * (_BAR - done), "dim")
         return Text.assemble(
-            ("Certificate  ", "bold"), *parts, f"  {confirmed} of {drawn} confirmed"
+            ("Certificate  ", "bold"), *segments, f"  {confirmed} of {drawn} confirmed"
         )
     estimate = review.estimate()
     if estimate.confidence is None:

@@ -33,7 +33,7 @@ class Scorer(Protocol):
         """Every entity as the object of each subject and relation: shape (queries, entities)."""
 
     def score_subjects(self, relations: list[str], objects: list[str]) -> ArrayLike:
-        """Likewise, as the subject."""
+        """Every entity as the subject of each relation and object: shape (queries, entities)."""
 
 
 def by_rank(ranker: Ranker, graph: Graph) -> Judge:

@@ -32,10 +32,10 @@ class Appraisals:
     """Whether the fact's slot has no other value."""
     reasons: IntArray
     bodies: IntArray
-    """These two are as in `Evidence`."""
+    """`reasons` and `bodies` mean the same as in `Evidence`."""
     further: IntArray
     """The number of the further rule that denies the fact; else of the first for it; else -1."""
-    standing: FloatArray
+    embedding_score: FloatArray
     """How an embedding rates a likely new fact beside its relation's others; or 0."""
     forms: IntArray
     """Of a known fact, as `forms_of` gives them."""
@@ -59,7 +59,7 @@ class Appraisals:
             reasons=np.full((size, 3), -1, np.int32),
             bodies=np.full((size, 2), -1, np.int32),
             further=np.full(size, -1, np.int8),
-            standing=np.zeros(size, np.float32),
+            embedding_score=np.zeros(size, np.float32),
             forms=np.zeros((size, 2), np.int32),
             scores=np.zeros(size, np.float16),
             origins=np.zeros(size, np.int32),
@@ -77,14 +77,14 @@ class Appraisals:
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @classmethod
-    def joined(cls, parts: list[Appraisals]) -> Self:
-        columns = zip(*(part.arrays().values() for part in parts), strict=True)
+    def joined(cls, batches: list[Appraisals]) -> Self:
+        columns = zip(*(batch.arrays().values() for batch in batches), strict=True)
         return cls(*map(np.concatenate, columns))
 
     @classmethod
-    def merged(cls, parts: list[Appraisals], part_of: IntArray | BoolArray) -> Self:
-        """The rows of the parts, dealt out in the order that `part_of` gives."""
-        return cls.joined(parts)[np.argsort(np.argsort(part_of, kind="stable"))]
+    def merged(cls, batches: list[Appraisals], batch_of: IntArray | BoolArray) -> Self:
+        """The rows of the parts, dealt out in the order that `batch_of` gives."""
+        return cls.joined(batches)[np.argsort(np.argsort(batch_of, kind="stable"))]
 
     @property
     def for_change(self) -> FloatArray:

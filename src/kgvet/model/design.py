@@ -1,9 +1,10 @@
 """Facts as the posterior's regression sees them.
 
-    log odds of being true = prior log odds + dense columns · w + Σ u[group]
+    log odds of being true = prior log odds + dense columns · w + Σ u[effect]
 
-A fact's groups are ever narrower: new or known, its relation, its slot, its rules, its ends. Each
-column is scaled by the prior spread of its weight, so that all weights have the spread 1.
+A fact's random effects are ever narrower: new or known, its relation, its slot, its rules, its
+ends. Each column is scaled by the prior spread of its weight, so that all weights have the
+spread 1.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from kgvet.model.appraisals import SIGNS, Appraisals
 
 # The prior spreads. New facts and known ones share no weight.
 _LEVEL, _UPPER_SLOPE, _LOWER_SLOPE = 0.7, 0.6, 0.45
-_SIGN, _HIDDEN, _STANDING, _SCORE = 0.3, 0.18, 0.35, 0.8
+_SIGN, _HIDDEN, _EMBEDDING, _SCORE = 0.3, 0.18, 0.35, 0.8
 _LEVELS = {"emptiness": 0.8, "relation": 0.9, "slot": 0.6, "kind": 0.3}
 _BROAD = _LEVELS | {"further": 1.0, "band": 0.5, "list": 1.5}
 _NARROW = {"body": 0.5, "rule": 0.4, "subject": 0.5, "object": 0.5}
@@ -29,7 +30,7 @@ relation's source, and by the document or the source that a fact is said to come
 _SPREADS = _BROAD | _NARROW | _OF_KNOWN
 
 BROAD_KINDS = len(_BROAD)
-"""The doubt about a broad group is shared by many changes."""
+"""The doubt about a broad effect is shared by many changes."""
 
 _OF_UNLIKELY, _FOR_LOG_ODDS = 0.9, 0.25
 """The levels' spreads grow with a new fact's log odds. A relation that lacks a little less than it
@@ -47,7 +48,7 @@ _TRUST, _USUALLY_KNOWN, _DOUBTED = 1.3, 3.3, 2.0
 """The spread of the weight on how far a known fact's log odds lie from the usual, down to so far
 below. The prior knows planted errors, and real ones may be anywhere in its ranking."""
 
-_FOR_STANDING = 0.3
+_FOR_EMBEDDING = 0.3
 _FOR_A_LIST, _LIST, _FOR_RIVALS, _RIVALS = 2.0, 3.0, -1.0, 1.0
 """Prior means and spreads. A user's list has been picked: the less likely its facts would be, the
 more that says. Rivals for one slot on a list are seldom all true."""
@@ -66,19 +67,19 @@ class Design:
 
     log_odds: FloatArray
     dense: FloatArray
-    groups: IntArray
-    """For each kind of group, a hash of the fact's."""
+    effects: IntArray
+    """A hash that identifies the fact's effect of each kind, shape (facts, kinds)."""
     loads: FloatArray
-    """What the weight of each of those groups is multiplied by."""
+    """What the weight of each of those effects is multiplied by."""
 
     @classmethod
     def of(cls, rows: Appraisals, listing: FloatArray | None = None) -> Design:
-        """`listing` is as `Task.listing` gives it."""
+        """`listing` is as `Pool.listing` gives it."""
         # Opinions bear on the doubt about known facts that no evidence of the graph's can remove.
         known, swayed = rows.known, rows.swayed * rows.known
         chance = expit((rows.log_odds - swayed).clip(-12, 12))
         log_odds = logit(chance * (1 - np.float32(_MADE_UP) * known))
-        log_odds += _FOR_STANDING * rows.standing
+        log_odds += _FOR_EMBEDDING * rows.embedding_score
         if_new = _OF_UNLIKELY + _FOR_LOG_ODDS * np.logaddexp(0, log_odds)
         widening = np.where(known, 1 + _DOUBT_OF_MADE_UP * chance**4, if_new)[:, None]
         own = np.hstack([_LEVEL * widening, _details(rows)])
@@ -100,18 +101,18 @@ class Design:
             loads[:, _kind("list")] = _SPREADS["list"] * lowness[:, 0]
             log_odds += _FOR_A_LIST * lowness.sum(axis=1) + _FOR_RIVALS * rivals[:, 0]
         sides = own * ~known[:, None], own * known[:, None]
-        others = np.column_stack([_STANDING * rows.standing, trust, _SCORE * rows.scores])
+        others = np.column_stack([_EMBEDDING * rows.embedding_score, trust, _SCORE * rows.scores])
         columns = [*sides, others, of_list]
         if rows.opinions.shape[1]:
             columns += [_JUDGE * rows.opinions, _SWAY * rows.swayed[:, None]]
         dense = np.hstack(columns, dtype=np.float32)
         loads = np.hstack([loads, _JUDGE_IN_A_RELATION * rows.opinions], dtype=np.float32)
-        return cls(log_odds, dense, _groups(rows), loads)
+        return cls(log_odds, dense, _effects(rows), loads)
 
     @property
     def slots(self) -> IntArray:
         """Equal for new, or known, facts of one relation whose slots are alike."""
-        return self.groups[:, _kind("slot")]
+        return self.effects[:, _kind("slot")]
 
     def __len__(self) -> int:
         return len(self.log_odds)
@@ -147,7 +148,7 @@ def _details(rows: Appraisals) -> FloatArray:
     return details
 
 
-def _groups(rows: Appraisals) -> IntArray:
+def _effects(rows: Appraisals) -> IntArray:
     subject, relation, object_ = rows.facts.T
     keys: dict[str, list[IntArray | BoolArray]] = {
         "slot": [rows.empty],
@@ -163,17 +164,17 @@ def _groups(rows: Appraisals) -> IntArray:
     across = {"entity": subject, "value": object_}
     across |= {"form": rows.forms[:, 0], "namespace": rows.forms[:, 1], "origin": rows.origins}
     kinds = len(_SPREADS) + rows.opinions.shape[1]
-    groups, of_side = np.empty((len(rows), kinds), np.uint64), _mixed(1, rows.known)
+    effects, of_side = np.empty((len(rows), kinds), np.uint64), _mixed(1, rows.known)
     of_relation = _mixed(of_side, relation)
     for at, kind in enumerate(_SPREADS):
         if kind in across:
-            groups[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
+            effects[:, at] = _mixed(_mixed(~of_side, np.array(at + 2)), across[kind] * rows.known)
         else:
-            groups[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
+            effects[:, at] = reduce(_mixed, keys.get(kind, ()), _mixed(of_relation, np.array(at)))
     for at in range(len(_SPREADS), kinds):  # A judge in a relation, for new and known facts alike.
-        groups[:, at] = _mixed(_mixed(_mixed(2, np.array([at])), relation), np.array(at))
-    groups[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
-    return (groups >> np.uint64(1)).view(np.int64)
+        effects[:, at] = _mixed(_mixed(_mixed(2, np.array([at])), relation), np.array(at))
+    effects[:, _kind("emptiness")] = _mixed(~of_side, rows.empty & ~rows.known)
+    return (effects >> np.uint64(1)).view(np.int64)
 
 
 def _kind(name: str) -> int:

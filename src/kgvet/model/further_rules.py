@@ -10,34 +10,33 @@ from kgvet.model.proposals import LEAST_CONFIDENCE
 from kgvet.model.votes import LEAST_RATE, confidence, vote
 from kgvet.rules.checking import ground
 from kgvet.rules.grounding import Grounding
-from kgvet.rules.parser import parse_rule
+from kgvet.rules.parser import atoms_without_constants, body_length, has_exception, parse_rule
 
 _MOST_OWN, _MOST_FOR, _MOST_AGAINST, _LEAST_CONFIDENCE = 30, 10, 20, 0.3
-"""Of one head: the rules that a person wrote or refined, and of the others the most confident."""
+"""Each head keeps so many rules that a person wrote or refined, and the most confident others."""
 
 _MOST_COUNTED = 50_000
 _DENIAL, _SURE_TO_DENY = 3.0, (0.7, 0.95)
 """What a negative rule takes off the log odds, in full once its PCA confidence reaches the last."""
 
 _OF_AN_OPEN_CONSTRAINT = 0.7
-"""It takes off less, since the prior already weighs second values and unusual types."""
+"""An open constraint takes off less, since the prior already weighs second values and odd types."""
 
 _ACCEPTED = pl.col("status").eq_missing("accepted")
 _IS_CONSTRAINT = pl.col("constraint").fill_null(False)
 _OWN = pl.col("origin").is_in(["written", "refined"]) | _ACCEPTED & pl.col("negative")
-_PARTS = pl.col("rule").str.count_matches(" & ", literal=True) + 2
-_PLAIN_ATOMS = pl.col("rule").str.count_matches(r"\([a-z]\w*, [a-z]\w*\)")
+_TEXT = pl.col("rule")
 IS_FURTHER = (
     pl.col("negative")
     | (pl.col("origin") == "refined")
-    | (_PARTS > 3)
-    | (_PARTS == 3) & ((_PLAIN_ATOMS < 3) | pl.col("rule").str.contains(" & not ", literal=True))
+    | (body_length(_TEXT) > 2)
+    | (body_length(_TEXT) == 2) & ((atoms_without_constants(_TEXT) < 3) | has_exception(_TEXT))
 )
-"""Of a table with each `rule`, its `origin` and whether it is `negative`."""
+"""This tells the further rules in a table with the columns `rule`, `origin` and `negative`."""
 
 
 def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
-    """Those that the model weighs. A rule comes before any that it refines."""
+    """Picks the stored rules that the model weighs. A rule comes before any that it refines."""
     negative = pl.col("negative")
     sure = pl.when(negative).then("pca_confidence").otherwise("confidence")
     useful = _OWN | (sure >= _LEAST_CONFIDENCE) & (negative | (AT_STAKE > 0))
@@ -58,7 +57,7 @@ def further_rules(stored: pl.DataFrame) -> pl.DataFrame:
 
 
 class FurtherRules:
-    """Those of one head relation, numbered as the rows of their table."""
+    """The further rules of one head relation, numbered as the rows of their table."""
 
     def __init__(self, graph: Graph, table: pl.DataFrame) -> None:
         self._graph, self._table = graph, table

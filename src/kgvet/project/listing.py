@@ -31,8 +31,8 @@ from kgvet.store import files
 from kgvet.store.contents import Contents
 from kgvet.store.folder import Folder, NewPart
 from kgvet.store.rules import RuleStore
+from kgvet.validation.pool import Pool
 from kgvet.validation.rule_set import reviewable
-from kgvet.validation.task import Task
 from kgvet.validation.verdicts import agreed, current
 
 _MOST_MODELLED = 1_000_000
@@ -51,7 +51,7 @@ class Preview(NamedTuple):
     entailed: pl.DataFrame
     """The facts that they would bring into the patch, each with its `rule` and `witnesses`."""
     kept_out: pl.DataFrame
-    """Their new facts that a verdict, a constraint or an earlier dump would keep out."""
+    """The rules' new facts that a verdict, a constraint or an earlier dump would keep out."""
     violations: pl.DataFrame
     """What `check` would report of them."""
     against: pl.DataFrame
@@ -170,8 +170,8 @@ class Listing:
             facts = all_violations(graph := graph_for(dump, [rule]), [rule]).select(FACT)
             facts = facts[spread(np.arange(len(facts)), most)]
         else:
-            task = Task.of_instances(ground(rule, dump.graph))
-            graph, new = task.graph, task.facts[~task.known]
+            pool = Pool.of_instances(ground(rule, dump.graph))
+            graph, new = pool.graph, pool.facts[~pool.known]
             facts = graph.decode(spread(new, most))
         return graph, facts.with_columns(rule=pl.lit(str(rule)))
 
@@ -214,10 +214,10 @@ def folded(listing: pl.DataFrame) -> pl.DataFrame:
 
 def _against(rules: Sequence[Rule], graph: Graph, verdicts: pl.DataFrame) -> pl.DataFrame:
     """The noes on the instances of positive rules, and the yeses on those of negative ones."""
-    parts = [verdicts.clear().with_columns(rule=pl.lit(None, pl.String))]
+    frames = [verdicts.clear().with_columns(rule=pl.lit(None, pl.String))]
     for rule in rules:
         if len(own := verdicts.filter(relation=rule.head.relation, verdict=rule.negative)):
             grounding = ground(rule, graph)
             own = own.filter(grounding.yields(grounding.graph.encode(own)))
-            parts.append(own.with_columns(rule=pl.lit(str(rule))))
-    return pl.concat(parts)
+            frames.append(own.with_columns(rule=pl.lit(str(rule))))
+    return pl.concat(frames)

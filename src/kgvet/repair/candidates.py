@@ -14,7 +14,7 @@ from kgvet.model.appraisals import Appraisals
 from kgvet.model.fact_model import FactModel
 from kgvet.rules.checking import ground
 from kgvet.rules.rule import Rule
-from kgvet.validation.task import Task
+from kgvet.validation.pool import Pool
 
 _LIKELY, _FEWEST, _MOST = 0.0, 5_000, 400_000
 """Changes with these prior log odds or more are taken, within these numbers."""
@@ -32,7 +32,7 @@ class Candidates:
     def of(
         cls, model: FactModel, heads: Sequence[str], rules: Sequence[Rule], off: Collection[str]
     ) -> Candidates:
-        """Those of the `heads` and of the `rules`, if any are given; none of a rule that is off.
+        """Finds the candidates of the `heads` and `rules`, if given; none of a rule that is off.
 
         No one can be asked about a blank node, and no patch in RDF could name it.
         """
@@ -63,17 +63,17 @@ def _at_stake(graph: Graph, rules: Sequence[Rule]) -> tuple[IntArray, pl.Series]
 
     The model knows only the graph's own terms, so a fact with another is left out.
     """
-    parts = []
+    by_rule = []
     sizes = [len(graph.entities), len(graph.relations), len(graph.entities)]
     for rule in rules:
-        task = Task.of_rule(ground(rule, graph))
-        facts = task.facts[(task.known == rule.negative) & (task.facts < sizes).all(axis=1)]
-        parts.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
-    facts, first = np.unique(np.concatenate(parts), axis=0, return_index=True)
+        pool = Pool.of_rule(ground(rule, graph))
+        facts = pool.facts[(pool.known == rule.negative) & (pool.facts < sizes).all(axis=1)]
+        by_rule.append(facts[:: 1 + len(facts) // _MOST_OF_A_RULE])
+    facts, first = np.unique(np.concatenate(by_rule), axis=0, return_index=True)
     if not len(facts):
         raise KgvetError(
             "these rules call for no change in the graph's own terms.\n"
             "For a rule with new terms, use `kgvet review` and `kgvet certify`."
         )
-    owner = np.repeat(np.arange(len(rules)), [len(part) for part in parts])[first]
+    owner = np.repeat(np.arange(len(rules)), [len(each) for each in by_rule])[first]
     return facts, pl.Series("rule", list(map(str, rules))).gather(owner)

@@ -8,7 +8,13 @@ from kgvet.graph.terms import IRI, NUMBER
 
 BARE_RELATION = r"""[^\s()\[\]{}<>,"'¬][^\s()\[\]{}<>,"']*"""
 STRING = r'"(?:[^"\\]|\\.)*"'
-TAGGED = rf"{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|\^\^(?:<[^<>\s]+>|\w+:\w+))"
+BRACKETED_IRI = r"<[^<>\s]+>"
+DATATYPE = rf"\^\^(?:{BRACKETED_IRI}|\w+:\w+)"
+TAGGED = rf"{STRING}(?:@[A-Za-z]+(?:-[A-Za-z0-9]+)*|{DATATYPE})"
+
+AND, IMPLIES, NOT, ANY = "&", "=>", "not", "[any]"
+"""The signs that rules are printed with. The grammar reads these, and some other spellings."""
+
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 """Each comparison's operator, and the one that says the same with the sides swapped."""
 
@@ -76,9 +82,9 @@ def relation_text(relation: str) -> str:
     return relation if re.fullmatch(BARE_RELATION, relation) else _quoted(relation)
 
 
-def variables(*parts: Atom | Comparison) -> list[Variable]:
-    """The distinct variables of the parts, in order of appearance."""
-    arguments = (argument for part in parts for argument in part.arguments)
+def variables(*conditions: Atom | Comparison) -> list[Variable]:
+    """The distinct variables of the conditions, in order of appearance."""
+    arguments = (argument for condition in conditions for argument in condition.arguments)
     return list(dict.fromkeys(a for a in arguments if isinstance(a, Variable)))
 
 

@@ -4,9 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from kgvet.errors import KgvetError
-from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
+from kgvet.rules.atoms import (
+    AND,
+    IMPLIES,
+    Argument,
+    Atom,
+    Comparison,
+    Constant,
+    Variable,
+    variables,
+)
 from kgvet.rules.demands import Among, AtLeast, AtMost, Demand, OfKind
-from kgvet.rules.rule import Rule, Word, part_words, with_terms
+from kgvet.rules.rule import Rule, Word, condition_words, with_terms
 
 A, B, ANYTHING = Variable("a"), Variable("b"), Variable("_")
 
@@ -93,9 +102,9 @@ class Constraint(Rule):
     def __str__(self) -> str:
         if isinstance(self.demand, AtLeast):
             several = f"at least {self.demand.count} " * (self.demand.count > 1)
-            return f"{self.scope} => {several}{self.slot}"
-        scope = f"{self.scope} & " if self.scope else ""
-        return f"{scope}{self.head} => {self.demand.text(self.end.name)}"
+            return f"{self.scope} {IMPLIES} {several}{self.slot}"
+        scope = f"{self.scope} {AND} " if self.scope else ""
+        return f"{scope}{self.head} {IMPLIES} {self.demand.text(self.end.name)}"
 
     def with_terms(self, term: Callable[[str, str], str]) -> Constraint:
         demand = self.demand
@@ -106,15 +115,15 @@ class Constraint(Rule):
     def words(self) -> Iterator[Word]:
         yield "text", "if "
         if self.scope:
-            yield from part_words(self.scope)
+            yield from condition_words(self.scope)
         if isinstance(self.demand, AtLeast):
             count = self.demand.count
             yield "text", f", then there must be {'a' if count == 1 else f'at least {count:,}'} "
             yield from (("variable", self.end.name.upper()), ("text", " with "))
-            yield from part_words(self.head)
+            yield from condition_words(self.head)
             return
         yield "text", " and " if self.scope else ""
-        yield from part_words(self.head)
+        yield from condition_words(self.head)
         if isinstance(self.demand, AtMost):
             count, other = self.demand.count, "A" if self.end == B else "B"
             most = ("no", "no other")[count] if count < 2 else f"at most {count:,}"

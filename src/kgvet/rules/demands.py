@@ -9,7 +9,7 @@ import polars as pl
 from kgvet.errors import KgvetError, suggestion
 from kgvet.graph.datatypes import KINDS
 from kgvet.graph.terms import NO_SCALE, typed
-from kgvet.rules.atoms import Constant
+from kgvet.rules.atoms import AND, Constant
 from kgvet.rules.rule import Word
 
 UNTYPED = "untyped"
@@ -96,11 +96,13 @@ class Within:
         object.__setattr__(self, "bounds", tuple(sorted(set(self.bounds), reverse=True)))
 
     def values(self) -> pl.DataFrame:
-        """Those of the bounds, as `typed` describes them."""
+        """The values of the bounds, as `typed` describes them."""
         return typed(pl.Series([term for _, term in self.bounds], dtype=pl.String))
 
     def text(self, end: str) -> str:
-        return " & ".join(f"{end} {operator} {Constant(term)}" for operator, term in self.bounds)
+        return f" {AND} ".join(
+            f"{end} {operator} {Constant(term)}" for operator, term in self.bounds
+        )
 
     def words(self) -> Iterator[Word]:
         for at, (operator, term) in enumerate(self.bounds):

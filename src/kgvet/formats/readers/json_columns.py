@@ -35,7 +35,7 @@ def _columns(records: list[dict[str, Any]], start: str) -> Iterator[pl.Series]:
 
 
 def _column(name: str, values: list[Any], kinds: set[type]) -> pl.Series:
-    """Of the values' own type, if they have one. Else they become texts."""
+    """The column has the values' own type, if they have one. Else they become texts."""
     if list in kinds:
         lists = [each if each is None or isinstance(each, list) else [each] for each in values]
         items = list(chain.from_iterable(filter(None, lists)))
@@ -70,13 +70,13 @@ def _lists(items: pl.Series, lists: list[list[Any] | None]) -> pl.Series:
         {"size": [(each and len(each)) or None for each in lists]}, {"size": pl.Int64}
     )
     rows = sizes.with_row_index("row").drop_nulls().select(pl.col("row").repeat_by(size))
-    grouped = (
+    by_row = (
         rows.explode("row", empty_as_null=False)
         .with_columns(item=items)
         .group_by("row")
         .agg("item")
     )
-    joined = sizes.with_row_index("row").join(grouped, "row", "left", maintain_order="left")
+    joined = sizes.with_row_index("row").join(by_row, "row", "left", maintain_order="left")
     return joined["item"].alias(items.name)
 
 

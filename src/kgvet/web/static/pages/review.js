@@ -22,7 +22,7 @@ import { keepName, kept, nameBox, requireName, reviewer, tab } from "../memory.j
 import { counted, percent, ruleLink, ruleRoute, ruleWords, sentence, termsOf, verdictWord } from "../words.js";
 import { newBudget } from "./home.js";
 import { evidenceView, questionView, remarksForm } from "./question.js";
-import { standingCards } from "./standing.js";
+import { statusCards } from "./status.js";
 
 // Nobody reads a question this fast, so a press within it was not meant for this one.
 const TOO_SOON = 300;
@@ -120,8 +120,8 @@ class ReviewScreen {
       this.#verdicts,
       keyButton("Undo", "U", () => this.undo()),
     );
-    const parts = [this.#asked, answers, this.#notices, this.#remarksPlace, this.#ending, this.#evidence];
-    return [this.#lead, h("div", { class: "screen" }, h("section", { class: "card question" }, parts), this.#aside)];
+    const children = [this.#asked, answers, this.#notices, this.#remarksPlace, this.#ending, this.#evidence];
+    return [this.#lead, h("div", { class: "screen" }, h("section", { class: "card question" }, children), this.#aside)];
   }
 
   /** What this reviewer did on this screen and in this tab, the latest last. Only that can be undone. */
@@ -315,7 +315,7 @@ class ReviewScreen {
       .reverse();
     put(
       this.#aside,
-      standingCards(this.#screen, this.kind, this.texts.measure),
+      statusCards(this.#screen, this.kind, this.texts.measure),
       doubts > 0 &&
         card(
           `You were unsure of ${counted(doubts, "question")}`,

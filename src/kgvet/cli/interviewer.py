@@ -1,4 +1,4 @@
-"""One sitting of a review, an audit or a certificate: by keys, or from a table of answers."""
+"""Runs a review, an audit or a certification, with answers by keys or from a table."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ from kgvet.graph.names import Names
 from kgvet.project import Project
 from kgvet.repair.curation import Curation
 from kgvet.repair.patch import summary
-from kgvet.rules.parser import parse_typed
+from kgvet.rules.parser import is_rule_text, parse_typed
 from kgvet.settings import ReviewSettings
 from kgvet.validation.certification import Certification
 from kgvet.validation.resolution import Resolution
@@ -36,7 +36,9 @@ _MOST_PLAYED = 500
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Interviewer:
+    """Puts a command's questions to a person, in an `Interview`, or to a table of answers."""
+
     budget: int | None
     table: VerdictTable | None
     """What answers in place of a person."""
@@ -51,11 +53,11 @@ class Sitting:
         budget: int | None,
         answers: Path | None,
         settings: dict[str, Any],
-    ) -> Sitting:
+    ) -> Interviewer:
         """Refuses bad arguments before any work is done."""
         ReviewSettings.of(settings)
         for rule in rules:
-            if "(" in rule:
+            if is_rule_text(rule):
                 parse_typed(rule)
         return cls(budget, read_answers(answers) if answers else None, settings)
 
@@ -90,7 +92,7 @@ class Sitting:
         if as_json:
             print(json.dumps(asdict(progress) | {"changes": progress.changes}))
             return
-        out.print(Text.assemble("\n", screen.standing_line(work)), soft_wrap=True)
+        out.print(Text.assemble("\n", screen.status_line(work)), soft_wrap=True)
         if progress.certified:
             out.print(work.claim_in_words(), soft_wrap=True)
         for notice in project.notices():
@@ -106,7 +108,7 @@ class Sitting:
     def review(
         self, project: Project, named: Sequence[str], *, pick: bool = False, as_json: bool = False
     ) -> None:
-        """Of the named rules, or of all. COLT's methods take one, so they have it picked."""
+        """Review the named rules, or all. COLT's methods take one rule, so the user picks it."""
         rules = [named_rule(project, name) for name in named]
         if not rules and (pick or self.settings.get("method", "evidence") != "evidence"):
             heed_ctrl_c()
@@ -143,7 +145,7 @@ class Sitting:
     def certify(
         self, project: Project, facts: Path | None, settings: dict[str, Any], as_json: bool
     ) -> None:
-        self._require_answers()  # Before the set is frozen, since each try raises the bar.
+        self._require_answers()  # Before the set is frozen, since each attempt raises the bar.
         review = project.certify(facts, **settings, **self.settings)
         self._certify(review, project, own_list=facts is not None, as_json=as_json)
 
@@ -238,6 +240,6 @@ def _state(review: Review) -> dict[str, object]:
 
 
 def _close(review: Review) -> None:
-    out.print(screen.standing_line(review), soft_wrap=True)
+    out.print(screen.status_line(review), soft_wrap=True)
     ended = ", which is all of them" if review.answered == review.size else ""
     out.print(f"{screen.progress_words(review)}{ended}. Every answer is saved.", soft_wrap=True)

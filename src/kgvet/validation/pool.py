@@ -23,17 +23,19 @@ class Member:
     """A set of facts that gets an estimate, such as one rule's instances."""
 
     positions: IntArray
-    """Among a task's facts: all of the set, or a uniform sample and any others that were wanted."""
+    """The pool's positions of all of the set, or of a uniform sample and any others wanted."""
     drawn: BoolArray
-    """Which of them are of the uniform sample."""
+    """Which of the `positions` belong to the uniform sample."""
     sizes: IntArray
     """How many new and how many known facts the set has in all."""
     sampled: Grounding | None = None
-    """The rule, if the task may have instances of it that `positions` lacks."""
+    """The rule, if the pool may have instances of it that `positions` lacks."""
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Pool:
+    """The fixed list of facts from which a review picks its questions."""
+
     graph: Graph
     """With a number for every term of the facts."""
     facts: IntArray
@@ -45,8 +47,8 @@ class Task:
     """Whether the user brought the facts as a list."""
 
     @classmethod
-    def of_rule(cls, grounding: Grounding) -> Task:
-        if not len((task := cls.of_instances(grounding)).facts):
+    def of_rule(cls, grounding: Grounding) -> Pool:
+        if not len((pool := cls.of_instances(grounding)).facts):
             if grounding.rule.is_constraint:
                 raise KgvetError(
                     "no fact that can be asked about breaks this constraint.\n"
@@ -56,11 +58,11 @@ class Task:
                 "the rule has no instances in this graph, so there is nothing to review.\n"
                 f"Nothing meets the whole body of {grounding.rule}"
             )
-        return task
+        return pool
 
     @classmethod
-    def of_instances(cls, grounding: Grounding) -> Task:
-        """There may be none."""
+    def of_instances(cls, grounding: Grounding) -> Pool:
+        """Gathers a rule's instances, or a sample if they are too many. The pool may be empty."""
         with Workers(1) as workers:  # In a thread, so that Ctrl-C can stop it.
             (sizes,) = workers.map(grounding.sizes, [workers.halt])
             if (size := int(sizes.sum())) > MAX_INSTANCES:
@@ -70,7 +72,7 @@ class Task:
         return cls(grounding.graph, grounding.instances(), grounding)
 
     @classmethod
-    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> Task:
+    def of_facts(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> Pool:
         if table.is_empty():
             raise KgvetError("the list of facts is empty, so there is nothing to review.")
         graph = graph.covering(table)
@@ -104,18 +106,18 @@ class Task:
         return Member(np.arange(size), np.ones(size, np.bool_), np.bincount(self.known, None, 2))
 
     def positions(self, table: pl.DataFrame) -> IntArray:
-        """Where each fact of a table stands among the task's facts, or -1."""
+        """Where each fact of a table stands among the pool's facts, or -1."""
         return find_rows(self.facts, self.graph.encode(table))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ProposedFacts(Task):
+class ProposedFacts(Pool):
     proposers: pl.Series
     """For each fact, the text of the rule that proposed it, if one did."""
 
     @classmethod
     def of(cls, graph: Graph, table: pl.DataFrame, *, listed: bool = False) -> ProposedFacts:
-        """From facts with their `rule`."""
+        """Makes the pool from a table of facts, each with its `rule`."""
         graph = graph.covering(table)
         facts, back = distinct_rows(graph.encode(table)[:, ::-1])
         first = np.unique(back, return_index=True)[1]

@@ -1,4 +1,4 @@
-// Where a review stands: the cards beside the question.
+// A review's status: the cards beside the question.
 
 import { card, h, link, small } from "../dom.js";
 import { chart, intervalWords, isBlank } from "../pictures.js";
@@ -13,7 +13,7 @@ const answered = (...words) => h("p", { id: "answered" }, words);
 function curationCard({ curation, claim }) {
   const { confirmed, certified, entailed, expected, left, answered: spent } = curation;
   const changes = confirmed + certified + entailed;
-  const parts = [
+  const remarks = [
     `${count(confirmed)} confirmed one by one`,
     `${count(certified)} certified by a sample`,
     entailed > 0 && `${count(entailed)} from accepted rules`,
@@ -22,7 +22,7 @@ function curationCard({ curation, claim }) {
   return card(
     "Changes so far",
     figure(count(changes)),
-    parts.map((part) => part && small(part)),
+    remarks.map((remark) => remark && small(remark)),
     left > 0 && expected > changes && h("p", { id: "outlook" }, outlook),
     left > 0 && !certified && expected <= changes + left && small(NO_SET_IN_REACH),
     h("progress", { value: spent, max: spent + left || 1, "aria-label": "Answers given" }),
@@ -100,7 +100,7 @@ function errorsCard({ errors, tally }) {
 }
 
 /** `measure` says what the estimate is of. */
-export function standingCards(screen, kind, measure) {
+export function statusCards(screen, kind, measure) {
   if (screen.curation) return curationCard(screen);
   return [measure && estimateCard(screen, kind, measure), kind === "audit" && errorsCard(screen)];
 }
