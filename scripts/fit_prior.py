@@ -23,7 +23,6 @@ from kgvet.formats.sources import read_facts
 from kgvet.graph.building import build_graph
 from kgvet.graph.graph import Graph, fact_table
 from kgvet.mining.table import SCHEMA
-from kgvet.mining.triangles import TRIANGLE
 from kgvet.model.appraisals import HIDDEN, ends_as_words
 from kgvet.model.evidence import Evidence, RelationRules
 from kgvet.model.further_rules import FurtherRules
@@ -32,6 +31,7 @@ from kgvet.model.prior import Network, Prior
 from kgvet.model.study import Examples, Study
 from kgvet.model.trait_rules import traits_of
 from kgvet.model.votes import LEAST_RATE
+from kgvet.rules.counting.triangles import TRIANGLE
 from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 

@@ -13,7 +13,8 @@ def plain(embedded, tmp_path, monkeypatch):
     """A project that was mined with its embedding, as a plain install opens it."""
     project = kgvet.Project.open(shutil.copytree(embedded.path, tmp_path / "copy"))
     assert project.mine()["embedding_quality"].count()
-    for name in ("torch", "gpytorch", "kgvet.embedding.embedding", "kgvet.embedding.trainer"):
+    monkeypatch.setattr("kgvet.extras.find_spec", lambda name: None)
+    for name in ("kgvet.embedding.embedding", "kgvet.embedding.trainer"):
         monkeypatch.setitem(sys.modules, name, None)
     return kgvet.Project.open(project.path)
 

@@ -4,14 +4,18 @@ This module imports nothing heavy, since `kgvet --help` reads it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
-from typing import Any, Literal, Self, cast, get_args
+from dataclasses import Field, dataclass, field, fields
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast, get_args
 
 from kgvet.errors import KgvetError, require_choice, suggestion
 
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
 Bindings = Literal["distinct", "any"]
 _LARGE = 10**9
+_TYPE_NAMES = {bool: "True or False", int: "a whole number", float: "a number", str: "text"}
 
 
 def _setting[Value](
@@ -43,30 +47,40 @@ class Settings:
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            value, kinds = getattr(self, setting.name), (setting.type, *get_args(setting.type))
-            if value is None and setting.default is None:
-                continue
-            if choices := setting.metadata["choices"]:
-                require_choice(setting.name, value, choices)
-            elif between := setting.metadata["between"]:
-                _require_number(setting.name, value, *between, whole=int in kinds)
-                object.__setattr__(self, setting.name, int(value) if int in kinds else float(value))
-            elif setting.type == Sequence[str]:
-                several = isinstance(value, Iterable) and not isinstance(value, str)
-                object.__setattr__(
-                    self, setting.name, tuple(map(str, value if several else [value]))
-                )
-            elif bool in kinds and value in (True, False):
-                object.__setattr__(self, setting.name, bool(value))
-            elif bool in kinds or not isinstance(value, str):
-                expected = "True or False" if bool in kinds else "text"
-                raise KgvetError(f"{setting.name} must be {expected}, not {value!r}.")
+            if (value := getattr(self, setting.name)) is not setting.default:
+                object.__setattr__(self, setting.name, _validated(setting, value))
 
 
-def _require_number(name: str, value: Any, low: float, high: float, *, whole: bool) -> None:
-    if not isinstance(value, Integral if whole else Real) or not low <= float(value) <= high:
-        kind = "whole number" if whole else "number"
-        raise KgvetError(f"{name} must be a {kind} from {low:,} to {high:,}, not {value!r}.")
+def value_type(setting: Field[Any]) -> type:
+    """The type of a setting's value, leaving None aside. A choice or a list counts as text."""
+    kinds = (setting.type, *get_args(setting.type))
+    return next((kind for kind in (bool, int, float) if kind in kinds), str)
+
+
+def _validated(setting: Field[Any], value: Any) -> object:
+    if choices := setting.metadata["choices"]:
+        require_choice(setting.name, value, choices)
+        return value
+    if setting.type == Sequence[str]:
+        several = isinstance(value, Iterable) and not isinstance(value, str)
+        return tuple(map(str, value if several else [value]))
+    kind, between = value_type(setting), setting.metadata["between"]
+    try:  # Any kind of number will do for a number, but text is never converted.
+        return _adapter(kind, between).validate_python(value, strict=isinstance(value, str))
+    except ValueError:
+        bounds = " from {:,} to {:,}".format(*between) if between else ""
+        raise KgvetError(
+            f"{setting.name} must be {_TYPE_NAMES[kind]}{bounds}, not {value!r}."
+        ) from None
+
+
+@cache
+def _adapter(kind: type, between: tuple[float, float] | None) -> TypeAdapter[Any]:
+    import pydantic
+
+    low, high = between or (None, None)
+    bounded: Any = Annotated[kind, pydantic.Field(ge=low, le=high)]
+    return pydantic.TypeAdapter(bounded)
 
 
 def _seed() -> int:
@@ -133,9 +147,12 @@ class EmbeddingSettings(Settings):
     device: str = _setting("cpu", "The PyTorch device to train on.")
 
 
+MOST_ATOMS = 4
+
+
 @dataclass(frozen=True)
 class MiningSettings(Settings):
-    max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, 4))
+    max_atoms: int = _setting(3, "Most atoms in a rule, head included.", between=(2, MOST_ATOMS))
     constants: bool = _setting(False, "Allow constants in heads and bodies.")
     types: bool = _setting(False, "Allow constants in type atoms only.")
     exceptions: bool = _setting(False, "Also mine rules with an exception.")

@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgvet.mining import closed, tally
 from kgvet.mining.recount import rescored
 from kgvet.mining.search import mine
 from kgvet.mining.why_not import why_not
 from kgvet.rules.atoms import Atom, Constant, Variable, variables
+from kgvet.rules.counting import strategies, tally
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 from kgvet.settings import MiningSettings
 from tests.oracles import counts, graph_of, graphs
@@ -93,6 +94,29 @@ def test_why_not_has_a_real_reason_for_each_rule_that_is_absent(facts, prune):
         assert "It meets the settings" not in reasons
 
 
+@pytest.mark.parametrize(
+    ("text", "can_be_mined"),
+    [
+        ("q(d, b) & p(c, d) & p(a, c) => q(b, a)", True),
+        ('p("x", a) & q(a, c) & q(c, a) => q("y", a)', True),
+        ('p(a, "x") & q("x", b) => q(a, b)', True),
+        ("p(a, c) & q(b, d) => q(a, b)", False),
+        ("p(a, b) & q(c, d) & q(d, c) => q(a, b)", False),
+        ("p(a, a) & p(a, b) => q(a, b)", False),
+        ("p(a, c) & p(c, d) & q(d, e) & q(e, b) => q(a, b)", False),
+        ("p(a, c) & p(b, d) & c < d => q(a, b)", False),
+        ("p(a, c) & p(b, d) & c > d => not q(a, b)", True),
+        ("p(c, a) & q(b, c) => not q(a, b)", True),
+        ("p(a, b) & q(b, a) => not q(a, b)", False),
+    ],
+)
+def test_why_not_knows_the_forms_that_no_setting_mines(text, can_be_mined):
+    graph = graph_of({("x", "p", "y"), ("y", "q", "x")})
+    mined = mine(graph, chosen := MiningSettings()).rules
+    reasons = " ".join(why_not(parse_rule(text), graph, mined, chosen, None))
+    assert ("No setting mines" not in reasons) == can_be_mined
+
+
 @pytest.fixture(scope="module")
 def hubs():
     """Large enough for several batches of lanes, and for hubs to be searched, not scanned."""
@@ -108,10 +132,7 @@ def hubs():
 def test_the_special_kernels_agree_with_the_general_join(hubs, bindings, monkeypatch):
     chosen = MiningSettings(max_atoms=4, bindings=bindings, prune="none", exclude_heads=["r3"])
     quick = mine(hubs, chosen).rules
-    monkeypatch.setattr(closed, "TRIANGLE", None)
-    monkeypatch.setattr(closed, "PARALLEL", None)
-    monkeypatch.setattr(closed, "SQUARE", None)
-    monkeypatch.setattr("kgvet.rules.measures.path_of", lambda shape: [])
+    monkeypatch.setattr(strategies, "STRATEGIES", strategies.STRATEGIES[-1:])
     assert len(quick) > 100
     assert mine(hubs, chosen).rules.equals(quick)
 

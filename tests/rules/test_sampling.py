@@ -4,10 +4,11 @@ from hypothesis import given, settings
 
 from benchmarks.generator import Generator
 from kgvet.graph.building import build_graph
-from kgvet.mining.triangles import TRIANGLE
 from kgvet.rules import sampling
+from kgvet.rules.counting.strategies import TwoSteps
+from kgvet.rules.counting.tally import NO_LIMIT
+from kgvet.rules.counting.triangles import TRIANGLE
 from kgvet.rules.grounding import Grounding
-from kgvet.rules.measures import NO_LIMIT, RuleCounter
 from kgvet.rules.parser import parse_rule
 from kgvet.rules.shape import Shape
 from tests import oracles
@@ -70,7 +71,7 @@ def test_rough_sizes_are_near_the_exact_ones():
         for terms in (["P1040", "P1", "P2"], ["P1041", "P17", "P21"])
     )
     rows = np.column_stack([heads, first, second + 1]).astype(np.int32)
-    counter, limits = RuleCounter(graph, Shape(TRIANGLE), np.zeros(1, bool)), np.full(3, NO_LIMIT)
+    counter, limits = TwoSteps(graph, Shape(TRIANGLE), np.zeros(1, bool)), np.full(3, NO_LIMIT)
     exact = counter.counts(rows)[:, 1:].T
     assert counter.rough_sizes(rows, limits, limits).tolist() == exact.tolist()
     assert counter.rough_sizes(rows, limits, np.full(3, 1000)) == pytest.approx(exact, rel=0.3)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kgvet.cli.console import heed_ctrl_c, printable, remarks
 from kgvet.errors import BaseNeededError
-from kgvet.settings import Settings
+from kgvet.settings import Settings, value_type
 
 if TYPE_CHECKING:
     from kgvet.project import Project
@@ -135,8 +135,7 @@ def with_settings(**classes: type[Settings]) -> Callable[[Command], Command]:
 
 
 def _option(setting: Field[Any], heading: str) -> inspect.Parameter:
-    kinds = (setting.type, *get_args(setting.type))
-    kind = next((kind for kind in (bool, int, float) if kind in kinds), str)
+    kind = value_type(setting)
     meaning = setting.metadata["meaning"]
     if choices := setting.metadata["choices"]:
         meaning += f" One of: {', '.join(choices)}."

@@ -1,6 +1,5 @@
 """The exact search for closed rules: support first, and sizes only for the survivors."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,12 +8,10 @@ from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
 from kgvet.mining.executor import Executor, Job
-from kgvet.mining.extend import extend, steps_to_extend
-from kgvet.mining.shapes import MAX_REPEATS, without_last_atom
-from kgvet.mining.squares import MAX_ROLES, SQUARE, squares
-from kgvet.mining.tally import too_many_rules
-from kgvet.mining.triangles import PARALLEL, TRIANGLE, across_heads
-from kgvet.rules.measures import RuleCounter
+from kgvet.mining.shapes import MAX_REPEATS
+from kgvet.rules.counting.general import Counter
+from kgvet.rules.counting.strategies import counter_for
+from kgvet.rules.counting.tally import too_many_rules
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
 
@@ -25,7 +22,6 @@ MAX_STEPS = 2e10
 """For one partial rule: a minute or two. Only a hub takes a rule past it."""
 
 _TASKS_A_THREAD = 8
-_Grow = Callable[..., tuple[IntArray, IntArray]]
 
 
 class ClosedSearch:
@@ -63,26 +59,18 @@ class ClosedSearch:
             return self._supported[shape]
         if len(shape.atoms) == 1:
             return self._heads(shape)
-        grow: _Grow = extend
-        parent = without_last_atom(shape)
-        if shape.atoms in (PARALLEL, TRIANGLE):
-            grow, parent = across_heads, Shape(shape.atoms[:1])
-        elif shape.atoms == SQUARE and 2 * len(self._graph.relations) <= MAX_ROLES:
-            grow, parent = squares, Shape(shape.atoms[:1])
-        elif shape.atoms[-1][1] < 0 and self._type_role is not None:
-            grow = partial(extend, only_role=self._type_role)
-
-        table = self._with_support(parent)
-        if grow is extend and self._settings.time_limit is None:
-            self._refuse_hubs(shape, table)
-        job = partial(_grown, grow, shape, self._thresholds, self._type_role)
+        counter = counter_for(self._graph, shape, self._executor.halt)
+        table = self._with_support(counter.parent)
+        if self._settings.time_limit is None:
+            self._refuse_hubs(counter, table)
+        job = partial(_extended, shape, self._thresholds, self._type_role)
         table = self._in_parallel(job, table)
         if len(shape.atoms) < self._settings.max_atoms:
             self._supported[shape] = table
         return table
 
-    def _refuse_hubs(self, shape: Shape, parents: IntArray) -> None:
-        steps = steps_to_extend(self._graph, shape, parents[:, :-1], parents[:, -1])
+    def _refuse_hubs(self, counter: Counter, parents: IntArray) -> None:
+        steps = counter.steps_to_extend(parents[:, :-1], parents[:, -1])
         if len(heads := np.unique(parents[steps > MAX_STEPS, 0] >> 1)):
             raise KgvetError(
                 "a hub makes these rules too costly for the heads "
@@ -125,8 +113,7 @@ class ClosedSearch:
         return np.concatenate(results or [job(self._graph, self._executor.halt, table[:0])])
 
 
-def _grown(
-    grow: _Grow,
+def _extended(
     shape: Shape,
     thresholds: IntArray,
     type_role: int | None,
@@ -135,7 +122,8 @@ def _grown(
     table: IntArray,
 ) -> IntArray:
     parents, least = table[:, :-1].astype(np.int32, "C"), thresholds[table[:, 0] >> 1]
-    rows, support = grow(graph, shape, parents, least, MAX_CANDIDATES // 2, halt)
+    counter = counter_for(graph, shape, halt)
+    rows, support = counter.extend(parents, least, MAX_CANDIDATES // 2, type_role)
     return np.column_stack([rows, support])[_allowed(shape, rows, type_role)]
 
 
@@ -145,12 +133,12 @@ def _with_pca_size(
     """Only the rows whose PCA confidence is `least` or more."""
     rows, support = table[:, :-1].astype(np.int32), table[:, -1]
     limits = np.minimum(support / max(least, 1e-30), 2.0**62).astype(np.int64) + 1
-    sizes = RuleCounter(graph, shape, halt).pca_body_sizes(rows, limits)
+    sizes = counter_for(graph, shape, halt).pca_body_sizes(rows, limits)
     return np.column_stack([table, sizes])[support / np.maximum(sizes, 1) >= least]
 
 
 def _with_body_size(shape: Shape, graph: Graph, halt: BoolArray, table: IntArray) -> IntArray:
-    sizes = RuleCounter(graph, shape, halt).body_sizes(table[:, :-2].astype(np.int32))
+    sizes = counter_for(graph, shape, halt).body_sizes(table[:, :-2].astype(np.int32))
     return np.column_stack([table, sizes])
 
 

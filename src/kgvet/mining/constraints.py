@@ -20,8 +20,8 @@ from kgvet.graph.terms import DATES, NUMBERS
 from kgvet.mining.negative import roles_at
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable
 from kgvet.rules.constraint import ANYTHING, A, B, Constraint
+from kgvet.rules.counting.products import Values, value_roles
 from kgvet.rules.demands import UNTYPED, AtLeast, AtMost, OfKind, Within
-from kgvet.rules.products import Values, value_roles
 from kgvet.rules.rule import Rule
 
 FEWEST, OBEYED = 20, 0.95

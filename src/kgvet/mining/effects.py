@@ -12,9 +12,18 @@ from kgvet.arrays import offsets
 from kgvet.compute import BoolArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, first_at_least, has_edge
-from kgvet.mining.tally import COUNT, FACT, Tally, add, cell_of, must_stop, settle, tally_rows
+from kgvet.rules.counting.tally import (
+    COUNT,
+    FACT,
+    NO_LIMIT,
+    Tally,
+    add,
+    cell_of,
+    must_stop,
+    settle,
+    tally_rows,
+)
 from kgvet.rules.join import START, Join, advance, load
-from kgvet.rules.measures import NO_LIMIT
 from kgvet.rules.sampling import Sample, ticket
 from kgvet.rules.shape import Ends, Shape
 from kgvet.rules.witnesses import with_ends, witness_join

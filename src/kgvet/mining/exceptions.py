@@ -15,7 +15,7 @@ from kgvet.mining.executor import Executor
 from kgvet.mining.hybrid import Found, Scoring
 from kgvet.mining.table import EXCEPTION_CONFIDENCE, NEW, instance_counts, measured
 from kgvet.mining.thresholds import meets_thresholds
-from kgvet.rules.measures import RuleCounter
+from kgvet.rules.counting.strategies import counter_for
 from kgvet.rules.sampling import sample_instances
 from kgvet.rules.shape import Shape
 from kgvet.settings import MiningSettings
@@ -126,7 +126,7 @@ def _picks(
 
 
 def _counts(shape: Shape, graph: Graph, halt: BoolArray, rows: IntArray) -> IntArray:
-    return RuleCounter(graph, shape, halt).counts(rows)
+    return counter_for(graph, shape, halt).counts(rows)
 
 
 def by_chance(

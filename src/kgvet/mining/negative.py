@@ -21,15 +21,16 @@ from kgvet.graph.terms import DATES
 from kgvet.mining.executor import Executor
 from kgvet.mining.table import rule_rows
 from kgvet.mining.thresholds import least_supports, min_support
-from kgvet.mining.triangles import PARALLEL, TRIANGLE, paths_between
+from kgvet.rules.counting.products import value_roles
+from kgvet.rules.counting.triangles import PARALLEL, TRIANGLE, paths_between
 from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.products import value_roles
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 from kgvet.settings import MiningSettings
 
 _ROLE, _PATH = Shape(PARALLEL), Shape(TRIANGLE)
 _LESS, _MORE = (Shape(((0, 1), (0, 2), (1, 3)), (), (("<", *ends),)) for ends in ((2, 3), (3, 2)))
+NEGATIVE_SHAPES = _ROLE, _PATH, _LESS, _MORE
 _SAMPLE, _MOST_OF_A_KIND = 4000, 5
 
 
@@ -48,7 +49,7 @@ def negative_rules(
     """Bodies are chosen for each head on samples, and then counted exactly, each once."""
     graph, chosen = executor.graph, executor.run(partial(_candidates, settings), heads.tolist())
     candidates = [candidate for own in chosen for candidate in own]
-    for plain in (_ROLE, _PATH, _LESS, _MORE):
+    for plain in NEGATIVE_SHAPES:
         if not (own := [candidate for candidate in candidates if candidate.shape == plain]):
             continue
         shape = replace(plain, negative=True, bindings=settings.bindings)
@@ -84,7 +85,7 @@ def _candidates(
         for pairs in everything
     )
     least = threshold * len(against) / head_size
-    bodies = list(_linking(graph, settings, facts, against, least, halt))
+    bodies = list(_connecting(graph, settings, facts, against, least, halt))
     if settings.max_atoms > 2:
         bodies += _comparing(graph, settings, facts, everything[1], threshold)
 
@@ -106,7 +107,7 @@ def _are_safe(
     return np.asarray(few & (applicable >= min_support(graph, settings)))
 
 
-def _linking(
+def _connecting(
     graph: Graph,
     settings: MiningSettings,
     facts: IntArray,

@@ -20,8 +20,8 @@ from kgvet.mining.table import (
     rule_rows,
 )
 from kgvet.rules.checking import graph_for, ground
+from kgvet.rules.counting.strategies import counter_for
 from kgvet.rules.denials import counter_examples, denial_counts
-from kgvet.rules.measures import RuleCounter
 from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import as_rows, by_shape
@@ -82,7 +82,7 @@ def counted(graph: Graph, texts: pl.Series) -> pl.DataFrame:
                 counts = denial_counts(graph, shape, rows, workers.halt)
             else:
                 heads = graph.relation_sizes[rows[:, 0] >> 1]
-                counts = RuleCounter(graph, shape, workers.halt).counts(rows)
+                counts = counter_for(graph, shape, workers.halt).counts(rows)
             counts = np.column_stack([counts, heads])
             return rule_rows(graph, shape, rows, counts, texts.gather(places))
 

@@ -22,11 +22,11 @@ from kgvet.mining.pruning import prune
 from kgvet.mining.quality import Quality
 from kgvet.mining.shapes import closed_shapes
 from kgvet.mining.table import by_counts, measured, ranked
-from kgvet.mining.tally import too_many_rules
 from kgvet.mining.thresholds import head_relations, least_supports, left_out
 from kgvet.mining.why_none import lacks_patterns, why_none
 from kgvet.progress import Report, silent
 from kgvet.rules.atoms import Constant
+from kgvet.rules.counting.tally import too_many_rules
 from kgvet.rules.rule import Rule
 from kgvet.settings import MiningSettings
 

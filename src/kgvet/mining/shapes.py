@@ -1,8 +1,7 @@
 """The shapes of closed rules, each as an order in which to add its atoms."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations, permutations
 
@@ -29,8 +28,12 @@ def closed_shapes(max_atoms: int, constants: bool, bindings: Bindings) -> list[S
     return [Shape(atoms, bindings=bindings) for atoms in best.values()]
 
 
-def without_last_atom(shape: Shape) -> Shape:
-    return replace(shape, atoms=shape.atoms[:-1])
+def is_among(shape: Shape, shapes: Iterable[Shape]) -> bool:
+    """Whether one of the shapes has these atoms, in any order and under any names of variables."""
+    head, *body = shape.atoms
+    atoms = (head if head[0] >= 0 else head[::-1], *body)
+    alike = [other for other in shapes if len(other.atoms) == len(atoms)]
+    return any(_outline(other.atoms) == _outline(atoms) for other in alike)
 
 
 def is_closed(atoms: Atoms) -> bool:

@@ -12,15 +12,26 @@ import polars as pl
 from kgvet.graph.graph import Graph
 from kgvet.mining.constraints import FEWEST, OBEYED
 from kgvet.mining.exceptions import LEAST_CONFIDENCE, by_chance
+from kgvet.mining.negative import NEGATIVE_SHAPES
 from kgvet.mining.recount import rescored
-from kgvet.mining.shapes import MAX_REPEATS, is_closed
+from kgvet.mining.shapes import MAX_REPEATS, closed_shapes, is_among, is_closed
 from kgvet.mining.table import NEW
 from kgvet.mining.thresholds import head_relations, least_values, left_out, meets_thresholds
 from kgvet.rules.atoms import Constant, variables
 from kgvet.rules.grounding import Grounding
 from kgvet.rules.rule import Rule
 from kgvet.rules.shape import Shape
-from kgvet.settings import MiningSettings
+from kgvet.settings import MOST_ATOMS, MiningSettings
+
+_POSITIVE_FORMS = (
+    f"No setting mines a rule of this form. A mined rule has up to {MOST_ATOMS} different atoms "
+    "and no comparison. It is connected and closed: each variable is in two atoms or more. No "
+    "atom has two constants, or one variable at both ends."
+)
+_NEGATIVE_FORMS = (
+    "No setting mines a negative rule of this form. Its body must lead from one end of the head "
+    "to the other in one or two steps, or compare a value of each end."
+)
 
 
 def why_not(
@@ -130,6 +141,7 @@ def _as_exception(
 def _outside_language(
     rule: Rule, settings: MiningSettings, type_relation: str | None
 ) -> Iterator[str]:
+    """The rule's form is looked up among the shapes that the search itself goes through."""
     atoms, shape = (rule.head, *rule.body), Shape.of(rule)[0]
     if rule.bindings != settings.bindings:
         yield f"It has {rule.bindings} bindings, and the mined rules have {settings.bindings}."
@@ -141,33 +153,20 @@ def _outside_language(
         yield "It has an exception, and exceptions is off."
     if len(rule.exceptions) > (not rule.negative):
         yield "Only positive rules are given an exception, and only one."
-    if rule.comparisons and not rule.negative:
-        yield "Comparisons are mined only in negative rules."
-    with_constant = [
-        atom for atom in atoms if len(variables(atom)) < 2 and atom.subject != atom.object
-    ]
+    with_constant = [a for a in atoms if any(isinstance(end, Constant) for end in a.arguments)]
     are_types = all(
         a.relation == type_relation and isinstance(a.object, Constant) for a in with_constant
     )
     if with_constant and not (settings.constants or (settings.types and are_types)):
         yield "It has a constant, and constants is off."
-    if any(atom.subject == atom.object or not variables(atom) for atom in atoms):
-        yield "It has an atom with one term at both ends, or with no variable."
-    if not rule.comparisons and not is_closed(shape.atoms):
-        yield "It is not closed: a variable occurs in only one atom."
-    if not _is_connected(rule):
-        yield "Its atoms do not all connect to the head."
-    if rule.head in rule.body:
-        yield "Its head is in its body."
+
+    longest = min(len(atoms), MOST_ATOMS)
+    searched = NEGATIVE_SHAPES if rule.negative else closed_shapes(longest, True, rule.bindings)
+    searched = [each for each in searched if len(each.comparisons) == len(shape.comparisons)]
+    if rule.head in rule.body or not is_among(shape, searched):
+        yield _NEGATIVE_FORMS if rule.negative else _POSITIVE_FORMS
     if max(Counter(atom.relation for atom in atoms).values()) > MAX_REPEATS:
         yield f"It has one relation more than {MAX_REPEATS} times."
-
-
-def _is_connected(rule: Rule) -> bool:
-    reached = set(variables(rule.head))
-    for _ in rule.body:
-        reached.update(variables(*(a for a in rule.body if reached.intersection(a.arguments))))
-    return reached >= set(variables(*rule.body))
 
 
 def _sub_rules(rule: Rule) -> Iterator[Rule]:

@@ -11,10 +11,10 @@ import numpy as np
 from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges, first_at_least
-from kgvet.mining.triangles import TRIANGLE, paths_between
 from kgvet.model.proposals import Proposals, close_anchor, is_full, propose, proposed
 from kgvet.model.votes import BEST, LEAST_RATE, SUM, VOTES, confidence, vote
-from kgvet.rules.measures import RuleCounter
+from kgvet.rules.counting.strategies import TwoSteps
+from kgvet.rules.counting.triangles import TRIANGLE, paths_between
 from kgvet.rules.shape import Shape
 
 _LEAST_SUPPORT, _LEAST_COVERAGE = 2, 0.001
@@ -93,7 +93,7 @@ class PathRules:
             rows = np.insert(roles[paths], 0, self._role, axis=1)
             limits = (support[paths] / LEAST_RATE).astype(np.int64)
             starts = np.minimum(_STARTS_A_FACT * support[paths], _MOST_STARTS).astype(np.int64)
-            counter = RuleCounter(graph, Shape(TRIANGLE), self._halt)
+            counter = TwoSteps(graph, Shape(TRIANGLE), self._halt)
             size, pca_size = np.minimum(counter.rough_sizes(rows, limits, starts), limits)
             # Past its limit, nothing is known of how many instances have an empty slot.
             sizes[:, paths] = np.where(size < limits, size, pca_size + limits), pca_size

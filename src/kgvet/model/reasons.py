@@ -5,9 +5,9 @@ import polars as pl
 
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
-from kgvet.mining.triangles import PARALLEL, TRIANGLE
 from kgvet.model.appraisals import Appraisals
 from kgvet.model.evidence import FURTHER, PATH, ROLE, TRAIT_OF_FIRST, TRAIT_OF_SECOND
+from kgvet.rules.counting.triangles import PARALLEL, TRIANGLE
 from kgvet.rules.shape import Shape
 from kgvet.rules.spelling import spell
 

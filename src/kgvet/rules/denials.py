@@ -1,6 +1,6 @@
 """The counts behind a negative rule's measures, as RuDiK defines them (Ortona et al., 2018).
 
-A *counter-example* of a relation is a pair of two entities that the graph roles in some other way,
+A *counter-example* of a relation is a pair of two entities that some other relation connects,
 that lacks the relation, and whose subject or object has it with something else.
 """
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from kgvet.compute import BoolArray, IntArray, kernel
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, edges, first_from, sources
-from kgvet.rules.measures import RuleCounter, path_of
+from kgvet.graph.index import Index, all_edges, edges, sources
+from kgvet.rules.counting.strategies import counter_for
 from kgvet.rules.shape import Shape
 from kgvet.rules.witnesses import yielded
 
@@ -29,21 +29,21 @@ def denial_counts(graph: Graph, shape: Shape, rows: IntArray, halt: BoolArray) -
     Its support is the counter-examples that it covers. Its PCA body adds the known facts that it
     contradicts.
     """
-    counts = np.zeros((len(rows), 3), np.int64)
-    counts[:, 1] = RuleCounter(graph, shape, halt).body_sizes(rows)
-    body, linked = None, None
+    counts, counter = np.zeros((len(rows), 3), np.int64), counter_for(graph, shape, halt)
+    counts[:, 1] = counter.body_sizes(rows)
+    body, connected = None, None
     for at in np.lexsort(rows.T):
         row, relation = rows[at], rows[at, 0] >> 1
         if body != tuple(row[1:]):
-            body, linked = tuple(row[1:]), _linked_instances(graph, shape, row, halt)
-        if linked is None:
+            body, connected = tuple(row[1:]), counter.connected_instances(row)
+        if connected is None:
             kinds = counter_examples(graph, relation), graph.pairs_of(2 * relation)
             support, known = (len(_covered(graph, shape, row, pairs, halt)) for pairs in kinds)
         else:
-            subject, object_ = (graph.have(linked[:, end], 2 * relation + end) for end in (0, 1))
-            both = linked[subject & object_]
+            subject, object_ = (graph.have(connected[:, end], 2 * relation + end) for end in (0, 1))
+            both = connected[subject & object_]
             held = both[graph.knows(np.insert(both, 1, relation, axis=1))]
-            near = ((subject | object_) & (linked[:, 0] != linked[:, 1])).sum()
+            near = ((subject | object_) & (connected[:, 0] != connected[:, 1])).sum()
             support, known = near - (held[:, 0] != held[:, 1]).sum(), len(held)
         counts[at, ::2] = support, support + known
     return counts
@@ -59,28 +59,6 @@ def _covered(
             if end >= 0 and end in head:
                 pairs = pairs[graph.have(pairs[:, head.index(end)], own_role)]
     return yielded(graph, shape, row, pairs, halt)
-
-
-def _linked_instances(
-    graph: Graph, shape: Shape, row: IntArray, halt: BoolArray
-) -> IntArray | None:
-    """The instances whose ends the graph roles, if the body is one role or a path of two."""
-    distinct = shape.bindings == "distinct"
-    if shape.atoms in (((0, 1), (0, 1)), ((0, 1), (1, 0))) and shape.roles == 2:
-        if shape.comparisons:
-            return None
-        pairs = graph.pairs_of(row[1] ^ shape.atoms[1][0])
-        return pairs[pairs[:, 0] != pairs[:, 1]] if distinct else pairs
-    if len(path := path_of(shape)) != 2:
-        return None
-    first, second = (int(row[atom] ^ reverse) for atom, reverse in path)
-    found, size = np.empty(0, np.int64), 1 << 18
-    while size > len(found):
-        found = np.empty(size, np.int64)
-        size = _list_linked(graph.index, first ^ 1, second, distinct, found, halt)
-    found = np.sort(found[:size])
-    found = found[np.diff(found, prepend=-1) != 0]
-    return np.column_stack([found >> 32, found & 0xFFFFFFFF])
 
 
 @kernel
@@ -102,36 +80,4 @@ def _list_counter_examples(
                 listed = is_subject[other] if side else is_fact
                 count += other != previous and other != entity and not listed
                 previous = other
-    return count
-
-
-@kernel
-def _list_linked(
-    index: Index, to_x: int, to_y: int, distinct: bool, out: IntArray, halt: BoolArray
-) -> int:
-    """Count the linked pairs that one entity reaches by the two roles, once for each such entity.
-
-    Those that fit go to `out` as x << 32 | y. Each member of the smaller side is intersected with
-    the larger, by leaps, so a hub between them costs far less than its pairs.
-    """
-    count, (first, last) = 0, sources(index, to_x)
-    for middle in index.source[first:last]:
-        few, many = edges(index, middle, to_x), edges(index, middle, to_y)
-        swapped = few[1] - few[0] > many[1] - many[0]
-        if swapped:
-            few, many = many, few
-        for x in index.target[few[0] : few[1]]:
-            near, end = all_edges(index, x)
-            at = many[0]
-            while near < end and at < many[1] and not halt[0]:
-                y = index.target[at]
-                if index.near[near] < y:
-                    near = first_from(index.near, near, end, y)
-                elif index.near[near] > y:
-                    at = first_from(index.target, at, many[1], index.near[near])
-                else:
-                    if count < len(out):
-                        out[count] = np.int64(y) << 32 | x if swapped else np.int64(x) << 32 | y
-                    count += not distinct or (x != y and x != middle and y != middle)
-                    at += 1
     return count

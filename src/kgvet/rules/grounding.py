@@ -8,8 +8,8 @@ from kgvet.compute import BoolArray, IntArray, Workers
 from kgvet.errors import KgvetError
 from kgvet.graph.fact import Triple
 from kgvet.graph.graph import Graph
+from kgvet.rules.counting.strategies import counter_for
 from kgvet.rules.join import START, Join, collect, new_join
-from kgvet.rules.measures import RuleCounter
 from kgvet.rules.plan import make_plan
 from kgvet.rules.rule import Rule
 from kgvet.rules.sampling import sample_instances
@@ -71,7 +71,7 @@ class Grounding:
 
         Past `MAX_INSTANCES`, the new ones are estimated.
         """
-        counter, rows = RuleCounter(self.graph, self.shape, halt), self.row[None].astype(np.int32)
+        counter, rows = counter_for(self.graph, self.shape, halt), self.row[None].astype(np.int32)
         (known,), (size,) = counter.supports(rows), counter.body_sizes(rows, MAX_INSTANCES)
         if size > MAX_INSTANCES and len(self.shape.head_variables) == 2:
             size = max(size, estimated_size(self.graph, self.shape, rows[0], halt))

@@ -12,7 +12,6 @@ from kgvet.compute import BoolArray, FloatArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph, as_facts
 from kgvet.graph.index import Index, has_edge
 from kgvet.rules.join import START, Join, advance, load, new_join
-from kgvet.rules.measures import path_of
 from kgvet.rules.plan import make_plan
 from kgvet.rules.shape import Shape
 from kgvet.rules.trials import by_trial, pair_counts
@@ -50,7 +49,7 @@ def sample_instances(
     shares = np.minimum(wanted / np.maximum(sizes, 1), 1)
     tried = np.zeros(len(rows), np.bool_)
     if len(shape.head_variables) == 2:
-        trials = sizes.sum(axis=1) if len(path_of(shape)) == 2 else pair_counts(graph, shape, rows)
+        trials = sizes.sum(axis=1) if len(shape.path) == 2 else pair_counts(graph, shape, rows)
         tried = _TRIAL_COST * trials * shares[:, 0] + _SETUP_COST < sizes.sum(axis=1)
 
     plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)

@@ -4,7 +4,7 @@ The terms go into a *row* of numbers: a role for each atom, then each constant.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
@@ -82,6 +82,25 @@ class Shape:
     def constants(self) -> list[int]:
         conditions = (*self.atoms, *self.exceptions, *(c[1:] for c in self.comparisons))
         return sorted({end for ends in conditions for end in ends if end < 0}, reverse=True)
+
+    @property
+    def path(self) -> list[tuple[int, int]]:
+        """If the body is just a path from the head's first end to its second, each step's atom,
+        and 1 if the step takes it backwards. For any other body it is empty."""
+        at, end = self.atoms[0]
+        if self.exceptions or self.comparisons or self.constants or at == end:
+            return []
+        if len(self.atoms) != len(self.variables):
+            return []
+        steps, left = [], dict(enumerate(self.atoms[1:], start=1))
+        while at != end and (onward := [atom for atom, ends in left.items() if at in ends]):
+            x, y = left.pop(onward[0])
+            steps.append((onward[0], int(y == at)))
+            at = x if y == at else y
+        return steps if at == end and not left else []
+
+    def without_last_atom(self) -> Shape:
+        return replace(self, atoms=self.atoms[:-1])
 
     def head(self) -> Condition:
         return Condition(HAS, *self.atoms[0], label=0)

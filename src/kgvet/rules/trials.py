@@ -8,7 +8,6 @@ from kgvet.arrays import offsets
 from kgvet.compute import BoolArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.rules.join import first_matches
-from kgvet.rules.measures import path_of
 from kgvet.rules.shape import Shape
 from kgvet.rules.witnesses import with_ends, witness_join, yielded
 
@@ -80,7 +79,7 @@ class _Walks(_Trials):
 
     def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
         self._rule = graph, shape, row
-        first, second = (int(row[atom] ^ reverse) for atom, reverse in path_of(shape))
+        first, second = (int(row[atom] ^ reverse) for atom, reverse in shape.path)
         roles = first ^ 1, second
         rarer, other = sorted(roles, key=graph.source_counts.__getitem__)
         self._middles = graph.sources(rarer)[graph.have(graph.sources(rarer), other)]
@@ -104,7 +103,7 @@ class _Walks(_Trials):
 
 
 def _source_of_trials(graph: Graph, shape: Shape, row: IntArray) -> _Trials:
-    kinds = (_Pairs, _Walks) if len(path_of(shape)) == 2 else (_Pairs,)
+    kinds = (_Pairs, _Walks) if len(shape.path) == 2 else (_Pairs,)
     return min((kind(graph, shape, row) for kind in kinds), key=lambda source: source.size)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray, inline
 from kgvet.errors import KgvetError
 
+NO_LIMIT = np.iinfo(np.int64).max
 KEY, COUNT, FACT = range(3)
 _FIRST_CELLS, _MAX_CELLS = 1 << 14, 1 << 24
 

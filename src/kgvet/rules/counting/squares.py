@@ -7,7 +7,7 @@ import numpy as np
 from kgvet.compute import BoolArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, degree, edges, first_at_least, sources
-from kgvet.mining.tally import (
+from kgvet.rules.counting.tally import (
     COUNT,
     FACT,
     KEY,
@@ -20,7 +20,6 @@ from kgvet.mining.tally import (
 )
 from kgvet.rules.shape import Shape
 
-SQUARE = ((0, 1), (0, 2), (1, 3), (2, 3))
 MAX_ROLES = 1 << 16
 """Roles are packed into 16 bits."""
 
@@ -42,7 +41,10 @@ class _Reach(NamedTuple):
 def squares(
     graph: Graph, shape: Shape, heads: IntArray, thresholds: IntArray, most: int, halt: BoolArray
 ) -> tuple[IntArray, IntArray]:
-    """The rows of `SQUARE` for these heads that have enough support; and that support."""
+    """The rows for these heads that have enough support; and that support.
+
+    The shape's atoms are (0, 1), (0, 2), (1, 3) and (2, 3).
+    """
     size, distinct = len(graph.entities), shape.bindings == "distinct"
 
     def count(tally: Tally, first: int) -> int:

@@ -5,8 +5,7 @@ import numpy as np
 from kgvet.compute import BoolArray, FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, all_edges, edges, first_at_least
-from kgvet.mining.shapes import without_last_atom
-from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
+from kgvet.rules.counting.tally import Tally, add, must_stop, settle, tally_rows
 from kgvet.rules.join import START, Join, advance, load, new_join
 from kgvet.rules.plan import make_plan
 from kgvet.rules.shape import Shape
@@ -29,7 +28,7 @@ def extend(
     for it yet. Such a rule is not closed, so it gets another atom and an exact count. With an
     `only_role`, an atom with a constant has that role.
     """
-    before, (x, y) = without_last_atom(shape), shape.atoms[-1]
+    before, (x, y) = shape.without_last_atom(), shape.atoms[-1]
     head = before.head_variables
     plan = make_plan([before.head(), *before.body()], given=before.constants, first=head)
     join = new_join(graph, plan, before.roles, halt)
@@ -50,10 +49,10 @@ def steps_to_extend(graph: Graph, shape: Shape, rows: IntArray, support: IntArra
 
     It does so for a constant, and to close an atom that has just brought in a new variable.
     """
-    before = without_last_atom(shape)
+    before = shape.without_last_atom()
     if shape.atoms[-1][1] < 0:
         variable = shape.atoms[-1][0]
-    elif len(before.atoms) > 1 and before.variables != without_last_atom(before).variables:
+    elif len(before.atoms) > 1 and before.variables != before.without_last_atom().variables:
         variable = before.atoms[-1][0]
     else:
         return np.zeros(len(rows))

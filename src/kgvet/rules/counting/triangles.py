@@ -5,9 +5,8 @@ import numpy as np
 from kgvet.arrays import offsets
 from kgvet.compute import AHEAD, BoolArray, IntArray, inline, kernel, prefetch
 from kgvet.graph.graph import Graph
-from kgvet.graph.index import Index, all_edges, degree, first_at_least, first_from
-from kgvet.mining.tally import Tally, add, must_stop, settle, tally_rows
-from kgvet.rules.measures import NO_LIMIT
+from kgvet.graph.index import Index, all_edges, degree, edges, first_at_least, first_from, sources
+from kgvet.rules.counting.tally import NO_LIMIT, Tally, add, must_stop, settle, tally_rows
 from kgvet.rules.shape import Shape
 
 PARALLEL, TRIANGLE = ((0, 1), (0, 1)), ((0, 1), (0, 2), (1, 2))
@@ -23,7 +22,7 @@ def across_heads(
     graph: Graph, shape: Shape, heads: IntArray, thresholds: IntArray, most: int, halt: BoolArray
 ) -> tuple[IntArray, IntArray]:
     """The rows of `PARALLEL` or `TRIANGLE` that have enough support; and that support."""
-    roles, kinds = heads[:, 0].tolist(), _PATHS if shape.atoms == TRIANGLE else _ROLES
+    roles, kinds = heads[:, 0].tolist(), _PATHS if len(shape.path) == 2 else _ROLES
     own = [graph.pairs_of(role) for role in roles]
     pairs = _by_hub(graph, np.concatenate([graph.facts[:0, ::2], *own]))
     starts = offsets(graph.relation_sizes[heads[:, 0] >> 1])
@@ -169,3 +168,48 @@ def _add_paths(
                 shared if fact < 0 else fact,
             )
             at += 1
+
+
+def connected_pairs(
+    graph: Graph, first: int, second: int, distinct: bool, halt: BoolArray
+) -> IntArray:
+    """The pairs at the ends of a path of these two roles that some fact also connects directly."""
+    found, size = np.empty(0, np.int64), 1 << 18
+    while size > len(found):
+        found = np.empty(size, np.int64)
+        size = _list_connected(graph.index, first ^ 1, second, distinct, found, halt)
+    found = np.sort(found[:size])
+    found = found[np.diff(found, prepend=-1) != 0]
+    return np.column_stack([found >> 32, found & 0xFFFFFFFF])
+
+
+@kernel
+def _list_connected(
+    index: Index, to_x: int, to_y: int, distinct: bool, out: IntArray, halt: BoolArray
+) -> int:
+    """Count the connected pairs that one entity reaches by the two roles, once for each entity.
+
+    Those that fit go to `out` as x << 32 | y. Each member of the smaller side is intersected with
+    the larger, by leaps, so a hub between them costs far less than its pairs.
+    """
+    count, (first, last) = 0, sources(index, to_x)
+    for middle in index.source[first:last]:
+        few, many = edges(index, middle, to_x), edges(index, middle, to_y)
+        swapped = few[1] - few[0] > many[1] - many[0]
+        if swapped:
+            few, many = many, few
+        for x in index.target[few[0] : few[1]]:
+            near, end = all_edges(index, x)
+            at = many[0]
+            while near < end and at < many[1] and not halt[0]:
+                y = index.target[at]
+                if index.near[near] < y:
+                    near = first_from(index.near, near, end, y)
+                elif index.near[near] > y:
+                    at = first_from(index.target, at, many[1], index.near[near])
+                else:
+                    if count < len(out):
+                        out[count] = np.int64(y) << 32 | x if swapped else np.int64(x) << 32 | y
+                    count += not distinct or (x != y and x != middle and y != middle)
+                    at += 1
+    return count

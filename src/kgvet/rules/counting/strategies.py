@@ -1,0 +1,145 @@
+"""The ways to count a shape. `STRATEGIES` lists them, and the first that fits is taken."""
+
+import numpy as np
+
+from kgvet.compute import BoolArray, FloatArray, IntArray
+from kgvet.graph.graph import Graph
+from kgvet.rules.counting.general import Counter
+from kgvet.rules.counting.paths import count_pairs, new_lanes
+from kgvet.rules.counting.products import count_ordered, count_products
+from kgvet.rules.counting.squares import MAX_ROLES, squares
+from kgvet.rules.counting.tally import NO_LIMIT
+from kgvet.rules.counting.triangles import across_heads, connected_pairs
+from kgvet.rules.shape import Shape
+
+
+class _Path(Counter):
+    """The body is a path from one end of the head to the other. Mining finds it in one step."""
+
+    @property
+    def parent(self) -> Shape:
+        return Shape(self._shape.atoms[:1])
+
+    def steps_to_extend(self, parents: IntArray, support: IntArray) -> FloatArray:
+        return np.zeros(len(parents))
+
+    def extend(
+        self, parents: IntArray, thresholds: IntArray, most: int, only_role: int | None
+    ) -> tuple[IntArray, IntArray]:
+        return across_heads(self._graph, self._shape, parents, thresholds, most, self._halt)
+
+    def _roles(self, rows: IntArray) -> IntArray:
+        """Each row's roles, in the order and the direction of the path."""
+        return np.column_stack([rows[:, atom] ^ inverse for atom, inverse in self._shape.path])
+
+
+class OneStep(_Path):
+    """As in r(b, a) => h(a, b)."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        return len(shape.path) == 1
+
+    def connected_instances(self, row: IntArray) -> IntArray:
+        pairs = self._graph.pairs_of(self._roles(row[None])[0, 0])
+        return pairs[pairs[:, 0] != pairs[:, 1]] if self._distinct else pairs
+
+
+class _LongPath(_Path):
+    """Its pairs are counted in bit lanes, from 64 start entities at a time."""
+
+    def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
+        return self._pairs(self._roles(rows), rows[:, 0], limits)
+
+    def rough_sizes(self, rows: IntArray, limits: IntArray, starts: IntArray) -> IntArray:
+        """Body sizes and PCA body sizes, each from at most so many of the start entities."""
+        paths = self._roles(rows)
+        # Few starts are quicker to count from, but each of many stands better for the others.
+        even = self._from_an_end(paths, fewer_starts=False)
+        cases = (even, even[:, 0]), (paths, rows[:, 0])
+        return np.array([self._pairs(*case, limits, starts) for case in cases])
+
+    def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:
+        paths = self._from_an_end(self._roles(bodies), fewer_starts=True)
+        return self._pairs(paths, paths[:, 0], limits)
+
+    def _from_an_end(self, paths: IntArray, *, fewer_starts: bool) -> IntArray:
+        backwards, starts = paths[:, ::-1] ^ 1, self._graph.source_counts
+        turned = (starts[backwards[:, 0]] < starts[paths[:, 0]]) == fewer_starts
+        return np.where(turned[:, None], backwards, paths)
+
+    def _pairs(
+        self, paths: IntArray, needs: IntArray, limits: IntArray, starts: IntArray | int = NO_LIMIT
+    ) -> IntArray:
+        lanes = new_lanes(len(self._graph.entities), self._distinct, self._halt)
+        counts, most = np.zeros(len(paths), np.int64), np.full(len(paths), starts, np.int64)
+        count_pairs(self._graph.index, lanes, paths.copy("C"), needs.copy(), limits, most, counts)
+        return counts
+
+
+class TwoSteps(_LongPath):
+    """As in r(a, c) & s(c, b) => h(a, b)."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        return len(shape.path) == 2
+
+    def connected_instances(self, row: IntArray) -> IntArray:
+        first, second = self._roles(row[None])[0].tolist()
+        return connected_pairs(self._graph, first, second, self._distinct, self._halt)
+
+
+class ThreeSteps(_LongPath):
+    """As in r(a, c) & s(c, d) & t(d, b) => h(a, b)."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        return len(shape.path) == 3 and 2 * len(graph.relations) <= MAX_ROLES
+
+    def extend(
+        self, parents: IntArray, thresholds: IntArray, most: int, only_role: int | None
+    ) -> tuple[IntArray, IntArray]:
+        return squares(self._graph, self._shape, parents, thresholds, most, self._halt)
+
+
+class Product(Counter):
+    """As in r(a, "x") & s(b, "y") => h(a, b), whose size is a product of two counts."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        is_plain = not (shape.exceptions or shape.comparisons)
+        return is_plain and shape.atoms == ((0, 1), (0, ~0), (1, ~1))
+
+    def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
+        return self._products(rows, rows[:, 0])
+
+    def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:
+        return self._products(bodies, bodies[:, 1])
+
+    def _products(self, rows: IntArray, needs: IntArray) -> IntArray:
+        counts, halves = np.zeros(len(rows), np.int64), rows[:, [1, 3, 2, 4]].copy("C")
+        count_products(self._graph.index, halves, needs.copy(), self._distinct, counts)
+        return counts
+
+
+class Ordering(Counter):
+    """As in r(a, c) & s(b, d) & c < d => not h(a, b), whose size comes from sorting the values."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        compares = shape.comparisons in ((("<", 2, 3),), (("<", 3, 2),))
+        return compares and shape.atoms == ((0, 1), (0, 2), (1, 3)) and not shape.exceptions
+
+    def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:
+        roles = bodies[:, [value - 1 for value in self._shape.comparisons[0][1:]]].tolist()
+        sizes = [count_ordered(self._graph, x, y, self._distinct) for x, y in roles]
+        return super()._sizes(bodies, limits) if None in sizes else np.array(sizes, np.int64)
+
+
+STRATEGIES: tuple[type[Counter], ...] = (OneStep, TwoSteps, ThreeSteps, Product, Ordering, Counter)
+"""The general join comes last, since it fits every shape."""
+
+
+def counter_for(graph: Graph, shape: Shape, halt: BoolArray) -> Counter:
+    """The quickest exact way to count a shape. Its kernels stop early once `halt[0]` is set."""
+    return next(each for each in STRATEGIES if each.fits(shape, graph))(graph, shape, halt)
