@@ -1,6 +1,7 @@
 """Without PyTorch. scripts/check_install.py tries a real install that lacks it."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -46,3 +47,12 @@ def test_what_needs_pytorch_says_how_to_get_it(plain, town, call):
     with pytest.raises(kgvet.KgvetError, match=r"pip install 'kgvet\[embed\]'"):
         call(plain, town)
     assert plain.rules().equals(before)
+
+
+def test_pytorch_is_loaded_with_threads_that_do_not_spin(monkeypatch):
+    """OpenMP's own report of its settings is the witness."""
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "VERBOSE")
+    program = "from kgvet.extras import load_pytorch; load_pytorch('a test')"
+    report = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert "GOMP_SPINCOUNT = '0'" in report

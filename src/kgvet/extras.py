@@ -1,7 +1,9 @@
 """The libraries that a plain install leaves out."""
 
+import os
 import shlex
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Literal
 
@@ -29,6 +31,18 @@ def require_extra(extra: Extra, job: str) -> None:
             f"{job} needs {' and '.join(missing)}, from the extra kgvet[{extra}].\n"
             + how_to_install(extra)
         )
+
+
+def load_pytorch(job: str) -> None:
+    """Import PyTorch, with threads that sleep while they wait, unless the user has set a policy.
+
+    By default they spin, and training is many times slower when another process takes a core.
+    OpenMP reads the policy once, as PyTorch is first imported.
+    """
+    require_extra("embed", job)
+    if "torch" not in sys.modules:
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        import_module("torch")
 
 
 def _missing(extra: Extra) -> list[str]:

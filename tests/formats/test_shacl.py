@@ -158,6 +158,12 @@ def test_exported_shapes_make_pyshacl_find_what_check_finds(tmp_path, types, hie
     for rule in rules:
         assert_same(found.filter(id=rule.id), expected.get(f"urn:kgvet:{rule.id}", ()), rule)
 
+    again = kgvet.Project.create(tmp_path / "again", data, type_relation=relation)
+    if hierarchy == "imported":
+        again.import_rules(tmp_path / "classes.ttl")
+    assert again.import_rules(tmp_path / "shapes.ttl").skipped == []
+    assert set(again.check()[:, :3].rows()) == set(found[:, :3].rows())
+
 
 def test_exported_shapes_read_back_and_hold_users_text_as_text(tmp_path):
     odd = ':e1 rdfs:label "\\" ] . <x> a sh:NodeShape . #\\n" . :e1 :v "a\\"b\\\\" .'

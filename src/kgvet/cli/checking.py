@@ -26,7 +26,7 @@ def check(
     context: typer.Context,
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[GRAPH]...", help="Default: the project's. Nothing is loaded."),
+        typer.Argument(metavar="GRAPH", help="Default: the project's. Nothing is loaded."),
     ] = None,
     project: ProjectPath = None,
     rules: Annotated[

@@ -87,6 +87,8 @@ class Interviewer:
             self._require_answers()
         work = project.curate(**given)
         if asks:
+            if self.table:
+                remarks.print("Only the facts in the table of answers can be asked or certified.")
             self._hold(work, project)
         progress = work.progress()
         if as_json:

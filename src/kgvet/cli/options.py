@@ -22,8 +22,8 @@ Given = dict[str, Any]
 RULE_HELP = "A rule's text, its id, or its number in `kgvet rules`; or several. Default: all."
 
 _SOURCES = "Files, a folder, or the URL of a SPARQL endpoint; - for stdin."
-Sources = Annotated[list[str], typer.Argument(metavar="GRAPH...", help=_SOURCES)]
-OptionalSources = Annotated[list[str] | None, typer.Argument(metavar="[GRAPH]...", help=_SOURCES)]
+Sources = Annotated[list[str], typer.Argument(metavar="GRAPH", help=_SOURCES)]
+OptionalSources = Annotated[list[str] | None, typer.Argument(metavar="GRAPH", help=_SOURCES)]
 ProjectPath = Annotated[
     Path | None,
     typer.Option(

@@ -63,7 +63,9 @@ def export(
         return patch
 
     patch = with_base(write, exporting.get("base"))
-    remarks.print(summary(patch))
+    remarks.print(
+        summary(patch) + " It undoes the project's patch." * bool(exporting.get("reverse"))
+    )
     if not exporting.get("reverse") and (where := destinations(patch)):
         remarks.print(printable(where))
 

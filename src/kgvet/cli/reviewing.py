@@ -60,7 +60,7 @@ def curate(
 @with_settings(reviewing=ReviewSettings)
 def review(
     context: typer.Context,
-    rules: Annotated[list[str] | None, typer.Argument(metavar="[RULE]...", help=RULE_HELP)] = None,
+    rules: Annotated[list[str] | None, typer.Argument(metavar="RULE", help=RULE_HELP)] = None,
     *,
     project: ProjectPath = None,
     pick: Annotated[bool, typer.Option("--pick", help="Choose one rule from a list.")] = False,

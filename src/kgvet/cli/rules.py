@@ -43,9 +43,7 @@ from kgvet.words import counted
 app = typer.Typer()
 Rules = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[RULE]...", help="A rule's text, its id, or its number in `kgvet rules`."
-    ),
+    typer.Argument(metavar="RULE", help="A rule's text, its id, or its number in `kgvet rules`."),
 ]
 
 
@@ -192,6 +190,7 @@ def export_rules(
     export = open_project(context, project).export_rules
     write = partial(export, path, format, accepted=accepted, overwrite=overwrite)
     summaries.print_skipped(with_base(write, base), "rule")
+    remarks.print(printable(f"Wrote {path}."))
 
 
 @app.command()

@@ -13,7 +13,7 @@ from kgvet.embedding.ranking import both_ways
 from kgvet.embedding.vectors import Vectors
 from kgvet.graph.graph import Graph
 
-_RIVALS, _IN_CACHE = 2048, 4096
+_RIVALS, _IN_CACHE = 2048, 1 << 22
 
 
 class Embedding(Vectors):
@@ -44,13 +44,9 @@ class Embedding(Vectors):
     @torch.no_grad()
     def scores(self, entities: IntArray, roles: IntArray) -> FloatArray:
         queries = self._queries(entities, roles)
-        scores = np.empty((len(queries), len(self.rows)), np.float32)
-        size = _IN_CACHE if self.rows.is_cpu else len(self.rows)
-        for rows, out in zip(
-            self.rows.split(size), torch.from_numpy(scores).split(size, 1), strict=True
-        ):
-            out.copy_(self.model.scores(queries, rows))
-        return scores
+        size = max(_IN_CACHE // len(queries), 1) if self.rows.is_cpu else len(self.rows)
+        first, *rest = (self.model.scores(queries, rows) for rows in self.rows.split(size))
+        return (torch.cat([first, *rest], 1) if rest else first).cpu().numpy()
 
     @torch.no_grad()
     def rank_features(self, facts: IntArray, graph: Graph) -> FloatArray:

@@ -9,7 +9,7 @@ from kgvet.compute import FloatArray, IntArray, kernel
 from kgvet.graph.graph import Graph
 from kgvet.graph.index import Index, edges
 
-_SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 24, 64
+_SCORES_AT_ONCE, _FEWEST_QUERIES = 1 << 22, 64
 
 
 class Ranker(Protocol):
@@ -48,9 +48,11 @@ def _rank(index: Index, scores: FloatArray, first: int, asked: IntArray, found: 
     """`asked` has rows of (entity, role, target, query), and `scores` starts at query `first`."""
     for i in range(len(asked)):
         row, target = scores[asked[i, 3] - first], asked[i, 2]
-        own, halves = row[target], 0
-        for entity in range(len(row)):
-            halves += int(row[entity] > own) + int(row[entity] >= own)
+        own, above, not_below = row[target], np.int32(0), np.int32(0)
+        for entity in range(len(row)):  # Sums of 32 bits are vectorised twice as widely.
+            above = np.int32(above + (row[entity] > own))
+            not_below = np.int32(not_below + (row[entity] >= own))
+        halves = np.int64(above) + not_below
         low, high = edges(index, asked[i, 0], asked[i, 1])
         for other in index.target[low:high]:
             if other != target:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from kgvet.errors import KgvetError
@@ -13,9 +14,13 @@ from kgvet.graph.terms import NUMBER
 from kgvet.rules.atoms import Atom, Comparison, Constant, Variable
 from kgvet.rules.constraint import ANYTHING, Constraint, Scope
 from kgvet.rules.demands import UNTYPED, Among, AtLeast, AtMost, Demand, Matches, OfKind, Within
+from kgvet.rules.parser import parse_rule
 from kgvet.rules.rule import Rule
 
 FOCUS, VALUE = Variable("focus"), Variable("value")
+OWN_SHAPES = "urn:kgvet:"
+"""The IRI of a shape that kgvet writes is this and the id of its constraint."""
+
 BOUNDS = {
     "sh:minInclusive": ">=",
     "sh:minExclusive": ">",
@@ -48,7 +53,18 @@ class Shapes:
         for shape, _ in self._statements.pairs("sh:target"):
             yield Skipped(0, _shown(shape), "sh:target is not read.")
         for shape, scope in self._targets():
-            yield from self._shape(shape, scope, _shown(shape))
+            found = list(self._shape(shape, scope, _shown(shape)))
+            is_partial = any(isinstance(each, Skipped) for each in found)
+            yield from [own] if is_partial and (own := self._written_from(shape)) else found
+
+    def _written_from(self, shape: str) -> Rule | None:
+        """The constraint that kgvet wrote this shape for. It is in the shape's comment."""
+        comment = self._statements.one(shape, "rdfs:comment")
+        if comment and shape.startswith(OWN_SHAPES):
+            with suppress(KgvetError):
+                rule = parse_rule(_text(comment))
+                return rule if shape == OWN_SHAPES + rule.id else None
+        return None
 
     def _targets(self) -> Iterator[tuple[str, Scope]]:
         pairs = self._statements.pairs

@@ -7,7 +7,7 @@ from kgvet.errors import BaseNeededError, KgvetError
 from kgvet.formats.rdf_out import Spelling, iri
 from kgvet.formats.rule_queries import RulePattern
 from kgvet.formats.rules_in import Skipped
-from kgvet.formats.shacl_in import BOUNDS
+from kgvet.formats.shacl_in import BOUNDS, OWN_SHAPES
 from kgvet.formats.statements import short_name
 from kgvet.graph.datatypes import INTEGERS, STRING, TAGGED_STRING
 from kgvet.graph.names import Names
@@ -46,7 +46,7 @@ def shapes_text(
         about = [f"rdfs:label {quoted(rule.in_words(names.name))}"]
         about.append(f"rdfs:comment {quoted(str(rule))}")
         body = " ;\n    ".join([*about, *lines])
-        chunks.append(f"\n<urn:kgvet:{rule.id}> a sh:NodeShape ;\n    {body} .\n")
+        chunks.append(f"\n<{OWN_SHAPES}{rule.id}> a sh:NodeShape ;\n    {body} .\n")
     return "".join(chunks), skipped
 
 

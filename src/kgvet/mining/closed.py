@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, IntArray
 from kgvet.errors import KgvetError
 from kgvet.graph.graph import Graph
@@ -46,10 +47,10 @@ class ClosedSearch:
         """The rows that meet every threshold, and their support, body size and PCA body size."""
         settings, supported = self._settings, self._with_support(shape)
         least = max(settings.min_pca_confidence, settings.min_confidence)
-        table = self._in_parallel(partial(_with_pca_size, shape, least), supported, by_body=True)
+        table = self._in_parallel(partial(_with_pca_size, shape, least), supported, body_of=shape)
         self.any_supported |= len(supported) > 0
         self.any_confident |= len(table) > 0
-        table = self._in_parallel(partial(_with_body_size, shape), table, by_body=True)
+        table = self._in_parallel(partial(_with_body_size, shape), table, body_of=shape)
         table = table[table[:, -3] / table[:, -1] >= settings.min_confidence]
         return table[:, :-3].astype(np.int32), table[:, [-3, -1, -2]]
 
@@ -94,15 +95,15 @@ class ClosedSearch:
         return heads[_allowed(shape, heads, self._type_role)]
 
     def _in_parallel(
-        self, job: Job[IntArray, IntArray], table: IntArray, by_body: bool = False
+        self, job: Job[IntArray, IntArray], table: IntArray, body_of: Shape | None = None
     ) -> IntArray:
-        """The job's results for the table. `by_body` keeps the rows of one body in one task.
+        """The job's results for the table. Rows with one `body_of` their shape share a task.
 
-        Otherwise the rows with most support, which cost most, are dealt out evenly, and go first.
+        With no shape, the rows with most support, which cost most, are dealt out evenly and first.
         """
         count = _TASKS_A_THREAD * self._executor.width
-        if by_body:
-            turns = (table[:, 1] // 2 + table[:, 1]) % count
+        if body_of:
+            turns = distinct_rows(table[:, 1 : body_of.roles])[1] % count
         else:
             turns = np.argsort(np.argsort(-table[:, -1], kind="stable")) % count
         results: list[IntArray] = []

@@ -1,9 +1,11 @@
 """RuLES's μ2: how plausible an embedding finds the new facts that a rule yields."""
 
 from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
 
+from kgvet.arrays import distinct_rows
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.embedding.scorers import Judge
 from kgvet.graph.graph import Graph
@@ -32,8 +34,8 @@ class Quality:
         order, width = np.argsort(rows[:, 0] >> 1, kind="stable"), self._executor.width
         sums, counts = np.zeros((2, len(rows)))
         for batch in np.array_split(order, 1 + len(order) // (_RULES_A_TASK * width)):
-            parts = (batch[turn :: 4 * width] for turn in range(min(4 * width, len(batch))))
-            tasks = ((at, rows[at], sizes[at], wanted[at]) for at in parts)
+            shares = (batch[turn :: 4 * width] for turn in range(min(4 * width, len(batch))))
+            tasks = ((at, rows[at], sizes[at], wanted[at]) for at in shares)
             drawn = list(self._executor.run(partial(_draw, shape, self._seed), tasks))
             if self._executor.out_of_time or not drawn:
                 break
@@ -43,27 +45,33 @@ class Quality:
         return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
     def _plausibilities(self, facts: IntArray) -> FloatArray:
-        found, pairs = np.empty(len(facts)), facts[:, 0].astype(np.int64) << 32 | facts[:, 2]
-        order = np.argsort(facts[:, 1], kind="stable")
-        relations, starts = np.unique(facts[order, 1], return_index=True)
-        for relation, own in zip(relations.tolist(), np.split(order, starts)[1:], strict=True):
-            self._judge_missing(relation, pairs[own])
-            judged, values = self._judged[relation]
-            found[own] = values[np.searchsorted(judged, pairs[own])]
-        return found
+        facts, back = distinct_rows(facts[:, [2, 0, 1]])
+        facts = facts[:, [1, 2, 0]]  # Now by relation, and then by subject and object.
+        pairs, found = facts[:, 0].astype(np.int64) << 32 | facts[:, 2], np.full(len(facts), np.nan)
+        relations, starts = np.unique(facts[:, 1], return_index=True)
+        slices = starmap(slice, pairwise([*starts, len(facts)]))
+        spans = dict(zip(relations.tolist(), slices, strict=True))
+        for relation in spans.keys() & self._judged.keys():
+            (judged, values), own = self._judged[relation], spans[relation]
+            at = np.searchsorted(judged, pairs[own]).clip(max=len(judged) - 1)
+            found[own] = np.where(judged[at] == pairs[own], values[at], np.nan)
 
-    def _judge_missing(self, relation: int, pairs: IntArray) -> None:
-        judged, values = self._judged.get(relation, (pairs[:0], np.empty(0)))
-        missing = np.setdiff1d(pairs, judged)
-        facts = np.full((len(missing), 3), relation, np.int32)
-        facts[:, 0], facts[:, 2] = missing >> 32, missing & 0xFFFFFFFF
-        more = np.full(len(facts), np.nan)
-        for start in range(0, len(facts), _FACTS_AT_ONCE):
+        # A judge is far quicker with many facts at once, so the relations share their batches.
+        missing = np.flatnonzero(is_new := np.isnan(found))
+        for start in range(0, len(missing), _FACTS_AT_ONCE):
             if not self._executor.out_of_time:
-                batch = slice(start, start + _FACTS_AT_ONCE)
-                more[batch] = self._judge(facts[batch])
-        at = np.searchsorted(judged, missing)
-        self._judged[relation] = np.insert(judged, at, missing), np.insert(values, at, more)
+                batch = missing[start : start + _FACTS_AT_ONCE]
+                found[batch] = self._judge(facts[batch])
+
+        for relation, own in spans.items():
+            judged, values = self._judged.get(relation, (pairs[:0], found[:0]))
+            new_pairs, new_values = pairs[own][is_new[own]], found[own][is_new[own]]
+            at = np.searchsorted(judged, new_pairs)
+            self._judged[relation] = (
+                np.insert(judged, at, new_pairs),
+                np.insert(values, at, new_values),
+            )
+        return found[back]
 
 
 def _draw(

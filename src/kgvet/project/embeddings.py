@@ -12,7 +12,7 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction, link_prediction
 from kgvet.embedding.vectors import aligned
-from kgvet.extras import has_extra, how_to_install, require_extra
+from kgvet.extras import has_extra, how_to_install, load_pytorch
 from kgvet.formats.sources import Source, read_facts
 from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms
 from kgvet.progress import progress_bar
@@ -32,7 +32,7 @@ class Embeddings:
         self._folder, self._contents = folder, contents
 
     def train(self, settings: EmbeddingSettings) -> Training:
-        require_extra("embed", "training an embedding")
+        load_pytorch("training an embedding")
         graph = self._contents.graph()
         with progress_bar("Embedding") as report:
             from kgvet.embedding.trainer import train

@@ -116,6 +116,7 @@ def explain(
             score, rule = counted(graph, pl.Series([text]))["confidence"][0], parse_rule(text)
             best = Reason(rule, score, _paths(rule, fact, graph))
             reasons += [best] * (basis == "certificate" or not reasons)
+    reasons.sort(key=lambda reason: -reason.score)
     for_it, against = (tuple(r for r in reasons if r.rule.negative == n) for n in (False, True))
     known = bool(rows.known[0])
     return Explanation(fact, known, probability, basis, for_it, against, verdicts, best)

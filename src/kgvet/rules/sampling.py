@@ -10,7 +10,7 @@ import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray, inline, kernel
 from kgvet.graph.graph import Graph, as_facts
-from kgvet.graph.index import Index, has_edge
+from kgvet.graph.index import Index, edges, has_edge, sources
 from kgvet.rules.join import START, Join, advance, load, new_join
 from kgvet.rules.plan import make_plan
 from kgvet.rules.shape import Shape
@@ -30,6 +30,17 @@ class Sample(NamedTuple):
 
     def facts(self, rows: IntArray) -> IntArray:
         return as_facts(self.ends[:, 0], rows[self.rule, 0], self.ends[:, 1])
+
+
+class _Walk(NamedTuple):
+    """What it takes to list the ends of paths of two steps."""
+
+    paths: IntArray
+    """Each rule's two roles."""
+    distinct: bool
+    last_visits: IntArray
+    """For each entity, the number of the last start that reached it."""
+    halt: BoolArray
 
 
 def sample_instances(
@@ -52,14 +63,21 @@ def sample_instances(
         trials = sizes.sum(axis=1) if len(shape.path) == 2 else pair_counts(graph, shape, rows)
         tried = _TRIAL_COST * trials * shares[:, 0] + _SETUP_COST < sizes.sum(axis=1)
 
-    plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
-    join, listed = new_join(graph, plan, shape.roles, halt), np.flatnonzero(~tried)
-    registers = np.array([plan.registers[end] for end in shape.atoms[0]])
+    listed, rows = np.flatnonzero(~tried), np.ascontiguousarray(rows, np.int32)
     room = int(np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum())
-    out, rows = np.empty((room, 4), np.int32), np.ascontiguousarray(rows, np.int32)
-    found: list[IntArray] = [
-        out[: _draw(graph.index, join, rows, listed, registers, shares, seed, out)]
-    ]
+    out = np.empty((room, 4), np.int32)
+    if len(shape.path) == 2:
+        paths = np.column_stack([rows[:, atom] ^ inverse for atom, inverse in shape.path])
+        walk = _Walk(
+            paths, shape.bindings == "distinct", np.zeros(len(graph.entities), np.int64), halt
+        )
+        size = _draw_from_paths(graph.index, walk, rows, listed, shares, seed, out)
+    else:
+        plan = make_plan(shape.body(), given=shape.constants, project=shape.head_variables)
+        join = new_join(graph, plan, shape.roles, halt)
+        registers = np.array([plan.registers[end] for end in shape.atoms[0]])
+        size = _draw_from_join(graph.index, join, rows, listed, registers, shares, seed, out)
+    found: list[IntArray] = [out[:size]]
     for rule in np.flatnonzero(tried):
         row, rng = rows[rule], np.random.default_rng(seed)
         new = by_trial(graph, shape, row, shares[rule, 0], rng, halt)
@@ -98,7 +116,7 @@ def ticket(seed: int, x: int, y: int) -> float:
 
 
 @kernel
-def _draw(
+def _draw_from_join(
     index: Index,
     join: Join,
     rows: IntArray,
@@ -112,12 +130,58 @@ def _draw(
     found = 0
     for rule in chosen:
         load(join, rows[rule])
-        level, role, most = START, rows[rule, 0], max(shares[rule, 0], shares[rule, 1])
+        level = START
         while found < len(out) and advance(index, join, level):
             level, x, y = join.resume, join.registers[registers[0]], join.registers[registers[1]]
-            drawn = ticket(seed, y, x) if role & 1 else ticket(seed, x, y)
-            if drawn < most:
-                known = int(has_edge(index, x, role, y))
-                out[found, 0], out[found, 1], out[found, 2], out[found, 3] = rule, x, y, known
-                found += drawn < shares[rule, known]
+            found += _is_drawn(index, rows, shares, seed, rule, x, y, out[found])
     return found
+
+
+@kernel
+def _draw_from_paths(
+    index: Index,
+    walk: _Walk,
+    rows: IntArray,
+    chosen: IntArray,
+    shares: FloatArray,
+    seed: int,
+    out: IntArray,
+) -> int:
+    """Draws what `_draw_from_join` would for paths of two steps, at one look-up for each walk."""
+    found, visit = 0, 0
+    for rule in chosen:
+        low, high = sources(index, walk.paths[rule, 0])
+        for x in index.source[low:high]:
+            (first, last), visit = edges(index, x, walk.paths[rule, 0]), visit + 1
+            for middle in index.target[first:last]:
+                if walk.halt[0]:
+                    return found
+                start, end = edges(index, middle, walk.paths[rule, 1])
+                for y in index.target[start:end]:
+                    if walk.last_visits[y] == visit or found == len(out):
+                        continue
+                    if not (walk.distinct and (y == x or middle in (x, y))):
+                        walk.last_visits[y] = visit
+                        found += _is_drawn(index, rows, shares, seed, rule, x, y, out[found])
+    return found
+
+
+@inline
+def _is_drawn(
+    index: Index,
+    rows: IntArray,
+    shares: FloatArray,
+    seed: int,
+    rule: int,
+    x: int,
+    y: int,
+    out: IntArray,
+) -> bool:
+    """Whether a rule's instance is in the sample. If so, `out` holds it as (rule, x, y, known)."""
+    role = rows[rule, 0]
+    drawn = ticket(seed, y, x) if role & 1 else ticket(seed, x, y)
+    if drawn >= max(shares[rule, 0], shares[rule, 1]):
+        return False
+    known = int(has_edge(index, x, role, y))
+    out[0], out[1], out[2], out[3] = rule, x, y, known
+    return bool(drawn < shares[rule, known])

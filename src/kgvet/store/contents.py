@@ -12,7 +12,7 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError, require_choice
-from kgvet.extras import has_extra, require_extra
+from kgvet.extras import has_extra, load_pytorch
 from kgvet.formats.originals import Original
 from kgvet.formats.schemas import Schema, schema_of_graph
 from kgvet.graph.dump import Dump
@@ -179,7 +179,7 @@ class Contents:
     def embedding(self, graph: Graph, model: str | None = None) -> Embedding:
         """The trained model of this name, or else the one that was trained last."""
         part = self._embedding_part(graph, model, brought=False)
-        require_extra("embed", "scoring facts with a trained embedding")
+        load_pytorch("scoring facts with a trained embedding")
         from kgvet.embedding.embedding import Embedding
 
         name = part.details["model"]

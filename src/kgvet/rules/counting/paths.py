@@ -24,12 +24,14 @@ class Lanes(NamedTuple):
     sizes: IntArray
     """How many entities each row of `reached` lists."""
     distinct: bool
+    widest: int
+    """The most edges of one slot to spread along. Below the largest slot, counts are too low."""
     halt: BoolArray
 
 
-def new_lanes(entities: int, distinct: bool, halt: BoolArray) -> Lanes:
+def new_lanes(entities: int, distinct: bool, widest: int, halt: BoolArray) -> Lanes:
     bits, reached = np.zeros((5, entities), np.int64), np.empty((4, entities), np.int32)
-    return Lanes(bits, reached, np.zeros(4, np.int64), distinct, halt)
+    return Lanes(bits, reached, np.zeros(4, np.int64), distinct, widest, halt)
 
 
 @kernel
@@ -139,7 +141,7 @@ def _finish_batch(index: Index, lanes: Lanes, path: IntArray) -> int:
     for step in range(len(path)):
         for entity in lanes.reached[step, : lanes.sizes[step]]:
             low, high = edges(index, entity, path[step])
-            for target in index.target[low:high]:
+            for target in index.target[low : low + min(high - low, lanes.widest)]:
                 bits = lanes.bits[step, entity]
                 if lanes.distinct:
                     bits = _distinct_lanes(index, lanes, path, step, entity, target)

@@ -1,16 +1,21 @@
 """The ways to count a shape. `STRATEGIES` lists them, and the first that fits is taken."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kgvet.compute import BoolArray, FloatArray, IntArray
 from kgvet.graph.graph import Graph
 from kgvet.rules.counting.general import Counter
+from kgvet.rules.counting.loops import ANY_ROLE, count_bodies, supported_loops
 from kgvet.rules.counting.paths import count_pairs, new_lanes
 from kgvet.rules.counting.products import count_ordered, count_products
 from kgvet.rules.counting.squares import MAX_ROLES, squares
 from kgvet.rules.counting.tally import NO_LIMIT
 from kgvet.rules.counting.triangles import across_heads, connected_pairs
 from kgvet.rules.shape import Shape
+
+_FEW_EDGES = 256
 
 
 class _Path(Counter):
@@ -69,9 +74,14 @@ class _LongPath(_Path):
         return np.where(turned[:, None], backwards, paths)
 
     def _pairs(
-        self, paths: IntArray, needs: IntArray, limits: IntArray, starts: IntArray | int = NO_LIMIT
+        self,
+        paths: IntArray,
+        needs: IntArray,
+        limits: IntArray,
+        starts: IntArray | int = NO_LIMIT,
+        widest: int = NO_LIMIT,
     ) -> IntArray:
-        lanes = new_lanes(len(self._graph.entities), self._distinct, self._halt)
+        lanes = new_lanes(len(self._graph.entities), self._distinct, widest, self._halt)
         counts, most = np.zeros(len(paths), np.int64), np.full(len(paths), starts, np.int64)
         count_pairs(self._graph.index, lanes, paths.copy("C"), needs.copy(), limits, most, counts)
         return counts
@@ -96,10 +106,59 @@ class ThreeSteps(_LongPath):
     def fits(shape: Shape, graph: Graph) -> bool:
         return len(shape.path) == 3 and 2 * len(graph.relations) <= MAX_ROLES
 
+    def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
+        """Most paths through a hub are far past their limit, as a few of its edges show."""
+        sizes, limited = np.zeros(len(rows), np.int64), limits < NO_LIMIT
+        paths, needs = self._roles(rows[limited]), rows[limited, 0]
+        sizes[limited] = self._pairs(paths, needs, limits[limited], widest=_FEW_EDGES)
+        undecided = sizes <= limits
+        sizes[undecided] = super().pca_body_sizes(rows[undecided], limits[undecided])
+        return sizes
+
     def extend(
         self, parents: IntArray, thresholds: IntArray, most: int, only_role: int | None
     ) -> tuple[IntArray, IntArray]:
         return squares(self._graph, self._shape, parents, thresholds, most, self._halt)
+
+
+class Loop(Counter):
+    """As in r(a, b) & s(a, c) & t(a, c) => h(a, b), or with the loop at b."""
+
+    @staticmethod
+    def fits(shape: Shape, graph: Graph) -> bool:
+        is_plain = not (shape.exceptions or shape.comparisons)
+        return is_plain and shape.atoms in [((0, 1), (0, 1), (x, 2), (x, 2)) for x in (0, 1)]
+
+    @property
+    def _end(self) -> int:
+        """The head's variable that has the loop: 0 or 1."""
+        return self._shape.atoms[2][0]
+
+    @property
+    def parent(self) -> Shape:
+        return replace(self._shape, atoms=self._shape.atoms[:2])
+
+    def steps_to_extend(self, parents: IntArray, support: IntArray) -> FloatArray:
+        return np.zeros(len(parents))
+
+    def extend(
+        self, parents: IntArray, thresholds: IntArray, most: int, only_role: int | None
+    ) -> tuple[IntArray, IntArray]:
+        steps = parents ^ self._end
+        found = supported_loops(self._graph, steps, self._distinct, thresholds, most, self._halt)
+        return np.column_stack([parents[found[:, 0]], found[:, 1:3]]).astype(np.int32), found[:, 3]
+
+    def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
+        return self._pairs(rows, rows[:, 0])
+
+    def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:
+        return self._pairs(bodies, ANY_ROLE)
+
+    def _pairs(self, rows: IntArray, role_of_first_end: IntArray | int) -> IntArray:
+        roles, counts = np.full((len(rows), 5), ANY_ROLE), np.zeros(len(rows), np.int64)
+        roles[:, :3], roles[:, 3 + self._end] = rows[:, 1:] ^ [self._end, 0, 0], role_of_first_end
+        count_bodies(self._graph.index, roles, self._distinct, counts, self._halt)
+        return counts
 
 
 class Product(Counter):
@@ -136,7 +195,15 @@ class Ordering(Counter):
         return super()._sizes(bodies, limits) if None in sizes else np.array(sizes, np.int64)
 
 
-STRATEGIES: tuple[type[Counter], ...] = (OneStep, TwoSteps, ThreeSteps, Product, Ordering, Counter)
+STRATEGIES: tuple[type[Counter], ...] = (
+    OneStep,
+    TwoSteps,
+    ThreeSteps,
+    Loop,
+    Product,
+    Ordering,
+    Counter,
+)
 """The general join comes last, since it fits every shape."""
 
 

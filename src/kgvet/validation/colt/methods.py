@@ -2,7 +2,7 @@
 
 from kgvet.embedding.vectors import Vectors
 from kgvet.errors import KgvetError
-from kgvet.extras import require_extra
+from kgvet.extras import load_pytorch
 from kgvet.settings import ReviewSettings
 from kgvet.validation.pool import Pool
 from kgvet.validation.validator import Validator
@@ -13,7 +13,7 @@ MAX_COLT_FACTS = 1_000_000
 def colt_validator(pool: Pool, embedding: Vectors | None, settings: ReviewSettings) -> Validator:
     method = settings.method
     if method == "colt-gp":
-        require_extra("embed", "the method colt-gp")
+        load_pytorch("the method colt-gp")
     if embedding is None:
         raise KgvetError(f"the method {method} needs an embedding of the graph. Run embed first.")
     if len(pool.facts) > MAX_COLT_FACTS:
