@@ -13,25 +13,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 
-import httpx2
-import numpy as np
 import pexpect
 import polars as pl
 
 import kgvet
-from benchmarks.browser import served, until_painted
+from benchmarks import pages
+from benchmarks.browser import served
 from benchmarks.generator import Generator
+from benchmarks.stores import oxigraph
 from benchmarks.tables import print_table
+from benchmarks.timing import ANSWERS, Steps, median, seconds
 from kgvet.formats.sources import read_facts
 from kgvet.mining.table import NEW
 
-ANSWERS = "y" * 10 + "n" + "y" * 19 + "n" + "y" * 9
 BASE = "http://example.org/"
 EMBEDDING = {"epochs": 1, "time_limit": 20}
 MINING = {
@@ -40,13 +38,10 @@ MINING = {
     "mine with constants, 2 atoms": {"constants": True, "max_atoms": 2, "embedding_weight": 0},
     "mine with exceptions": {"exceptions": True, "embedding_weight": 0},
     "mine with negative rules": {"negative": True, "embedding_weight": 0},
+    "mine with the embedding": {"scorers": "complex"},
     "mine by counts alone": {"embedding_weight": 0},
-    "mine with the embedding": {},
 }
 """The later steps use the rules of the last."""
-
-Steps = Iterator[tuple[str, Callable[[], object]]]
-"""Each step's name and its work. Work that returns a float has timed itself."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,22 @@ class Case:
     rule: kgvet.Rule
     fact: tuple[str, str, str]
     """A new instance of the rule, which is a confident one with many of them."""
+    opinions: Path
+    """A judge's made-up probabilities for a thousand of the rule's instances."""
+
+    @property
+    def absent_rule(self) -> str:
+        """One that is too long to have been mined."""
+        own = self.relation
+        return f"{own}(a, c) & {own}(d, c) & {own}(d, b) => {own}(a, b)"
+
+    @property
+    def relation(self) -> str:
+        return str(self.rule.head).rpartition("(")[0]
+
+    @property
+    def constraint(self) -> str:
+        return f"{self.relation}(a, b) => at most 5 b"
 
     def mining(self) -> Iterator[tuple[str, dict]]:
         for name, settings in MINING.items():
@@ -69,6 +80,7 @@ class Case:
 
 def through_api(case: Case, path: Path) -> Steps:
     project, out = kgvet.Project.open(path), path.parent
+    yield "load and mine", lambda: kgvet.Project.create(out / "new", case.files["tsv"]).mine()
     for name, file in case.files.items():
         yield f"load {name}", lambda file=file: project.load(file, replace=True)
     yield "load the next dump", lambda: project.load(case.next_dump)
@@ -78,9 +90,20 @@ def through_api(case: Case, path: Path) -> Steps:
         yield name, lambda settings=settings: project.mine(**settings)
         if "negative" in settings:
             yield "those rules: first question", lambda: project.review(persist=False).ask()
-    yield "list rules", lambda: kgvet.Project.open(path).rules()
+    yield "list rules, the first time", lambda: kgvet.Project.open(path).listing()
+    yield "list rules", lambda: kgvet.Project.open(path).listing()
+    yield "show a rule", lambda: project.at_stake(case.rule)
+    yield "why not", lambda: project.why_not(case.absent_rule)
+    yield "accept a constraint", lambda: project.decide(case.constraint, "accepted")
+    yield "check", project.check
+    yield "check another dump", lambda: project.check(case.files["tsv"])
+    yield "suspects", project.suspects
+    yield "export rules", lambda: project.export_rules(out / "api.txt")
+    yield "export SHACL", lambda: project.export_rules(out / "api.ttl", base=BASE)
+    yield "import rules", lambda: project.import_rules(out / "api.txt")
+    yield "consult a table", lambda: project.consult(case.opinions, name="judge", budget=1000)
 
-    def sitting(what: str, start: Callable[[kgvet.Project], kgvet.Review]) -> Steps:
+    def questions(what: str, start: Callable[[kgvet.Project], kgvet.Review]) -> Steps:
         opened = []
 
         def first_question() -> None:
@@ -97,16 +120,24 @@ def through_api(case: Case, path: Path) -> Steps:
         if what == "one rule":
             yield "one rule: predictions", lambda: opened[0].predictions()
 
-    yield from sitting("curate", lambda fresh: fresh.curate())
+    yield from questions("curate", lambda fresh: fresh.curate())
     yield "curate: going on", lambda: kgvet.Project.open(path).curate().ask()
-    yield from sitting("one rule", lambda fresh: fresh.review(case.rule))
-    yield from sitting("colt-gp", lambda fresh: fresh.review(case.rule, "colt-gp", persist=False))
-    yield from sitting("all rules", lambda fresh: fresh.review())
-    yield from sitting("audit", lambda fresh: fresh.audit())
+    yield from questions("one rule", lambda fresh: fresh.review(case.rule))
+    yield from questions("colt-gp", lambda fresh: fresh.review(case.rule, "colt-gp", persist=False))
+    yield from questions("all rules", lambda fresh: fresh.review())
+    yield from questions("audit", lambda fresh: fresh.audit())
     yield "refine", lambda: project.refine(case.rule, store=False)
     yield "explain", lambda: project.explain(*case.fact)
-    yield from sitting("certify", lambda fresh: fresh.certify(precision=0.8))
+    yield from questions("certify", lambda fresh: fresh.certify(precision=0.8))
+    yield "list verdicts", project.verdicts
+    yield "export verdicts", lambda: project.export_verdicts(out / "api.tsv")
+    yield "import verdicts", lambda: project.import_verdicts(out / "api.tsv")
+    yield "held back", project.held_back
     yield "export the patch", lambda: project.export(out / "patch.ru", base=BASE)
+    yield "export a workbook", lambda: project.export(out / "api.xlsx")
+    with oxigraph(out / "api-store", case.files["nt"]) as store:
+        yield "apply", lambda: project.update(f"{store}/update").send()
+        yield "undo that", lambda: project.update(f"{store}/update", undo=True).send()
     yield "export the graph", lambda: project.export(out / "graph.nt", graph=True, base=BASE)
 
 
@@ -120,7 +151,7 @@ def through_cli(case: Case, path: Path) -> Steps:
         ]
         return lambda: run([*program, *map(str, words), *options])
 
-    def sitting(what: str, *words: str) -> Steps:
+    def questions(what: str, *words: str) -> Steps:
         """In a pseudo-terminal, until the screen is drawn."""
         screens = []
 
@@ -139,6 +170,7 @@ def through_cli(case: Case, path: Path) -> Steps:
         for screen in screens:
             screen.close()
 
+    yield "load and mine", command("mine", case.files["tsv"], project=out / "in-one-go")
     for name, file in case.files.items():
         yield f"load {name}", command("load", file, replace=True)
     yield "load the next dump", command("load", case.next_dump)
@@ -146,71 +178,53 @@ def through_cli(case: Case, path: Path) -> Steps:
     yield "embed", command("embed", **EMBEDDING)
     for name, settings in case.mining():
         yield name, command("mine", **settings)
+    yield "list rules, the first time", command("rules")
     yield "list rules", command("rules")
-    yield from sitting("curate", "curate")
+    yield "show a rule", command("show", case.rule)
+    yield "why not", command("why-not", case.absent_rule)
+    yield "accept a constraint", command("accept", case.constraint, yes=True)
+    yield "check", command("check")
+    yield "check another dump", command("check", case.files["tsv"])
+    yield "suspects", command("suspects")
+    yield "export rules", command("export-rules", out / "cli.txt")
+    yield "export SHACL", command("export-rules", out / "cli.ttl", base=BASE)
+    yield "import rules", command("import-rules", out / "cli.txt")
+    yield "consult a table", command("consult", answers=case.opinions)
+    yield from questions("curate", "curate")
     yield "curate: going on", command("curate", budget=0)
-    yield from sitting("one rule", "review", str(case.rule))
-    yield from sitting("all rules", "review")
-    yield from sitting("audit", "audit")
+    yield from questions("one rule", "review", str(case.rule))
+    yield from questions("all rules", "review")
+    yield from questions("audit", "audit")
     yield "refine", command("refine", case.rule, "--no-store")
     yield "explain", command("explain", "--", *case.fact)
-    yield from sitting("certify", "certify", "--precision=0.8")
+    yield from questions("certify", "certify", "--precision=0.8")
+    yield "list verdicts", command("verdicts")
+    yield "export verdicts", command("export-verdicts", out / "cli.tsv")
+    yield "import verdicts", command("import-verdicts", out / "cli.tsv")
+    yield "held back", command("held-back")
     yield "export the patch", command("export", out / "cli.ru", base=BASE)
+    yield "export a workbook", command("export", out / "cli.xlsx")
+    with oxigraph(out / "cli-store", case.files["nt"]) as store:
+        yield "apply", command("apply", f"{store}/update", yes=True)
+        yield "undo that", command("apply", f"{store}/update", yes=True, undo=True)
     yield "export the graph", command("export", out / "cli.nt", graph=True)
     yield "report", command("report", out / "report.html")
 
 
 def through_app(case: Case, path: Path) -> Steps:
-    """Pages are timed in Chromium until they are painted, and other calls until their reply."""
-    project = kgvet.Project.open(path)
-    project.embed(**EMBEDDING)
-    project.mine()
-    with served(path) as (address, page), httpx2.Client(base_url=address, timeout=None) as client:
-
-        def call(method: str, route: str, **given: object) -> Callable[[], httpx2.Response]:
-            return lambda: client.request(method, f"/api/{route}", **given).raise_for_status()
-
-        def visit(route: str, shown: str) -> None:
-            page.goto("about:blank")
-            page.goto(f"{address}#/{route}")
-            page.wait_for_selector(shown, timeout=0)
-
-        def sitting(what: str, route: Callable[[], str]) -> Steps:
-            yield f"{what}: first question", lambda: visit(route(), ".sentence")
-            keys = islice(cycle(ANSWERS), 15)
-            yield f"{what}: an answer", lambda: median(until_painted(page, key) for key in keys)
-
-        certify = call("POST", "certificates", json={"precision": 0.8})
-        fact = dict(zip(("subject", "relation", "object"), case.fact, strict=True))
-        yield "status", call("GET", "project")
-        yield "list rules", lambda: visit("rules", "table")
-        yield from sitting("one rule", lambda: f"review/rule/{case.rule.id}")
-        yield from sitting("all rules", lambda: "review/all")
-        yield from sitting("audit", lambda: "audit")
-        yield "all rules: predictions", call("GET", "predictions")
-        yield "refine", call("POST", "refinements", json={"rule": case.rule.id})
-        yield "explain", call("GET", "reasons", params=fact)
-        yield from sitting("certify", lambda: f"review/certificate/{certify().json()['id']}")
-        yield "export the patch", call("GET", "patch/sparql", params={"base": BASE})
-        yield "export the graph", call("GET", "patch/nt", params={"graph": True})
-        yield "report", call("GET", "report")
+    """From a dropped file on, in a project of its own. Pages are timed in Chromium."""
+    with served(fresh := path.with_name("dropped")) as (address, page):
+        page.set_default_timeout(0)
+        page.goto(address)
+        yield from pages.steps(page, address, case.files["tsv"], fresh)
 
 
 def run(command: list[str]) -> None:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 2:
         raise kgvet.KgvetError(done.stderr)
-    done.check_returncode()
-
-
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    result = work()
-    return result if isinstance(result, float) else time.perf_counter() - began
-
-
-def median(times: Iterator[float]) -> float:
-    return float(np.median(list(times)))
+    if "Traceback" in done.stderr or "check" not in command:  # Violations give the status 1.
+        done.check_returncode()
 
 
 def in_each_format(facts: pl.DataFrame, folder: Path) -> dict[str, Path]:
@@ -237,7 +251,9 @@ def prepare(graph: str, seed: int, folder: Path) -> Case:
     dump = folder / "next.tsv"
     kept = facts.filter(pl.int_range(pl.len()) % 1000 > 0)
     kept.write_csv(dump, separator="\t", quote_style="never")
-    return Case(files, dump, rule, project.instances(rule).filter(known=False).row(0)[:3])
+    new = project.instances(rule).filter(known=False).drop("known")
+    new[:1000].with_columns(probability=0.9).write_csv(opinions := folder / "opinions.csv")
+    return Case(files, dump, rule, new.row(0), opinions)
 
 
 def main() -> None:

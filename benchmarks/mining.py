@@ -10,6 +10,7 @@ import gzip
 import json
 import re
 import shlex
+import shutil
 import statistics
 import sys
 import tempfile
@@ -46,24 +47,30 @@ def compare(job: str, given: argparse.Namespace, folder: Path) -> dict[str, obje
     plain, path = folder / "graph.tsv", folder / job.replace(":", "-")
     plain.write_bytes(gzip.decompress(graph_file(given.shared, graph).read_bytes()))
 
-    def mine(**settings: object) -> tuple[float, float]:
-        command = [sys.executable, "-c", MINE, path, json.dumps(ours | settings)]
-        runs = [measured(command) for _ in range(1 if setting == "constants3" else given.repeats)]
-        return statistics.median(float(run[0]) for run in runs), max(run[2] for run in runs)
-
-    cli = [sys.executable, "-m", "kgvet", "-p", path]
-    _, loading, load_memory = measured([*cli, "load", plain])
-    default_seconds, _ = mine()
-    seconds, memory = mine(preset="amie")
+    repeats = 1 if setting == "constants3" else given.repeats
     options = [f"--{k.replace('_', '-')}{'' if v is True else f'={v}'}" for k, v in ours.items()]
-    _, mining, _ = measured([*cli, "mine", "--preset=amie", *options])
+
+    def command(*words: str) -> tuple[float, float]:
+        """`kgvet mine GRAPH`, from the file to the printed rules, in a new project each time."""
+        runs = []
+        for _ in range(repeats):
+            shutil.rmtree(path, ignore_errors=True)
+            runs.append(
+                measured([sys.executable, "-m", "kgvet", "-p", path, "mine", plain, *words])
+            )
+        return statistics.median(run[1] for run in runs), max(run[2] for run in runs)
+
+    default_seconds, _ = command(*options)
+    whole, memory = command("--preset=amie", *options)
+    search = [sys.executable, "-c", MINE, path, json.dumps(ours | {"preset": "amie"})]
+    seconds = statistics.median(float(measured(search)[0]) for _ in range(repeats))
     rules = kgvet.Project.open(path).rules()
 
     amie = [*shlex.split(given.amie), "-nc", cores(), "-minc", 0, "-noSkyline", *theirs, plain]
     output, amie_whole, amie_memory = measured(amie, given.limit)
     printed = [line.split("\t") for line in output.splitlines() if " => " in line]
-    row = {"job": job, "rules": len(rules), "kgvet s": seconds, "defaults s": default_seconds}
-    row |= {"commands s": loading + mining, "MB": round(max(memory, load_memory))}
+    row = {"job": job, "rules": len(rules), "search s": seconds, "command s": whole}
+    row |= {"default command s": default_seconds, "MB": round(memory)}
     row |= {"AMIE MB": round(amie_memory)}
     if done := re.search(r"Mining done in (?:(\d+) min)?\W*([\d.]+) s", output):
         amie_seconds = 60 * int(done[1] or 0) + float(done[2])
@@ -72,11 +79,13 @@ def compare(job: str, given: argparse.Namespace, folder: Path) -> dict[str, obje
             (rule_text(c[0]), *(int(float(n)) for n in c[4:7])) not in found for c in printed
         )
         row |= {
-            "AMIE s": amie_seconds,
+            "AMIE search s": amie_seconds,
             "AMIE command s": amie_whole,
-            "ratio": amie_seconds / seconds,
+            "search ratio": amie_seconds / seconds,
+            "command ratio": amie_whole / whole,
         }
         row |= {"AMIE rules": len(printed), "missed": missed}
+    print(row, file=sys.stderr)
     return row
 
 
@@ -93,20 +102,18 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        kgvet.Project.create(folder / "cold", graph_file(given.shared, "codex-s"))
-        first = [sys.executable, "-c", MINE, folder / "cold", json.dumps({"max_atoms": 4})]
-        _, seconds, _ = measured(first, NUMBA_CACHE_DIR=str(folder / "cache"))
+        program = [sys.executable, "-m", "kgvet", "mine", graph_file(given.shared, "codex-s")]
+        cold = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        _, seconds, _ = measured([*program, "-p", folder / "cold"], **cold)
         print(f"First run, compiling: {seconds:.1f} s\n")
-        measured(first)  # Fills the usual cache.
+        measured([*program, "-p", folder / "warm", "--max-atoms=4"])  # Fills the usual cache.
         table = pl.DataFrame(
             [compare(job, given, folder) for job in given.jobs], infer_schema_length=None
         )
     print_table(table, decimals=2)
-    if "ratio" in table.columns:
-        setting = pl.col("job").str.split(":").list.last().alias("setting")
-        means = table.drop_nulls("ratio").group_by(setting).agg(pl.col("ratio").log().mean().exp())
+    if "command ratio" in table.columns:
         print("\nGeometric means:")
-        print_table(means.sort("setting"), decimals=1)
+        print_table(table.select(pl.col("^.* ratio$").log().mean().exp()), decimals=1)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,9 @@ from playwright.sync_api import Page
 
 import kgvet
 from benchmarks.browser import served, until_painted
-from benchmarks.features import ANSWERS, Steps, median, seconds
 from benchmarks.generator import Generator
 from benchmarks.tables import print_table
+from benchmarks.timing import ANSWERS, Steps, median, seconds
 
 _WORKING = ".busy, .step, [aria-busy=true], #waiting:not([hidden])"
 _WATCH = f"""() => {{
@@ -66,18 +66,26 @@ def steps(page: Page, address: str, file: Path, path: Path) -> Steps:
     yield "load and mine", lambda: press("Load it", "text=Next: curate")
     yield "curate: first question", lambda: press("Start curating", ".sentence")
     yield "curate: an answer", lambda: answers(120)
-    yield "rules", lambda: visit("rules")
+    yield "list rules", lambda: visit("rules")
     rule = (project := kgvet.Project.open(path)).listing()["id"][0]
-    yield "a rule's page", lambda: visit(f"rule/{rule}")
+    yield "show a rule", lambda: visit(f"rule/{rule}")
     yield "write a rule", lambda: visit(f"write/{rule}", "#preview button")
     yield "find an entity", lambda: find(project.facts(most=1)[0, 2])
     yield "constraints", lambda: visit("constraints")
+    yield "check", lambda: visit("violations", "table, .empty, p")
+    yield "one rule: first question", lambda: visit(f"review/rule/{rule}", ".sentence")
+    yield "one rule: an answer", lambda: answers(15)
+    yield "all rules: first question", lambda: visit("review/all", ".sentence")
+    yield "all rules: an answer", lambda: answers(15)
     yield "audit: first question", lambda: visit("audit", ".sentence")
     yield "audit: an answer", lambda: answers(15)
     yield "predictions", lambda: visit("results/predictions")
     yield "answer in a list", lambda: press("Yes", "text=Saved.")
+    yield "list verdicts", lambda: visit("results/verdicts")
+    yield "refinements", lambda: visit("results/refinements", "h1")
+    yield "status", lambda: visit("", "h1")
     yield "patch", lambda: visit("results/patch")
-    yield "workbook", lambda: download("Download")
+    yield "export a workbook", lambda: download("Download")
     yield "report", lambda: download("Report")
 
 

@@ -1,8 +1,9 @@
 """Measures the time and memory of each job on generated graphs, beside what `status` foretold.
 
-    python -m benchmarks.scale [FACTS...] [--jobs mine review audit cluster embed] [--seed 0]
+    python -m benchmarks.scale [FACTS...] [--jobs mine check curate ...] [--seed 0]
 
-The default sizes are 1e6 and 1e7. Each job is a fresh process of the command line.
+The default sizes are 1e6 and 1e7. Each job is a fresh process. `check` has all the mined
+constraints accepted, and `curate` ends at its first question.
 """
 
 import argparse
@@ -21,7 +22,8 @@ from benchmarks.processes import measured
 from benchmarks.tables import print_table
 from kgvet.needs import cores
 
-JOBS = ("mine", "review", "audit", "cluster", "embed")
+JOBS = ("mine", "check", "curate", "review", "audit", "cluster", "embed")
+_FIRST_QUESTION = "import sys, kgvet; assert kgvet.Project.open(sys.argv[1]).curate().ask()"
 
 
 def jobs(size: int, seed: int, chosen: list[str], folder: Path) -> Iterator[dict]:
@@ -29,11 +31,14 @@ def jobs(size: int, seed: int, chosen: list[str], folder: Path) -> Iterator[dict
     measured([sys.executable, "-m", "benchmarks.generator", size, file, f"--seed={seed}"])
 
     def run(job: str, *words: object) -> dict:
-        output, seconds, memory = measured([sys.executable, "-m", "kgvet", "-p", path, *words])
+        command = [sys.executable, "-m", "kgvet", "-p", path, *words]
+        return row_of(job, *measured(command, 4 * 3600, statuses=(0, int(job == "check"))))
+
+    def row_of(job: str, output: str, seconds: float, memory: float) -> dict:
         row = {"facts": size, "job": job, "seconds": seconds, "MB": round(memory)}
         if need := kgvet.Project.open(path).status()["needs"].get(job):
             row |= {"foretold s": need["seconds"], "foretold MB": need["memory"] // 2**20}
-        if "--json" in words:
+        if job in ("mine", "cluster"):
             found = {rule["rule"] for rule in json.loads(output)} & planted.keys()
             row["planted found"] = f"{len(found)} of {len(planted)}"
         print(row, file=sys.stderr)
@@ -43,6 +48,13 @@ def jobs(size: int, seed: int, chosen: list[str], folder: Path) -> Iterator[dict
     file.unlink()
     if "mine" in chosen:
         yield run("mine", "mine", "--json")
+    if "check" in chosen:
+        run("accept", "accept", "--constraints", "--yes")
+        yield run("check", "check")
+    if "curate" in chosen:
+        asking = [sys.executable, "-c", _FIRST_QUESTION, path]
+        for job in ("curate", "curate, going on"):
+            yield row_of(job, *measured(asking, limit=4 * 3600))
     if "review" in chosen:
         yield run("review", "review", next(r for r in planted if "&" in r), "--budget=0")
     if "audit" in chosen:
