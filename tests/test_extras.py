@@ -20,15 +20,19 @@ def plain(embedded, tmp_path, monkeypatch):
     return kgvet.Project.open(project.path)
 
 
-def test_a_project_with_an_embedding_is_curated_mined_and_reloaded(plain, town, caplog):
+def test_a_project_with_an_embedding_is_curated_and_mined(plain, town, caplog):
     assert len(town.answer(plain.curate(budget=5), 5)) == 5
     assert plain.review(town.RULE, "logistic").ask()
     assert plain.vectors()[1].shape[1] == 32
     assert plain.mine()["embedding_quality"].count() == 0
     assert "counts alone" in caplog.text
+
+
+def test_the_next_dump_is_mined_by_counts_and_the_scorers_are_remembered(plain, town, caplog):
     plain.load(town.shown[3:])
     assert plain.prepare() == ["mine"]
     assert "without an embedding" in caplog.text
+    assert plain.status()["rules"]["settings"]["scorers"] == ["complex"]
 
 
 @pytest.mark.parametrize(

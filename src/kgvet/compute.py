@@ -49,9 +49,8 @@ class _Deferred:
 
 def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile a function that releases the GIL and allocates nothing: it is handed every array."""
-    return cast(
-        Function, _Deferred(lambda module: module.compile_kernel(function, source_digest()))
-    )
+    stamp = source_digest()  # By the first call, the files may no longer be what was imported.
+    return cast(Function, _Deferred(lambda module: module.compile_kernel(function, stamp)))
 
 
 @cache

@@ -22,7 +22,10 @@ def has_extra(extra: Extra) -> bool:
 
 def how_to_install(extra: Extra) -> str:
     """A sentence with the command, for the environment that kgvet runs in."""
-    return f"Add it with: {shlex.quote(sys.executable)} -m pip install 'kgvet[{extra}]'"
+    python = shlex.quote(sys.executable)
+    if find_spec("pip"):
+        return f"Add it with: {python} -m pip install 'kgvet[{extra}]'"
+    return f"Add it with: uv pip install 'kgvet[{extra}]' --python {python}"
 
 
 def require_extra(extra: Extra, job: str) -> None:

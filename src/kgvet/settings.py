@@ -66,7 +66,7 @@ def _validated(setting: Field[Any], value: Any) -> object:
         return tuple(map(str, value if several else [value]))
     kind, between = value_type(setting), setting.metadata["between"]
     try:  # Any kind of number will do for a number, but text is never converted.
-        return _adapter(kind, between).validate_python(value, strict=isinstance(value, str))
+        return _adapter(kind, between).validate_python(value, strict=isinstance(value, str | bytes))
     except ValueError:
         bounds = " from {:,} to {:,}".format(*between) if between else ""
         raise KgvetError(

@@ -233,3 +233,16 @@ def test_on_a_larger_graph_mine_lists_rules_by_id_and_does_not_wait_for_the_mode
     assert not list((tmp_path / "kgvet-project").glob("model-*"))
     assert cli("show", re.search(r"\b[0-9a-f]{12}\b", out)[0])[0] == 0
     assert "#" in cli("rules")[1]
+
+
+def test_a_named_embedding_is_kept_or_else_trained_with_its_own_settings(cli, tmp_path, town):
+    cli("load", "graph.tsv")
+    for model in ("transe", "complex"):
+        cli("embed", "--model", model, "--dimensions", 8, "--epochs", 1)
+    project = kgvet.Project.open("kgvet-project")
+    before = project.vectors("transe")[1]
+    assert "Trained" not in cli("run", "graph.tsv", "--model", "transe")[2]
+    assert (project.vectors()[1] == before).all()
+    (tmp_path / "next.tsv").write_text("".join("\t".join(f) + "\n" for f in town.shown[1:]))
+    assert "Trained transe: 1 epoch" in cli("mine", "next.tsv", "--preset", "rules")[2]
+    assert project.vectors()[1].shape[1] == 8

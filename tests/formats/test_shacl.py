@@ -198,3 +198,13 @@ def test_a_file_that_is_imported_again_replaces_what_it_declared(tmp_path):
         shape = f":S sh:targetSubjectsOf :p ; sh:path :p ; sh:maxCount {most} ; {huge} ."
         (skipped,) = project.import_rules(written(tmp_path / "shapes.ttl", shape)).skipped
         assert ("100,000" in skipped.reason, len(project.check())) == (True, violations)
+
+
+def test_an_edit_of_an_exported_shape_counts_and_its_comment_does_not(tmp_path):
+    data = written(tmp_path / "d.ttl", ":a :p :b, :c .")
+    first, second = (kgvet.Project.create(tmp_path / name, data) for name in "ab")
+    first.decide("p(a, b) => at most 1 b", "accepted")
+    first.export_rules(shapes := tmp_path / "shapes.ttl")
+    shapes.write_text(shapes.read_text().replace("Count 1", "Count 5 ; sh:uniqueLang true"))
+    rules, skipped = second.import_rules(shapes)
+    assert ("at most 5" in rules["rule"].item(), len(skipped)) == (True, 1)

@@ -130,3 +130,12 @@ def test_a_flood_of_rules_is_refused_and_the_stored_ones_stay(tmp_path, monkeypa
     with pytest.raises(kgvet.KgvetError, match="Raise min_support"):
         project.mine(max_atoms=4)
     assert project.rules().equals(before)
+
+
+def test_a_hub_does_not_stand_in_the_way_of_type_atoms(tmp_path, monkeypatch):
+    monkeypatch.setattr(closed, "MAX_STEPS", 10_000)
+    facts = [(f"p{i}", *end) for i in range(500) for end in (("in", "us"), ("type", "Person"))]
+    project = kgvet.Project.create(tmp_path, [*facts, ("us", "type", "Country")])
+    assert project.mine(types=True)["rule"].str.contains("Country").any()
+    with pytest.raises(kgvet.KgvetError, match="a hub"):
+        project.mine(constants=True)

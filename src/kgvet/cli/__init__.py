@@ -19,7 +19,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # Spares the search of all objects as Python shuts down.
+    atexit.register(_skip_the_last_collection)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     log, handler = logging.getLogger("kgvet"), RemarkHandler()
     log.setLevel(logging.INFO)
@@ -34,3 +34,9 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         log.removeHandler(handler)
+
+
+def _skip_the_last_collection() -> None:
+    """Python would search all objects as it shuts down. PyTorch complains of leaks without that."""
+    if "torch" not in sys.modules:
+        gc.freeze()

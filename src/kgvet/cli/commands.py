@@ -103,7 +103,7 @@ def run(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(help=f"Train this embedding, if it is not the latest: {', '.join(MODELS)}."),
+        typer.Option(help=f"Review with this embedding, trained if need be: {', '.join(MODELS)}."),
     ] = None,
     rules: Annotated[
         list[str] | None,
@@ -147,8 +147,8 @@ def run(
     for rule in rules or []:
         if is_rule_text(rule):
             opened.rule(rule)  # A misspelt relation should not wait for the embedding.
-    if model and opened.status()["models"][-1:] != [model]:
-        summaries.train(opened, model)
+    if model:
+        summaries.ensure_embedding(opened, model, latest=True)
     lacks_vectors = (
         reviewing.get("method", "evidence") != "evidence" and not opened.status()["models"]
     )

@@ -29,11 +29,9 @@ from kgvet.cli.options import (
 from kgvet.errors import require_choice
 from kgvet.extras import require_extra
 from kgvet.settings import (
-    BROUGHT,
     MODELS,
     ORDERS,
     PRESETS,
-    EmbeddingSettings,
     FilterSettings,
     MiningSettings,
     ReadSettings,
@@ -90,10 +88,8 @@ def mine(
     else:
         opened = open_project(context, project)
     if needs_embedding:
-        trained = [model for model in opened.status()["models"] if model != BROUGHT]
-        for model in dict.fromkeys(chosen.scorers or trained[-1:] or [EmbeddingSettings().model]):
-            if model not in trained:
-                summaries.train(opened, model)
+        for each in chosen.scorers or [None]:
+            summaries.ensure_embedding(opened, each)
     mined = opened.mine(preset, cluster=cluster, **mining)
     if as_json:
         print(opened.rules()[:top].write_json())

@@ -148,10 +148,10 @@ def schema(rules: pl.DataFrame) -> str:
     return words
 
 
-def train(project: Project, model: str) -> None:
-    """Train an embedding with its default settings, and say what came of it."""
-    project.embed(model)
-    remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
+def ensure_embedding(project: Project, model: str | None, latest: bool = False) -> None:
+    """Train an embedding if the graph lacks it, and say what came of that."""
+    if project.ensure_embedding(model, latest=latest):
+        remarks.print(f"Trained {embedding(project.status()['embedding'])}.")
 
 
 def prepare(project: Project, embed: bool | None, **mining: object) -> None:

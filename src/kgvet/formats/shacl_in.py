@@ -54,8 +54,10 @@ class Shapes:
             yield Skipped(0, _shown(shape), "sh:target is not read.")
         for shape, scope in self._targets():
             found = list(self._shape(shape, scope, _shown(shape)))
-            is_partial = any(isinstance(each, Skipped) for each in found)
-            yield from [own] if is_partial and (own := self._written_from(shape)) else found
+            is_unread = all(isinstance(each, Skipped) for each in found)
+            yield from (
+                [own] if found and is_unread and (own := self._written_from(shape)) else found
+            )
 
     def _written_from(self, shape: str) -> Rule | None:
         """The constraint that kgvet wrote this shape for. It is in the shape's comment."""

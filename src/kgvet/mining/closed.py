@@ -71,7 +71,7 @@ class ClosedSearch:
         return table
 
     def _refuse_hubs(self, counter: Counter, parents: IntArray) -> None:
-        steps = counter.steps_to_extend(parents[:, :-1], parents[:, -1])
+        steps = counter.steps_to_extend(parents[:, :-1], parents[:, -1], self._type_role)
         if len(heads := np.unique(parents[steps > MAX_STEPS, 0] >> 1)):
             raise KgvetError(
                 "a hub makes these rules too costly for the heads "

@@ -12,12 +12,13 @@ import polars as pl
 from kgvet.compute import FloatArray
 from kgvet.embedding.evaluation import LinkPrediction, link_prediction
 from kgvet.embedding.vectors import aligned
+from kgvet.errors import require_choice
 from kgvet.extras import has_extra, how_to_install, load_pytorch
 from kgvet.formats.sources import Source, read_facts
 from kgvet.formats.vectors import Matrix, Terms, read_matrix, read_terms
 from kgvet.progress import progress_bar
 from kgvet.project.paths import PathLike
-from kgvet.settings import BROUGHT, EmbeddingSettings
+from kgvet.settings import BROUGHT, MODELS, EmbeddingSettings
 from kgvet.store.contents import Contents, embedding_parts
 from kgvet.store.folder import Folder
 
@@ -41,6 +42,22 @@ class Embeddings:
         details = asdict(training) | {"settings": asdict(settings)}
         self._folder.save(embedding_parts(embedding, graph, details))
         return training
+
+    def provide(self, model: str | None, latest: bool) -> bool:
+        """Train a model as it was last trained, unless the present graph has it; say if so."""
+        graph, parts = self._contents.graph(), self._folder.embeddings()
+        present = self._contents.trained_models(graph)
+        if model is None:
+            earlier = [each for each in parts if each != BROUGHT]
+            model = (present or earlier or [EmbeddingSettings().model])[-1]
+        require_choice("model", model, MODELS)
+        if model not in present:
+            before = parts[model].details["settings"] if model in parts else {"model": model}
+            self.train(EmbeddingSettings.of(before))
+        elif latest and model != list(self._folder.embeddings(graph.fingerprint))[-1]:
+            embedding = self._contents.embedding(graph, model)
+            self._folder.save(embedding_parts(embedding, graph, parts[model].details))
+        return model not in present
 
     def train_due(self) -> bool:
         """Train what the present graph lacks, if PyTorch is there; and say if any was trained."""

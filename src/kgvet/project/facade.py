@@ -222,6 +222,13 @@ class Project:
             EmbeddingSettings.of({"model": model, "seed": seed}, settings)
         )
 
+    def ensure_embedding(self, model: str | None = None, *, latest: bool = False) -> bool:
+        """Train a model with its last settings, unless the present graph has it; say if so.
+
+        The default is the model that was trained last. With `latest`, reviews then use this one.
+        """
+        return self._embeddings.provide(model, latest)
+
     def link_prediction(
         self, test: Source, known: PathLike | Sequence[Source] = (), model: str | None = None
     ) -> LinkPrediction:

@@ -95,8 +95,12 @@ class Mining:
             mined = mine(
                 graph, settings, self._contents.type_relation(), judge, report, new_executor
             )
-        remembered = asdict(replace(to_remember, scorers=used * mined.judged))
-        details = {"settings": remembered, "partial": mined.partial, "remark": mined.remark}
+        details: dict[str, object] = {"partial": mined.partial, "remark": mined.remark}
+        if to_remember.scorers and not has_extra("embed") and not judge:
+            details["recounted"] = True  # The scorers are kept for when they can be used again.
+        else:
+            to_remember = replace(to_remember, scorers=used * mined.judged)
+        details["settings"] = asdict(to_remember)
         self._rules.save_mined(mined.rules, mined.constraints, graph, details)
         if mined.remark:
             _log.warning(mined.remark)

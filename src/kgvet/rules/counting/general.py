@@ -69,8 +69,12 @@ class Counter:
         role = -1 if only_role is None else only_role
         return extend(self._graph, self._shape, parents, thresholds, most, self._halt, role)
 
-    def steps_to_extend(self, parents: IntArray, support: IntArray) -> FloatArray:
+    def steps_to_extend(
+        self, parents: IntArray, support: IntArray, only_role: int | None
+    ) -> FloatArray:
         """Roughly how many edges `extend` reads for each row, where a hub could make that many."""
+        if only_role is not None and self._shape.atoms[-1][1] < 0:
+            return np.zeros(len(parents))  # Of a hub's edges, only its types are read.
         return steps_to_extend(self._graph, self._shape, parents, support)
 
     def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:

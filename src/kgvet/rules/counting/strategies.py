@@ -25,7 +25,9 @@ class _Path(Counter):
     def parent(self) -> Shape:
         return Shape(self._shape.atoms[:1])
 
-    def steps_to_extend(self, parents: IntArray, support: IntArray) -> FloatArray:
+    def steps_to_extend(
+        self, parents: IntArray, support: IntArray, only_role: int | None
+    ) -> FloatArray:
         return np.zeros(len(parents))
 
     def extend(
@@ -138,7 +140,9 @@ class Loop(Counter):
     def parent(self) -> Shape:
         return replace(self._shape, atoms=self._shape.atoms[:2])
 
-    def steps_to_extend(self, parents: IntArray, support: IntArray) -> FloatArray:
+    def steps_to_extend(
+        self, parents: IntArray, support: IntArray, only_role: int | None
+    ) -> FloatArray:
         return np.zeros(len(parents))
 
     def extend(
