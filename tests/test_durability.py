@@ -23,7 +23,8 @@ def test_a_kernel_is_cached_until_a_helper_in_another_file_changes(tmp_path):
         Path(kgvet.__file__).parent, tmp_path / "kgvet", ignore=shutil.ignore_patterns("__*__")
     )
     (package / "counting.py").write_text(KERNEL)
-    program = "from kgvet.counting import count; print(count(), len(count.stats.cache_hits))"
+    hits = "len(count._compiled().stats.cache_hits)"
+    program = f"from kgvet.counting import count; print(count(), {hits})"
     for value, expected in ((1, "1 0"), (1, "1 1"), (22, "22 0")):
         (package / "helper.py").write_text(HELPER.format(value))
         said = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)

@@ -110,14 +110,21 @@ def test_a_hub_and_many_relations_are_mined(tmp_path):
     assert sized.select("support", "body_size").rows() == [(200, size * (size - 1))]
 
 
-@pytest.mark.parametrize("settings", [{"max_atoms": 4}, {"constants": True}])
-def test_work_that_a_hub_would_square_is_refused_at_once(tmp_path, settings):
+@pytest.fixture
+def star(tmp_path):
     people = pl.DataFrame({"subject": range(200_000), "object": "hub"})
-    project = kgvet.Project.create(
-        tmp_path, *(people.with_columns(relation=pl.lit(r)) for r in "pq")
-    )
+    return kgvet.Project.create(tmp_path, *(people.with_columns(relation=pl.lit(r)) for r in "pq"))
+
+
+def test_work_that_a_hub_would_square_is_refused_at_once(star):
     with pytest.raises(kgvet.KgvetError, match=r"too costly for the heads p, q\."):
-        project.mine(**settings)
+        star.mine(constants=True)
+
+
+def test_a_loop_at_a_hub_is_counted_without_squaring_its_degree(star):
+    rules = star.mine(max_atoms=4, prune="none")
+    loop = star.rule("p(a, b) & p(c, b) & q(c, b) => q(a, b)")
+    assert rules.filter(id=loop.id)["support", "body_size"].rows() == [(200_000, 200_000)]
 
 
 def test_a_flood_of_rules_is_refused_and_the_stored_ones_stay(tmp_path, monkeypatch):

@@ -15,6 +15,8 @@ import kgvet
 # Starts a fresh child for each line of input, and says its process id. Only the imports are shared.
 FORKING = """
 import os, signal, sys, kgvet.project, kgvet.embedding.trainer
+import kgvet.compiling, numba, pydantic.type_adapter, scipy.sparse, scipy.special
+numba.njit(lambda: 0)()
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 for line in sys.stdin:
     if not (child := os.fork()):

@@ -88,7 +88,8 @@ def mine(
     else:
         opened = open_project(context, project)
     if needs_embedding:
-        for each in chosen.scorers or [None]:
+        named: list[str | None] = [*chosen.scorers]
+        for each in named or [None]:
             summaries.ensure_embedding(opened, each)
     mined = opened.mine(preset, cluster=cluster, **mining)
     if as_json:
