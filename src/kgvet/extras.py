@@ -14,6 +14,7 @@ _LIBRARIES = {
     "embed": {"torch": "PyTorch", "gpytorch": "GPyTorch"},
     "cluster": {"distributed": "Dask"},
 }
+_SIZE_OF_PYTORCH = "\nOn Linux that is several GB, unless you install PyTorch's CPU build first."
 
 
 def has_extra(extra: Extra) -> bool:
@@ -33,6 +34,7 @@ def require_extra(extra: Extra, job: str) -> None:
         raise KgvetError(
             f"{job} needs {' and '.join(missing)}, from the extra kgvet[{extra}].\n"
             + how_to_install(extra)
+            + _SIZE_OF_PYTORCH * ("PyTorch" in missing)
         )
 
 

@@ -246,3 +246,12 @@ def test_a_named_embedding_is_kept_or_else_trained_with_its_own_settings(cli, tm
     (tmp_path / "next.tsv").write_text("".join("\t".join(f) + "\n" for f in town.shown[1:]))
     assert "Trained transe: 1 epoch" in cli("mine", "next.tsv", "--preset", "rules")[2]
     assert project.vectors()[1].shape[1] == 8
+
+
+def test_a_file_of_names_in_the_graphs_folder_is_not_read_as_facts(cli, tmp_path, town):
+    (folder := tmp_path / "dump").mkdir()
+    (tmp_path / "graph.tsv").rename(folder / "graph.tsv")
+    (folder / "names.tsv").write_text("x1\tAnn\ny1\tBob\n")
+    assert cli("load", "dump", "--names", "dump/names.tsv")[0] == cli("load", "dump")[0] == 0
+    project = kgvet.Project.open("kgvet-project")
+    assert (len(project.facts()), project.names().name("x1")) == (len(town.shown), "Ann")

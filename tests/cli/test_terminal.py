@@ -94,7 +94,7 @@ def test_with_no_rule_all_are_reviewed_and_listed(project):
 def test_the_demo_says_what_was_done_to_its_graph(tmp_path):
     terminal = Terminal("demo", "-p", tmp_path)
     assert "errors planted" in terminal.press("", "Is this true")
-    terminal.press("q", "The answer key says")
+    terminal.press("q", "Next: `kgvet export -p")
     assert terminal.status() == 0
 
 
@@ -103,7 +103,9 @@ def test_a_curation_takes_a_note_and_the_right_value(project):
     assert "Patch  0 changes; about" in terminal.press("", "0 answered of 20")
     terminal.press("cAsked Ann https://example.org/A\r", "With your answer: Asked Ann")
     terminal.press("vAtlantis\r", "Not saved: the graph has no entity Atlantis")
-    terminal.press("vx77\x7f\r", "1 answered of 20")
+    terminal.press("Nyny\r", "no entity Nyny")  # A retry's letters are not answers.
+    assert project.verdicts().is_empty()
+    terminal.press("x77\x7f\r", "1 answered of 20")
     terminal.press("q", "Every answer is saved")
     assert terminal.status() == 0
     added = project.patch().filter(action="add")["object", "note", "source"]

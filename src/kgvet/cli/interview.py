@@ -37,18 +37,26 @@ class Interview:
                     undone = self._review.undo()
                     question, self._steps, comment = undone or question, self._steps[:-1], ""
                     said = "Undone." if undone else "Nothing to undo."
-                elif key in _VERDICT_KEYS or key == "v":
-                    value = self._line(question, "The right value", keys) if key == "v" else None
-                    if value == "":
-                        continue
-                    try:
-                        self._answer(question, _VERDICT_KEYS.get(key, False), value, comment)
-                    except KgvetError as error:
-                        if value is None:
-                            raise
-                        said = f"Not saved: {error}"
-                    else:
-                        question, comment = self._review.ask(), ""
+                elif key in _VERDICT_KEYS:
+                    self._answer(question, _VERDICT_KEYS[key], None, comment)
+                    question, comment = self._review.ask(), ""
+                elif key == "v" and self._correct(question, comment, keys):
+                    question, comment = self._review.ask(), ""
+
+    def _correct(self, question: Question, comment: str, keys: Iterator[str]) -> bool:
+        """Ask for the right value until one is saved, or the line is left empty.
+
+        The prompt stays open after a refusal, so that the letters of a retry are not answers.
+        """
+        prompt = "The right value"
+        while value := self._line(question, prompt, keys):
+            try:
+                self._answer(question, False, value, comment)
+            except KgvetError as error:
+                prompt = f"Not saved: {error}\nThe right value, or nothing to go back"
+            else:
+                return True
+        return False
 
     def _answer(
         self, question: Question, verdict: bool | None, value: str | None, comment: str

@@ -82,7 +82,9 @@ def print_rule(project: Project, rule: Rule, top: int | None, as_json: bool) -> 
             table.add_row("", Text(lead) + path_words(others, names), style="dim")
     out.print("", table)
     noun = "violation" if rule.forbids else "new fact"
-    meaning = " The share is the chance that the fact is true." * bool(facts["probability"].count())
+    meaning = " The percentage is the chance that the fact is true." * bool(
+        facts["probability"].count()
+    )
     shown = min(len(facts), top or LISTED)
     remarks.print(f"{shown:,} of {counted(len(facts), noun)}.{meaning}", style="dim")
     listing = project.listing()
@@ -120,7 +122,7 @@ def rule_table(rules: pl.DataFrame, project: Project, with_text: bool = False) -
     for row in rules.join(plain, "improves", "left", maintain_order="left").iter_rows(named=True):
         words = rule_words(parse_rule(row["rule"]), names)
         if with_text:
-            words.append(f"\n{row['id']}", "dim")
+            words.append(f"\n{'' if is_numbered else 'ID '}{row['id']}", "dim")
         marks = [row[column] for column, usual in _USUAL.items() if row[column] != usual]
         marks += [f"and {alike:,} like it"] if (alike := row.get("alike")) else []
         if marks:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from kgvet import demo
 from kgvet.cli.browser import serve_project
-from kgvet.cli.console import interactive, out, printable, remarks
+from kgvet.cli.console import interactive, out, printable
 from kgvet.cli.interviewer import Interviewer
 from kgvet.cli.listing import print_rules
+from kgvet.cli.summaries import prepare
 from kgvet.formats.verdicts import read_verdicts
 from kgvet.words import counted
 
@@ -25,7 +26,7 @@ def tour(path: Path, budget: int | None, in_browser: bool) -> None:
     notice = f"Demo: {world.withheld} true facts are withheld, and {world.planted} errors planted."
     out.print(f"A graph of countries and large cities, from GeoNames (CC BY 4.0).\n{notice}\n")
     if project.status()["rules"] is None:
-        remarks.print(f"Mined {counted(len(project.mine()), 'rule')}.")
+        prepare(project, embed=None)
     if in_browser:
         serve_project(project)
         return
@@ -41,11 +42,13 @@ def tour(path: Path, budget: int | None, in_browser: bool) -> None:
 
     patch = project.patch()
     right = sum(world.is_true(row[:3]) == (row[3] == "add") for row in patch.iter_rows())
-    out.print(
-        f"The answer key says that {right:,} of the {counted(len(patch), 'change')} are right."
-    )
+    if changes := len(patch):
+        out.print(
+            f"The answer key says that {right:,} of the {counted(changes, 'change')} are right."
+        )
     where = printable(f"-p {shlex.quote(str(path))}")
     out.print(
-        f"\nNext: give those commands `{where}`. With it, `kgvet serve` shows the rules and the "
-        "patch in a browser."
+        f"\nNext: `kgvet export {where}` prints the patch.\n"
+        f"`kgvet serve {where}` shows it in a browser.",
+        soft_wrap=True,
     )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,10 +17,10 @@ _NO_DATA = r"(?i)\.|readme|licen[cs]e|changelog|notes\."
 _MARKED = rb"(?i)[^\n]*(?::(?:start_)?id\b|~id|~from)[^\n]*"
 
 
-def files_of(folder: Path) -> tuple[list[Path], str]:
+def files_of(folder: Path, besides: Collection[str] = ()) -> tuple[list[Path], str]:
     """Its splits; or GraphRAG's tables; or its GraphML; or else all that may hold a graph.
 
-    It also gives a remark, which says what is read.
+    It also gives a remark, which says what is read. It passes over the resolved paths `besides`.
     """
     try:
         every = sorted(
@@ -28,6 +28,7 @@ def files_of(folder: Path) -> tuple[list[Path], str]:
         )
     except OSError as error:
         raise KgvetError(f"cannot read {folder}: {error.strerror}.") from None
+    every = [path for path in every if str(path.resolve()) not in besides]
     known = {*_USUAL, *(each for kind in KINDS.values() for each in kind.extensions)}
     files = [path for path in every if extension(path) in known]
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -46,12 +46,16 @@ class Loaded:
 
 
 def load_dump(
-    sources: Sequence[Source], recipe: Recipe, given: Mapping[str, object], scratch: Path
+    sources: Sequence[Source],
+    recipe: Recipe,
+    given: Mapping[str, object],
+    scratch: Path,
+    besides: Collection[str],
 ) -> Loaded:
     """`given` are the settings of the recipe that are new. `rows` lives in the folder `scratch`."""
     if not sources:
         raise KgvetError("give a source of facts: a file, a frame or a list of triples.")
-    reader = _Reader(scratch, several=len(each := each_source(sources)) > 1)
+    reader = _Reader(scratch, several=len(each := each_source(sources, besides)) > 1)
     with progress_bar("Loading") as report:
         graph = build_graph(reader.facts(each, recipe, given, report))
     notes, rows = reader.notes, reader.rows()

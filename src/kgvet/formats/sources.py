@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -54,13 +54,15 @@ def is_url(source: object) -> bool:
     return isinstance(source, str) and bool(re.match("(?i)https?://", source))
 
 
-def each_source(sources: Sequence[Source]) -> list[tuple[Source, SourceNotes]]:
+def each_source(
+    sources: Sequence[Source], besides: Collection[str] = ()
+) -> list[tuple[Source, SourceNotes]]:
     """With a folder's files in its place, and with the notes that each starts from."""
     files: list[Source] = []
     remarks, turned = [], set[str]()
     for source in sources:
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
-            inner, remark = files_of(Path(source))
+            inner, remark = files_of(Path(source), besides)
             files += inner
             remarks.append(remark)
         else:

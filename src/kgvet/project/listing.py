@@ -38,8 +38,8 @@ from kgvet.validation.verdicts import agreed, current
 _MOST_MODELLED = 1_000_000
 """In a graph with more facts, the model would hold up the list, so confidence alone ranks."""
 
-_MOST_MODELLED_QUICKLY = 10_000
-"""Up to so many facts, the model takes too little time for even a quick list to leave it out."""
+_MOST_MODELLED_QUICKLY = 100_000
+"""Up to so many facts, the model takes a few seconds, and even a quick list waits for its order."""
 
 _MOST_SHOWN = 100_000
 _REVIEWED = {"confidence": "reviewed", "low": "reviewed_low", "high": "reviewed_high"}

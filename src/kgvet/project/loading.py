@@ -46,6 +46,13 @@ class Inputs:
     descriptions: TextSource | None
     type_relation: str | None
     settings: Mapping[str, object]
+    earlier_text_files: Sequence[str] = ()
+    """The files of names and descriptions that the project remembers."""
+
+    @property
+    def besides(self) -> list[str]:
+        """The files that give texts, and so are no part of a graph whose folder they lie in."""
+        return [*self.earlier_text_files, *files_among(self.texts.values())]
 
     @property
     def given(self) -> dict[str, Any]:
@@ -111,7 +118,7 @@ class Loader:
             parts = _names_parts(earlier.names.overlaid(given), given)
             self._folder.save(parts, also=lambda each: save_settings(each, inputs.text_files))
             return
-        last = self._folder.memory.loads()[-1]
+        last, inputs = self._folder.memory.loads()[-1], self._with_text_files(inputs)
         remembered = Recipe() if afresh else Recipe(**last.recipe)
         with _read(inputs, remembered) as (loaded, recipe):
             dump, difference = replace(loaded.dump, load=last.id + 1), None
@@ -138,13 +145,19 @@ class Loader:
         if not inputs.sources and inputs.texts:
             names = earlier.names.overlaid(_given_names(inputs.texts, earlier.given_names))
             return Inspection(self._contents.details(), dump.graph, names, None)
-        return _inspect(inputs, Recipe(**self._folder.memory.loads()[-1].recipe), earlier, dump)
+        recipe = Recipe(**self._folder.memory.loads()[-1].recipe)
+        return _inspect(self._with_text_files(inputs), recipe, earlier, dump)
 
     def read(self, sources: Sequence[Source], settings: Mapping[str, object]) -> Dump:
         """Sources as `load` would read them, of which nothing is stored."""
         remembered = Recipe(**self._folder.memory.loads()[-1].recipe)
-        with _read(Inputs(sources, None, None, None, settings), remembered) as (loaded, _):
+        inputs = self._with_text_files(Inputs(sources, None, None, None, settings))
+        with _read(inputs, remembered) as (loaded, _):
             return loaded.dump
+
+    def _with_text_files(self, inputs: Inputs) -> Inputs:
+        files = map(self._folder.memory.settings().get, ("names", "descriptions"))
+        return replace(inputs, earlier_text_files=[file for file in files if file])
 
     def _follow(
         self, inputs: Inputs, loaded: Loaded, recipe: Recipe, last: Load, change: Difference | None
@@ -212,7 +225,7 @@ def _read(inputs: Inputs, remembered: Recipe) -> Iterator[tuple[Loaded, Recipe]]
     recipe = remembered.updated(given := inputs.given)
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            loaded = load_dump(inputs.sources, recipe, given, Path(scratch))
+            loaded = load_dump(inputs.sources, recipe, given, Path(scratch), inputs.besides)
         except KgvetError as error:
             if remembered.settings.get("columns") and "columns" not in given:
                 columns = ",".join(remembered.settings["columns"])
@@ -260,7 +273,7 @@ def _to_save(
     )
 
     def note_load(connection: sqlite3.Connection) -> None:
-        sources = files_among(source for source, _ in each_source(inputs.sources))
+        sources = files_among(source for source, _ in each_source(inputs.sources, inputs.besides))
         save_load(connection, Load(dump.load, "", dump.blanks, sources, asdict(recipe)))
         save_settings(connection, inputs.text_files)
 
