@@ -29,8 +29,7 @@ JOBS = [
         f"{graph}:atoms3"
         for graph in ("codex-m", "wiki44k", "geonames", "fb15k-237", "hpo", "fb15k")
     ),
-    *(f"{graph}:atoms4" for graph in ("yago2-sample", "wn18rr", "codex-s", "codex-m")),
-    "codex-s:constants3",
+    *(f"{graph}:atoms4" for graph in ("yago2-sample", "wn18rr", "codex-s")),
 ]
 MINE = """
 import json, sys, time, kgvet
