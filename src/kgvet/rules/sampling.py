@@ -67,7 +67,7 @@ def sample_instances(
     room = int(np.minimum(sizes, 2 * wanted + 50 * (wanted > 0))[listed].sum())
     out = np.empty((room, 4), np.int32)
     if len(shape.path) == 2:
-        paths = np.column_stack([rows[:, atom] ^ inverse for atom, inverse in shape.path])
+        paths = shape.path_roles(rows)
         walk = _Walk(
             paths, shape.bindings == "distinct", np.zeros(len(graph.entities), np.int64), halt
         )

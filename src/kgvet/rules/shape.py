@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import numpy as np
+
+from kgvet.compute import IntArray
 from kgvet.rules.atoms import Argument, Atom, Comparison, Constant, Variable, variables
 from kgvet.rules.plan import AT_MOST, DISTINCT, EQUAL, HAS, LACKS, LESS, UNEQUAL, Condition
 from kgvet.rules.rule import Rule
@@ -98,6 +101,10 @@ class Shape:
             steps.append((onward[0], int(y == at)))
             at = x if y == at else y
         return steps if at == end and not left else []
+
+    def path_roles(self, rows: IntArray) -> IntArray:
+        """Each row's roles, in the order and the direction of `path`: shape (rows, steps)."""
+        return np.column_stack([rows[:, atom] ^ inverse for atom, inverse in self.path])
 
     def without_last_atom(self) -> Shape:
         return replace(self, atoms=self.atoms[:-1])

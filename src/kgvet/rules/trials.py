@@ -79,7 +79,7 @@ class _Walks(_Trials):
 
     def __init__(self, graph: Graph, shape: Shape, row: IntArray) -> None:
         self._rule = graph, shape, row
-        first, second = (int(row[atom] ^ reverse) for atom, reverse in shape.path)
+        first, second = shape.path_roles(row[None])[0].tolist()
         roles = first ^ 1, second
         rarer, other = sorted(roles, key=graph.source_counts.__getitem__)
         self._middles = graph.sources(rarer)[graph.have(graph.sources(rarer), other)]

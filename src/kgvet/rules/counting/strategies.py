@@ -35,10 +35,6 @@ class _Path(Counter):
     ) -> tuple[IntArray, IntArray]:
         return across_heads(self._graph, self._shape, parents, thresholds, most, self._halt)
 
-    def _roles(self, rows: IntArray) -> IntArray:
-        """Each row's roles, in the order and the direction of the path."""
-        return np.column_stack([rows[:, atom] ^ inverse for atom, inverse in self._shape.path])
-
 
 class OneStep(_Path):
     """As in r(b, a) => h(a, b)."""
@@ -48,7 +44,7 @@ class OneStep(_Path):
         return len(shape.path) == 1
 
     def connected_instances(self, row: IntArray) -> IntArray:
-        pairs = self._graph.pairs_of(self._roles(row[None])[0, 0])
+        pairs = self._graph.pairs_of(self._shape.path_roles(row[None])[0, 0])
         return pairs[pairs[:, 0] != pairs[:, 1]] if self._distinct else pairs
 
 
@@ -56,18 +52,18 @@ class _LongPath(_Path):
     """Its pairs are counted in bit lanes, from 64 start entities at a time."""
 
     def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
-        return self._pairs(self._roles(rows), rows[:, 0], limits)
+        return self._pairs(self._shape.path_roles(rows), rows[:, 0], limits)
 
     def rough_sizes(self, rows: IntArray, limits: IntArray, starts: IntArray) -> IntArray:
         """Body sizes and PCA body sizes, each from at most so many of the start entities."""
-        paths = self._roles(rows)
+        paths = self._shape.path_roles(rows)
         # Few starts are quicker to count from, but each of many stands better for the others.
         even = self._from_an_end(paths, fewer_starts=False)
         cases = (even, even[:, 0]), (paths, rows[:, 0])
         return np.array([self._pairs(*case, limits, starts) for case in cases])
 
     def _sizes(self, bodies: IntArray, limits: IntArray) -> IntArray:
-        paths = self._from_an_end(self._roles(bodies), fewer_starts=True)
+        paths = self._from_an_end(self._shape.path_roles(bodies), fewer_starts=True)
         return self._pairs(paths, paths[:, 0], limits)
 
     def _from_an_end(self, paths: IntArray, *, fewer_starts: bool) -> IntArray:
@@ -97,7 +93,7 @@ class TwoSteps(_LongPath):
         return len(shape.path) == 2
 
     def connected_instances(self, row: IntArray) -> IntArray:
-        first, second = self._roles(row[None])[0].tolist()
+        first, second = self._shape.path_roles(row[None])[0].tolist()
         return connected_pairs(self._graph, first, second, self._distinct, self._halt)
 
 
@@ -111,7 +107,7 @@ class ThreeSteps(_LongPath):
     def pca_body_sizes(self, rows: IntArray, limits: IntArray) -> IntArray:
         """Most paths through a hub are far past their limit, as a few of its edges show."""
         sizes, limited = np.zeros(len(rows), np.int64), limits < NO_LIMIT
-        paths, needs = self._roles(rows[limited]), rows[limited, 0]
+        paths, needs = self._shape.path_roles(rows[limited]), rows[limited, 0]
         sizes[limited] = self._pairs(paths, needs, limits[limited], widest=_FEW_EDGES)
         undecided = sizes <= limits
         sizes[undecided] = super().pca_body_sizes(rows[undecided], limits[undecided])
